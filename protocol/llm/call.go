@@ -1,0 +1,41 @@
+package llm
+
+import "github.com/belay-llm/belay/protocol/internal/rawjson"
+
+// Call is a client's request as it arrived, with the few facts that routing needs.
+type Call struct {
+	Protocol Protocol
+	// Body is the indexed original. Only formats look inside it.
+	Body   rawjson.Value
+	Model  string
+	Stream bool
+
+	HasTools  bool
+	HasImages bool
+	// Indivisible marks an answer that cannot be spliced: structured output, or
+	// several choices.
+	Indivisible bool
+	// Stateful marks a call that refers to state which one vendor holds, and
+	// names the field that does so.
+	Stateful string
+	// StateID is that field's value.
+	StateID string
+
+	// TextBytes is the size of the body without inline images, documents and
+	// signatures, which cost far fewer tokens than their bytes suggest.
+	TextBytes int
+	// Attachments counts images and documents.
+	Attachments int
+	// MaxOutput is the output limit asked for, or 0.
+	MaxOutput int
+	// Opening is the raw JSON of the first user message. It stays the same over
+	// a conversation's turns, but for cache marks, which it leaves out.
+	Opening string
+}
+
+const tokensPerAttachment = 1000
+
+// EstimatedTokens is a middling guess at the size of the prompt.
+func (c *Call) EstimatedTokens() int {
+	return c.TextBytes/4 + c.Attachments*tokensPerAttachment + 1
+}

@@ -1,0 +1,65 @@
+package llm
+
+// EventKind says which fields of an Event are set.
+type EventKind uint8
+
+// The kinds of event.
+const (
+	// Frame is a provider's own frame, for relaying: its SSE name in Name, its data in Text.
+	Frame EventKind = iota
+	// Start opens the answer, with the provider's ID, its model in Name and any Usage so far.
+	Start
+	// Text is more of the answer's text, never empty.
+	Text
+	// Thinking is more of the model's reasoning in Text, never empty.
+	Thinking
+	// ThinkingEnd closes a block of thinking, which may have had no text, with any Signature.
+	ThinkingEnd
+	// ToolBegin says that a tool call, or a block that will end as Opaque, has begun.
+	ToolBegin
+	// ToolDone is a whole Call. Its arguments parse; one cut off by the output limit is left out.
+	ToolDone
+	// Opaque is a whole block that Belay does not know, as raw JSON in Text,
+	// with its Protocol in Name. Only a writer of that protocol renders it.
+	Opaque
+	// Closing says that output is over and only the end of the message is to come.
+	Closing
+	// Finish ends the answer with Stop, any stop sequence in Text, and Usage if the provider gave it.
+	Finish
+)
+
+// Event is one step of an answer.
+type Event struct {
+	Kind      EventKind
+	Stop      Stop
+	Text      string
+	Name      string
+	ID        string
+	Call      *ToolCall
+	Signature *Signature
+	Usage     *Usage
+}
+
+// Stop is why a model stopped.
+type Stop uint8
+
+// The reasons to stop.
+const (
+	StopFinished Stop = iota
+	StopToolCalls
+	StopLimit
+	StopBlocked
+	StopPaused
+)
+
+// Usage counts tokens. The counts do not overlap, but for Reasoning, which is part of Output.
+type Usage struct {
+	Input      int // neither read from the cache nor written to it
+	CacheRead  int
+	CacheWrite int
+	Output     int
+	Reasoning  int
+}
+
+// Prompt is every token of the input, cached or not.
+func (u Usage) Prompt() int { return u.Input + u.CacheRead + u.CacheWrite }

@@ -1,0 +1,165 @@
+package rpc
+
+import "time"
+
+// Settings is config.json. The comments on its fields are the users' reference.
+type Settings struct {
+	// Providers by name. A preset needs an entry only to change something.
+	Providers map[string]ProviderSettings `json:"providers"`
+	// Routes by name: models as provider/model, in order of preference. A name may be a glob.
+	Routes   map[string][]string `json:"routes"`
+	Retry    RetrySettings       `json:"retry"`
+	Stream   StreamSettings      `json:"stream"`
+	Budget   BudgetSettings      `json:"budget"`
+	Breaker  BreakerSettings     `json:"breaker"`
+	Timeouts Timeouts            `json:"timeouts"`
+	Gateway  GatewaySettings     `json:"gateway"`
+	Network  NetworkSettings     `json:"network"`
+	Team     TeamSettings        `json:"team"`
+}
+
+// Duration is a length of time, written as in "500ms" or "2m".
+type Duration time.Duration
+
+// ProviderSettings describes a provider, or changes a preset.
+type ProviderSettings struct {
+	// The protocol that the provider speaks.
+	Protocol string `json:"protocol,omitempty"`
+	// Where its API is, as in https://relay.example/v1.
+	BaseURL string `json:"baseUrl,omitempty"`
+	// The environment variable that holds its key. When set, it wins over the keychain.
+	APIKeyEnv string `json:"apiKeyEnv,omitempty"`
+	// Headers to add to every call. Write a secret as "${env:NAME}".
+	Headers  map[string]string `json:"headers,omitempty"`
+	Limits   Limits            `json:"limits,omitzero"`
+	Timeouts Timeouts          `json:"timeouts,omitzero"`
+	// Facts about its models, by id. They lie over the built-in catalogue.
+	Models map[string]ModelSettings `json:"models,omitempty"`
+}
+
+// Limits are kept before a call, for all of a provider's models together. 0 is no limit.
+type Limits struct {
+	// Calls that may start in a minute.
+	RequestsPerMinute float64 `json:"requestsPerMinute,omitempty"`
+	// Calls that may start at once after a quiet spell. By default, a second's worth and at least one.
+	Burst int `json:"burst,omitempty"`
+	// Tokens, input and output, that may be used in a minute.
+	TokensPerMinute int `json:"tokensPerMinute,omitempty"`
+	// Calls that may run at once.
+	Concurrency int `json:"concurrency,omitempty"`
+}
+
+// ModelSettings are facts about one model.
+type ModelSettings struct {
+	// Tokens that fit in its context.
+	ContextWindow int `json:"contextWindow,omitempty"`
+	// The most tokens that it writes in one answer.
+	MaxOutputTokens int `json:"maxOutputTokens,omitempty"`
+	// Whether it calls tools.
+	Tools *bool `json:"tools,omitempty"`
+	// Whether it reads images.
+	Images *bool `json:"images,omitempty"`
+	// Whether it carries on exactly from a trailing assistant message.
+	Prefill *bool  `json:"prefill,omitempty"`
+	Price   *Price `json:"price,omitempty"`
+}
+
+// Price is in US dollars for a million tokens.
+type Price struct {
+	// Dollars for a million input tokens.
+	Input float64 `json:"input"`
+	// Dollars for a million output tokens.
+	Output float64 `json:"output"`
+	// Dollars for a million tokens read from the prompt cache. By default, the input price.
+	CacheRead *float64 `json:"cacheRead,omitempty"`
+	// Dollars for a million tokens written to the prompt cache. By default, the input price.
+	CacheWrite *float64 `json:"cacheWrite,omitempty"`
+}
+
+// RetrySettings shape the waits between attempts.
+type RetrySettings struct {
+	// The first wait before a target is called again.
+	BaseDelay Duration `json:"baseDelay"`
+	// What each further wait is multiplied by.
+	Factor float64 `json:"factor"`
+	// The longest backoff. A wait that the provider states may be longer.
+	MaxDelay Duration `json:"maxDelay"`
+	// The largest share of a wait that is added to it at random.
+	Jitter float64 `json:"jitter"`
+	// Repeated calls that one request may make. A first call to a target is free.
+	MaxRetries int `json:"maxRetries"`
+	// How long a request waits for a preferred model before it takes a fallback.
+	Patience Duration `json:"patience"`
+	// How long a request may go without progress before it fails.
+	MaxWait Duration `json:"maxWait"`
+}
+
+// Hold is how much of a stream is kept back until the provider has finished.
+type Hold string
+
+// The ways to hold a stream.
+const (
+	HoldToolCalls Hold = "toolCalls"
+	HoldAll       Hold = "all"
+	HoldNone      Hold = "none"
+)
+
+// StreamSettings govern streams that break.
+type StreamSettings struct {
+	// What is kept back until the provider has finished: tool calls, everything, or nothing.
+	Hold Hold `json:"hold"`
+	// How often one answer may break and be carried on.
+	MaxRecoveries int `json:"maxRecoveries"`
+}
+
+// BudgetSettings bound retries and spending.
+type BudgetSettings struct {
+	// Retries that one session may make in a minute.
+	RetriesPerMinute int `json:"retriesPerMinute"`
+	// Retries that one session may make in an hour.
+	RetriesPerHour int `json:"retriesPerHour"`
+	// Retries that one session may make in all.
+	RetriesPerSession int `json:"retriesPerSession"`
+	// US dollars that may be spent in a day. After that, only free models serve.
+	DailySpend *float64 `json:"dailySpend"`
+}
+
+// BreakerSettings steer requests away from a target that keeps failing.
+type BreakerSettings struct {
+	// Failures in a row that open a target's breaker.
+	Failures int `json:"failures"`
+	// How long requests with a fallback pass it by before one tries it again.
+	Recovery Duration `json:"recovery"`
+}
+
+// Timeouts apply to each attempt.
+type Timeouts struct {
+	// How long connecting may take.
+	Connect Duration `json:"connect,omitempty"`
+	// How long a stream may take to its first output.
+	FirstOutput Duration `json:"firstOutput,omitempty"`
+	// How long a stream may be silent after that.
+	Idle Duration `json:"idle,omitempty"`
+	// How long a call that is not streamed may take.
+	Request Duration `json:"request,omitempty"`
+}
+
+// GatewaySettings place the local endpoint.
+type GatewaySettings struct {
+	// The loopback address and port that agents connect to.
+	Listen string `json:"listen"`
+}
+
+// NetworkSettings get calls through a company's network.
+type NetworkSettings struct {
+	// A proxy for calls to providers. It wins over the editor's http.proxy and HTTPS_PROXY.
+	Proxy string `json:"proxy"`
+	// A PEM file of certificate authorities to trust, beside the system's and NODE_EXTRA_CA_CERTS.
+	CAFile string `json:"caFile"`
+}
+
+// TeamSettings join daemons that hold the same key.
+type TeamSettings struct {
+	// A Redis or Valkey server, as redis:// or rediss://, through which limits, outages and spend are shared.
+	RedisURL string `json:"redisUrl"`
+}

@@ -1,0 +1,154 @@
+package rpc
+
+import "encoding/json"
+
+// SettingsParams is the editor's layer of settings.
+type SettingsParams struct {
+	// Settings holds only what the user set, shaped like config.json, without the prefix belay.
+	Settings    json.RawMessage `json:"settings"`
+	EditorProxy *EditorProxy    `json:"editorProxy,omitempty"`
+}
+
+// EditorProxy is the editor's own http.proxy and http.noProxy.
+type EditorProxy struct {
+	URL     string   `json:"url,omitempty"`
+	NoProxy []string `json:"noProxy,omitempty"`
+}
+
+// Source is where a setting came from.
+type Source string
+
+// The sources of settings.
+const (
+	SourceDefault Source = "default"
+	SourceFile    Source = "file"
+	SourceEditor  Source = "editor"
+)
+
+// SettingsReport is the settings in force.
+type SettingsReport struct {
+	File   string         `json:"file"`
+	Values []SettingValue `json:"values"`
+	// Problems are why newer settings were not taken.
+	Problems []Problem `json:"problems"`
+}
+
+// SettingValue is one setting. Secrets in it are masked.
+type SettingValue struct {
+	Key    string          `json:"key"`
+	Value  json.RawMessage `json:"value"`
+	Source Source          `json:"source"`
+}
+
+// Problem is a mistake in settings.
+type Problem struct {
+	Source Source `json:"source"`
+	File   string `json:"file,omitempty"`
+	Line   int    `json:"line,omitempty"`
+	// Key is a dotted path, such as retry.maxDelay.
+	Key string `json:"key,omitempty"`
+	// Message is whole: it names the place, the key and the fix.
+	Message string `json:"message"`
+}
+
+// Route is a name for models in order of preference. Its limits are those of
+// its first target, and absent where unknown.
+type Route struct {
+	Name            string   `json:"name"`
+	Targets         []string `json:"targets"`
+	ContextWindow   int      `json:"contextWindow,omitempty"`
+	MaxOutputTokens int      `json:"maxOutputTokens,omitempty"`
+	// Tools and Images are false only if no target may have them.
+	Tools  bool `json:"tools"`
+	Images bool `json:"images"`
+}
+
+// KeySource is where a provider's key comes from.
+type KeySource string
+
+// The sources of keys.
+const (
+	KeyMissing     KeySource = "missing"
+	KeyNotNeeded   KeySource = "notNeeded"
+	KeyEnvironment KeySource = "environment"
+	KeyKeychain    KeySource = "keychain"
+	KeyEditor      KeySource = "editor"
+)
+
+// Provider is a preset, or a provider from settings.
+type Provider struct {
+	Name     string `json:"name"`
+	Title    string `json:"title"`
+	Protocol string `json:"protocol"`
+	// BaseURL is empty for a preset that needs the user's own, such as Azure.
+	BaseURL    string    `json:"baseUrl"`
+	Configured bool      `json:"configured"`
+	Key        KeySource `json:"key"`
+	// KeyHint is the key's first and last four characters.
+	KeyHint string `json:"keyHint,omitempty"`
+	// KeyVariable is the variable that holds the key, or could.
+	KeyVariable string `json:"keyVariable,omitempty"`
+	// KeyPage is where to get a key.
+	KeyPage string `json:"keyPage,omitempty"`
+}
+
+// ProviderParams names a provider.
+type ProviderParams struct {
+	Provider string `json:"provider"`
+}
+
+// ModelList is a provider's models.
+type ModelList struct {
+	Models []Model `json:"models"`
+	// Live is false when the provider gave no list, and the models are the catalogue's.
+	Live bool `json:"live"`
+	// Error says why it gave none.
+	Error string `json:"error,omitempty"`
+}
+
+// Model is one model of a provider. Prices are US dollars for a million tokens.
+type Model struct {
+	ID            string   `json:"id"`
+	ContextWindow int      `json:"contextWindow,omitempty"`
+	InputPrice    *float64 `json:"inputPrice,omitempty"`
+	OutputPrice   *float64 `json:"outputPrice,omitempty"`
+}
+
+// KeyParams is a key to store.
+type KeyParams struct {
+	Provider string `json:"provider"`
+	Key      string `json:"key"`
+	// Check asks the provider first. A key that it rejects is not stored.
+	Check bool `json:"check,omitempty"`
+}
+
+// KeyOutcome is what became of a key.
+type KeyOutcome string
+
+// The outcomes of keys/set.
+const (
+	// KeyStored is a key that is in the keychain.
+	KeyStored KeyOutcome = "stored"
+	// KeyRejected is a key that the provider refused.
+	KeyRejected KeyOutcome = "rejected"
+	// KeyNoKeychain is a key that the caller must keep, with its origin, and hand over.
+	KeyNoKeychain KeyOutcome = "noKeychain"
+)
+
+// KeyResult is the outcome of keys/set.
+type KeyResult struct {
+	Outcome KeyOutcome `json:"outcome"`
+	// Verified says that the provider accepted the key.
+	Verified bool `json:"verified"`
+	// Origin is the only origin that the key will be sent to.
+	Origin  string `json:"origin"`
+	Message string `json:"message,omitempty"`
+}
+
+// HandedKeys are keys from an editor that has no keychain.
+type HandedKeys struct {
+	// Keys maps a provider's name to its key.
+	Keys map[string]string `json:"keys,omitempty"`
+	// KeyOrigins maps it to the origin that the key was stored for; by default, the provider's present one.
+	KeyOrigins map[string]string `json:"keyOrigins,omitempty"`
+}
