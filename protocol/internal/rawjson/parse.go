@@ -1,0 +1,205 @@
+// Package rawjson reads, edits and writes JSON without decoding it.
+//
+// An agent's request is hundreds of kilobytes of strings, four levels deep.
+// Path-based readers scan those bytes again at every level; this package checks
+// them once, and notes where each value lies.
+package rawjson
+
+import (
+	"fmt"
+	"math"
+	"unsafe"
+)
+
+const (
+	maxDepth = 512
+	// maxValues bounds the index, which would otherwise be eight times the size of "[0,0,…]".
+	maxValues = 4 << 20
+)
+
+// node locates one value. An object's children alternate between keys and values.
+type node struct {
+	start, end int32
+	// next is the index of the first node after this one's children.
+	next    int32
+	escaped bool
+}
+
+// SyntaxError says where and why a text is not JSON.
+type SyntaxError struct {
+	Offset  int
+	Problem string
+}
+
+func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Problem, e.Offset) }
+
+// Parser indexes one text at a time, and reuses its memory. Values from the
+// previous text are invalid after the next Parse; strings taken from them stay valid.
+type Parser struct {
+	src   string
+	nodes []node
+	fault *SyntaxError
+}
+
+// Parse checks and indexes src.
+func Parse(src string) (Value, error) {
+	p := &Parser{nodes: make([]node, 0, 32+len(src)/160)}
+	return p.Parse(src)
+}
+
+// ParseBytes is Parse without a copy. src must not change afterwards.
+func ParseBytes(src []byte) (Value, error) {
+	return Parse(unsafe.String(unsafe.SliceData(src), len(src)))
+}
+
+// Parse checks and indexes src.
+func (p *Parser) Parse(src string) (Value, error) {
+	p.src, p.nodes, p.fault = src, p.nodes[:0], nil
+	if len(src) > math.MaxInt32 {
+		return Value{}, &SyntaxError{Problem: "too much text"}
+	}
+	if at := p.value(p.space(0), 0); at != failed && p.space(at) < len(src) {
+		p.fail(p.space(at), "unexpected text after the value")
+	}
+	if p.fault != nil {
+		return Value{}, p.fault
+	}
+	return Value{doc: p}, nil
+}
+
+// failed is the offset that every step returns after a fault.
+const failed = -1
+
+func (p *Parser) fail(at int, problem string) int {
+	if at >= len(p.src) {
+		at, problem = len(p.src), "unexpected end"
+	}
+	p.fault = &SyntaxError{Offset: at, Problem: problem}
+	return failed
+}
+
+// peek returns 0, which is valid nowhere, past the end.
+func (p *Parser) peek(at int) byte {
+	if at < len(p.src) {
+		return p.src[at]
+	}
+	return 0
+}
+
+func (p *Parser) space(at int) int {
+	for at < len(p.src) {
+		if c := p.src[at]; c > ' ' || (c != ' ' && c != '\n' && c != '\t' && c != '\r') {
+			break
+		}
+		at++
+	}
+	return at
+}
+
+func (p *Parser) value(at, depth int) (end int) {
+	self := len(p.nodes)
+	if self == maxValues {
+		return p.fail(at, fmt.Sprintf("more than %d values", maxValues))
+	}
+	p.nodes = append(p.nodes, node{})
+	escaped := false
+	switch p.peek(at) {
+	case '"':
+		end, escaped = p.text(at)
+	case '{':
+		end = p.members(at, depth+1, '}')
+	case '[':
+		end = p.members(at, depth+1, ']')
+	case 't':
+		end = p.word(at, "true")
+	case 'f':
+		end = p.word(at, "false")
+	case 'n':
+		end = p.word(at, "null")
+	default:
+		end = p.number(at)
+	}
+	p.nodes[self] = node{start: int32(at), end: int32(end), next: int32(len(p.nodes)), escaped: escaped}
+	return end
+}
+
+func (p *Parser) members(at, depth int, closer byte) int {
+	if depth > maxDepth {
+		return p.fail(at, fmt.Sprintf("nesting deeper than %d levels", maxDepth))
+	}
+	if at = p.space(at + 1); p.peek(at) == closer {
+		return at + 1
+	}
+	for {
+		if closer == '}' {
+			if at = p.key(at); at == failed {
+				return failed
+			}
+		}
+		if at = p.value(at, depth); at == failed {
+			return failed
+		}
+		switch at = p.space(at); p.peek(at) {
+		case ',':
+			at = p.space(at + 1)
+		case closer:
+			return at + 1
+		default:
+			return p.fail(at, fmt.Sprintf("expected ',' or '%c'", closer))
+		}
+	}
+}
+
+func (p *Parser) key(at int) int {
+	if p.peek(at) != '"' {
+		return p.fail(at, "expected a quoted key")
+	}
+	if at = p.value(at, 0); at == failed {
+		return failed
+	}
+	if at = p.space(at); p.peek(at) != ':' {
+		return p.fail(at, "expected ':'")
+	}
+	return p.space(at + 1)
+}
+
+func (p *Parser) word(at int, word string) int {
+	if end := at + len(word); end <= len(p.src) && p.src[at:end] == word {
+		return end
+	}
+	return p.fail(at, "expected a value")
+}
+
+func (p *Parser) number(at int) int {
+	if p.peek(at) == '-' {
+		at++
+	}
+	if p.peek(at) == '0' {
+		at++
+	} else if at = p.digits(at, "expected a value"); at == failed {
+		return failed
+	}
+	if p.peek(at) == '.' {
+		if at = p.digits(at+1, "expected a digit"); at == failed {
+			return failed
+		}
+	}
+	if c := p.peek(at); c != 'e' && c != 'E' {
+		return at
+	}
+	if c := p.peek(at + 1); c == '+' || c == '-' {
+		at++
+	}
+	return p.digits(at+1, "expected a digit")
+}
+
+func (p *Parser) digits(at int, problem string) int {
+	end := at
+	for p.peek(end)-'0' <= 9 {
+		end++
+	}
+	if end == at {
+		return p.fail(at, problem)
+	}
+	return end
+}

@@ -1,0 +1,100 @@
+package rawjson
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+	"unicode/utf8"
+)
+
+func parsed(t *testing.T, src string) Value {
+	t.Helper()
+	v, err := Parse(src)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return v
+}
+
+func FuzzParseAgreesWithTheStandardLibrary(f *testing.F) {
+	for _, seed := range []string{
+		``, ` `, `{}`, `[ ]`, `[1,]`, `{"a":1,}`, `{"a" 1}`, `{a:1}`, `-0.5e+10`, `01`, `1.`, `-`, `1e`, `tru`, `nullx`,
+		`"plain text, longer than a word"`, `"a\u00e9\n\ud83d\ude42\/"`, `"\u12"`, `"\x"`, `"\`, "\"tab\tinside\"", "\"é\x7f\xa2\"",
+		`{"a":[{"b":null},true,false],"\u0061":"again"} `, "1\x00",
+	} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, src string) {
+		v, err := Parse(src)
+		if strings.Count(src, "[")+strings.Count(src, "{") <= maxDepth && (err == nil) != json.Valid([]byte(src)) {
+			t.Fatalf("Parse(%q) gave %v", src, err)
+		}
+		var want string
+		if v.Kind() == String && json.Unmarshal([]byte(src), &want) == nil && utf8.ValidString(v.Str()) && v.Str() != want {
+			t.Fatalf("Str of %q is %q, want %q", src, v.Str(), want)
+		}
+		quoted := Quote(src)
+		if !json.Valid([]byte(quoted)) || !utf8.ValidString(quoted) || (utf8.ValidString(src) && Unquote(quoted) != src) {
+			t.Fatalf("Quote(%q) is %s", src, quoted)
+		}
+	})
+}
+
+func TestNestingIsLimited(t *testing.T) {
+	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
+	parsed(t, nested(512))
+	if _, err := Parse(nested(513)); err == nil || !strings.Contains(err.Error(), "512") {
+		t.Fatalf("got %v", err)
+	}
+}
+
+func TestHalvesOfACharacterSurviveDecoding(t *testing.T) {
+	joined := Unquote(`"a\ud83d"`) + Unquote(`"\ude42b"`)
+	if got := Unquote(Quote(joined)); got != "a🙂b" {
+		t.Fatalf("got %q", got)
+	}
+}
+
+func TestReading(t *testing.T) {
+	v := parsed(t, `{"a": {"n": 1e999, "list": [1, [2], "x"]}, "mod\u0065l": "first", "model": "last", "none": null}`)
+	list := v.Get("a", "list")
+	if list.Len() != 3 || v.Len() != 4 || list.At(-1).Str() != "x" || list.At(1).Raw() != "[2]" || list.At(3).Exists() {
+		t.Errorf("misread %s", list.Raw())
+	}
+	if v.Get("model").Str() != "last" || v.Get("a", "n").Int() <= 0 {
+		t.Errorf("misread %s", v.Raw())
+	}
+	if none := v.Get("none"); !none.Exists() || none.Present() || v.Get("model", "deeper").Exists() {
+		t.Error("null and missing are confused")
+	}
+}
+
+func TestEditing(t *testing.T) {
+	v := parsed(t, `{"mod\u0065l":"a","kept": [1.0, {"x" : "\u00e9"}],"model":"b","list":[1,2,{"k":0}],"gone":1}`)
+	e, list := Edit(v), v.Get("list")
+	e.Set(v, "model", `"c"`)
+	e.Delete(v, "gone")
+	e.Remove(list.At(0))
+	e.InsertBefore(list.At(0), `"first"`)
+	e.Set(list.At(2), "added", "1")
+	e.Set(list.At(2), "added", "2")
+	e.Append(list, "null")
+	e.Set(v, "regretted", "1")
+	e.Delete(v, "regretted")
+	e.Remove(v.Get("absent"))
+	const want = `{"kept":[1.0, {"x" : "\u00e9"}],"model":"c","list":["first",2,{"k":0,"added":2},null]}`
+	if got := e.String(); got != want {
+		t.Fatalf("got  %s\nwant %s", got, want)
+	}
+}
+
+func BenchmarkParse(b *testing.B) {
+	source := Quote(strings.Repeat("\tfor _, line := range split(\"a, b\") {\n\t\tuse(line)\n\t}\n", 64))
+	src := "[" + strings.Repeat(`{"role":"tool","content":`+source+`},`, 100) + "0]"
+	b.SetBytes(int64(len(src)))
+	for b.Loop() {
+		if _, err := Parse(src); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
