@@ -1,0 +1,187 @@
+// Package catalog is what Belay knows of providers and models before it calls
+// them. All of it is offline, and a model that it does not know still works.
+package catalog
+
+import (
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// Preset is a provider that needs no settings but a key. Its slices are shared: do not change them.
+type Preset struct {
+	Name, Title string
+	Protocol    llm.Protocol
+	// BaseURL is empty where every account has its own; ExampleURL then shows the form.
+	BaseURL, ExampleURL string
+	// KeyVariables are the usual environment variables, in order of preference.
+	KeyVariables []string
+	// KeyHeader carries the key, or is "" for the protocol's own header.
+	KeyHeader string
+	// KeyPrefixes are how its keys usually begin. They are a hint, never a test of a key.
+	KeyPrefixes         []string
+	Keyless, Local      bool
+	KeyPage, StatusPage string
+	// DefaultModel is "" where only the server can say which models it has.
+	DefaultModel string
+
+	// hosts are globs for the vendor's other hosts: regions and accounts.
+	hosts []string
+	// resells is the preset whose facts stand in for a model that this one does not list.
+	resells string
+}
+
+var presets = []Preset{
+	{
+		Name: "anthropic", Title: "Anthropic", Protocol: llm.Anthropic,
+		BaseURL:      "https://api.anthropic.com/v1",
+		KeyVariables: []string{"ANTHROPIC_API_KEY"}, KeyPrefixes: []string{"sk-ant-"},
+		KeyPage: "https://platform.claude.com/settings/keys", StatusPage: "https://status.claude.com",
+		DefaultModel: "claude-sonnet-4-6",
+	},
+	{
+		Name: "openai", Title: "OpenAI", Protocol: llm.Responses,
+		BaseURL:      "https://api.openai.com/v1",
+		KeyVariables: []string{"OPENAI_API_KEY"}, KeyPrefixes: []string{"sk-proj-", "sk-svcacct-", "sk-"},
+		KeyPage: "https://platform.openai.com/api-keys", StatusPage: "https://status.openai.com",
+		DefaultModel: "gpt-5.6-terra",
+		hosts:        []string{"*.api.openai.com"},
+	},
+	{
+		Name: "gemini", Title: "Google Gemini", Protocol: llm.Gemini,
+		BaseURL:      "https://generativelanguage.googleapis.com/v1beta",
+		KeyVariables: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, KeyPrefixes: []string{"AIza", "AQ."},
+		KeyPage: "https://aistudio.google.com/apikey", StatusPage: "https://aistudio.google.com/status",
+		DefaultModel: "gemini-3.7-flash",
+	},
+	{
+		Name: "openrouter", Title: "OpenRouter", Protocol: llm.Chat,
+		BaseURL:      "https://openrouter.ai/api/v1",
+		KeyVariables: []string{"OPENROUTER_API_KEY"}, KeyPrefixes: []string{"sk-or-"},
+		KeyPage: "https://openrouter.ai/settings/keys", StatusPage: "https://status.openrouter.ai",
+		DefaultModel: "anthropic/claude-sonnet-4.6",
+	},
+	{
+		Name: "deepseek", Title: "DeepSeek", Protocol: llm.Chat,
+		BaseURL:      "https://api.deepseek.com/v1",
+		KeyVariables: []string{"DEEPSEEK_API_KEY"}, KeyPrefixes: []string{"sk-"},
+		KeyPage: "https://platform.deepseek.com/api_keys", StatusPage: "https://status.deepseek.com",
+		DefaultModel: "deepseek-v4-pro",
+	},
+	{
+		Name: "moonshot", Title: "Moonshot AI", Protocol: llm.Chat,
+		BaseURL:      "https://api.moonshot.ai/v1",
+		KeyVariables: []string{"MOONSHOT_API_KEY"}, KeyPrefixes: []string{"sk-"},
+		KeyPage: "https://platform.moonshot.ai/console/api-keys", StatusPage: "https://status.moonshot.cn",
+		DefaultModel: "kimi-k3",
+	},
+	{
+		Name: "zai", Title: "Z.ai", Protocol: llm.Chat,
+		BaseURL:      "https://api.z.ai/api/paas/v4",
+		KeyVariables: []string{"ZAI_API_KEY"},
+		KeyPage:      "https://z.ai/manage-apikey/apikey-list",
+		DefaultModel: "glm-5.3",
+	},
+	{
+		Name: "groq", Title: "Groq", Protocol: llm.Chat,
+		BaseURL:      "https://api.groq.com/openai/v1",
+		KeyVariables: []string{"GROQ_API_KEY"}, KeyPrefixes: []string{"gsk_"},
+		KeyPage: "https://console.groq.com/keys", StatusPage: "https://groqstatus.com",
+		DefaultModel: "openai/gpt-oss-120b",
+	},
+	{
+		Name: "mistral", Title: "Mistral", Protocol: llm.Chat,
+		BaseURL:      "https://api.mistral.ai/v1",
+		KeyVariables: []string{"MISTRAL_API_KEY"},
+		KeyPage:      "https://console.mistral.ai/api-keys", StatusPage: "https://status.mistral.ai",
+		DefaultModel: "mistral-medium-latest",
+	},
+	{
+		Name: "xai", Title: "xAI", Protocol: llm.Chat,
+		BaseURL:      "https://api.x.ai/v1",
+		KeyVariables: []string{"XAI_API_KEY"}, KeyPrefixes: []string{"xai-"},
+		KeyPage: "https://console.x.ai", StatusPage: "https://status.x.ai",
+		DefaultModel: "grok-4.5",
+		hosts:        []string{"*.api.x.ai"},
+	},
+	{
+		Name: "cerebras", Title: "Cerebras", Protocol: llm.Chat,
+		BaseURL:      "https://api.cerebras.ai/v1",
+		KeyVariables: []string{"CEREBRAS_API_KEY"}, KeyPrefixes: []string{"csk-"},
+		KeyPage: "https://cloud.cerebras.ai", StatusPage: "https://status.cerebras.ai",
+		DefaultModel: "gpt-oss-120b",
+	},
+	{
+		Name: "azure", Title: "Azure OpenAI", Protocol: llm.Responses,
+		ExampleURL:   "https://RESOURCE.openai.azure.com/openai/v1",
+		KeyVariables: []string{"AZURE_OPENAI_API_KEY"}, KeyHeader: "api-key",
+		KeyPage: "https://ai.azure.com", StatusPage: "https://azure.status.microsoft/status",
+		hosts:   []string{"*.openai.azure.com", "*.services.ai.azure.com", "*.cognitiveservices.azure.com"},
+		resells: "openai",
+	},
+	{
+		Name: "bedrock", Title: "Amazon Bedrock", Protocol: llm.Anthropic,
+		BaseURL:      "https://bedrock-mantle.us-east-1.api.aws/anthropic/v1",
+		KeyVariables: []string{"AWS_BEARER_TOKEN_BEDROCK"}, KeyPrefixes: []string{"ABSK", "bedrock-api-key-"},
+		KeyPage: "https://console.aws.amazon.com/bedrock/home#/api-keys", StatusPage: "https://health.aws.amazon.com/health/status",
+		DefaultModel: "anthropic.claude-sonnet-5",
+		hosts:        []string{"bedrock-mantle.*.api.aws", "bedrock-runtime.*-*-[0-9].amazonaws.com"},
+		resells:      "anthropic",
+	},
+	{
+		Name: "ollama", Title: "Ollama", Protocol: llm.Chat,
+		BaseURL: "http://localhost:11434/v1", Keyless: true, Local: true,
+	},
+	{
+		Name: "lmstudio", Title: "LM Studio", Protocol: llm.Chat,
+		BaseURL: "http://localhost:1234/v1", Keyless: true, Local: true,
+	},
+}
+
+// Presets lists every preset, hosted ones first.
+func Presets() []Preset { return slices.Clone(presets) }
+
+// PresetNamed finds a preset by its name.
+func PresetNamed(name string) (Preset, bool) {
+	return findPreset(func(p Preset) bool { return p.Name == name })
+}
+
+// PresetAt finds the preset that serves an origin, such as https://api.x.ai.
+func PresetAt(origin string) (Preset, bool) {
+	return findPreset(func(p Preset) bool { return p.Serves(origin) })
+}
+
+func findPreset(match func(Preset) bool) (Preset, bool) {
+	if i := slices.IndexFunc(presets, match); i >= 0 {
+		return presets[i], true
+	}
+	return Preset{}, false
+}
+
+// Serves reports whether an origin is the vendor's own, in any region or account.
+func (p Preset) Serves(origin string) bool {
+	given, err := url.Parse(strings.ToLower(origin))
+	if err != nil || given.Host == "" {
+		return false
+	}
+	base, _ := url.Parse(p.BaseURL)
+	host := given.Hostname()
+	if p.Local {
+		loopback := host == "localhost" || host == "127.0.0.1" || host == "::1"
+		return loopback && given.Scheme == base.Scheme && given.Port() == base.Port()
+	}
+	if given.Scheme != "https" || given.Port() != "" && given.Port() != "443" {
+		return false
+	}
+	return host == base.Host || slices.ContainsFunc(p.hosts, func(glob string) bool { return hostMatches(glob, host) })
+}
+
+// hostMatches keeps each * within one label, so that a storage bucket named
+// after a service is not taken for the service.
+func hostMatches(glob, host string) bool {
+	matched, _ := path.Match(strings.ReplaceAll(glob, ".", "/"), strings.ReplaceAll(host, ".", "/"))
+	return matched && !strings.Contains(host, ".s3-")
+}
