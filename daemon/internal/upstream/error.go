@@ -1,0 +1,60 @@
+package upstream
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+)
+
+// Stage is the layer at which a call failed.
+type Stage uint8
+
+// The stages, in the order that a call passes them.
+const (
+	StageSettings Stage = iota
+	StageDNS
+	StageProxy
+	StageTCP
+	StageTLS
+	StageCall
+)
+
+// Error is a call that got no response. It holds no path, query or header
+// value, so it cannot show a key or a password.
+type Error struct {
+	Stage Stage
+	Err   error
+
+	// host is the provider's, as its URL has it.
+	host    string
+	proxy   *Proxy
+	connect time.Duration
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+func (e *Error) Error() string { return Fault(e).Message }
+
+func (l *Line) fail(stage Stage, err error) *Error {
+	return &Error{Stage: stage, Err: err, host: l.host, proxy: l.Proxy, connect: l.connect}
+}
+
+func (l *Line) callFailed(err error, header http.Header) *Error {
+	if name := unsendable(header); name != "" {
+		return misconfigured("the %q header for %s holds a line break or another character that HTTP forbids; "+
+			"enter the key or the header again", name, l.host)
+	}
+	dialing, _ := errors.AsType[*Error](err)
+	return cmp.Or(dialing, l.fail(StageCall, err))
+}
+
+func misconfigured(format string, args ...any) *Error {
+	return &Error{Stage: StageSettings, Err: fmt.Errorf(format, args...)}
+}
+
+func loop(address string) *Error {
+	return misconfigured("%s is Belay's own gateway, so the call would go round in a circle; "+
+		"set the provider's baseUrl to the provider itself", address)
+}
