@@ -1,0 +1,134 @@
+// Package display words events, status and usage for a terminal. Text from
+// providers and clients is made harmless on its way through.
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/belay-llm/belay/daemon/internal/safe"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+const messageLimit = 240
+
+// troubles complete a sentence that begins with a target.
+var troubles = map[llm.Class]string{
+	llm.ClassRateLimit:       "is rate limited",
+	llm.ClassOverloaded:      "is overloaded",
+	llm.ClassServer:          "had a server error",
+	llm.ClassNetwork:         "could not be reached",
+	llm.ClassTimeout:         "timed out",
+	llm.ClassStreamCut:       "broke off its answer",
+	llm.ClassBadResponse:     "sent an unusable answer",
+	llm.ClassQuota:           "is out of quota",
+	llm.ClassAuth:            "rejected the key",
+	llm.ClassPermission:      "denied access",
+	llm.ClassNotFound:        "was not found",
+	llm.ClassTLS:             "failed the TLS check",
+	llm.ClassConfig:          "is not set up",
+	llm.ClassContextOverflow: "has no room for the conversation",
+	llm.ClassUnsupported:     "does not support the request",
+	llm.ClassInvalidRequest:  "rejected the request",
+	llm.ClassContentFilter:   "filtered the content",
+}
+
+// EventLine is one plain sentence about an event, without its time, that is safe to print.
+func EventLine(event rpc.Event) string { return safe.Line(sentence(&event)) }
+
+func sentence(e *rpc.Event) string {
+	switch e.Type {
+	case rpc.EventStarted:
+		return "Request for " + e.Route + prefixed(" from ", e.Client) + aside(e.Protocol)
+	case rpc.EventCalling:
+		return "Calling " + e.Target + aside(fmt.Sprint("attempt ", e.Attempt), when(e.Fallback, "fallback"))
+	case rpc.EventAttempt:
+		return attemptLine(e)
+	case rpc.EventRetrying:
+		return trouble(e) + "; retrying" + cmp.Or(in(e.WaitMs), " now") + said(e)
+	case rpc.EventFailover:
+		return trouble(e) + "; switching to " + e.Next + in(e.WaitMs) + said(e)
+	case rpc.EventWaiting:
+		return "Waiting" + when(e.WaitMs > 0, " "+Milliseconds(e.WaitMs)) + " for " + cmp.Or(e.Target, e.Route) +
+			prefixed(", which ", troubles[llm.Class(e.Class)]) + said(e)
+	case rpc.EventRecovered:
+		return "The broken answer was carried on" + prefixed(" by ", e.Target)
+	case rpc.EventBreaker:
+		return breakerLine(e)
+	case rpc.EventDone:
+		return when(e.Rescued, "Rescued: ") + e.Target + " answered" + in(e.DurationMs) + afterAttempts(e)
+	case rpc.EventFailed:
+		return "Failed" + afterAttempts(e) + ": " + trouble(e) + said(e)
+	case rpc.EventCancelled:
+		return "Cancelled" + when(e.DurationMs > 0, " after "+Milliseconds(e.DurationMs)) + said(e)
+	case rpc.EventNotice:
+		return sentences(safe.Truncate(e.Message, 4*messageLimit), when(!strings.Contains(e.Message, e.Advice), e.Advice))
+	}
+	return string(e.Type) + prefixed(" ", e.Target) + said(e)
+}
+
+func attemptLine(e *rpc.Event) string {
+	label := fmt.Sprintf("Attempt %d: ", e.Attempt)
+	after := " after " + Milliseconds(e.DurationMs)
+	notes := prefixed("; ", strings.Join(e.Notes, "; "))
+	if e.Class != "" {
+		return label + trouble(e) + after + notes + said(e)
+	}
+	return label + e.Target + " ended" + after + consumed(e.Usage) + notes
+}
+
+func consumed(usage *rpc.Usage) string {
+	if usage == nil {
+		return ""
+	}
+	cost := "price unknown"
+	if usage.Cost != nil {
+		cost = Dollars(*usage.Cost)
+	}
+	tokens := fmt.Sprintf("%s tokens in, %s out", Count(usage.Input+usage.CacheRead+usage.CacheWrite), Count(usage.Output))
+	return aside(tokens, cost, when(usage.Estimated, "estimated"))
+}
+
+func breakerLine(e *rpc.Event) string {
+	span := when(e.WaitMs > 0, " for "+Milliseconds(e.WaitMs))
+	switch e.State {
+	case rpc.StateReady:
+		return e.Target + " is ready again"
+	case rpc.StateProbing:
+		return e.Target + " is being tried again"
+	case rpc.StateOpen:
+		return e.Target + " keeps failing; its breaker is open" + span + said(e)
+	case rpc.StateCooling:
+		return trouble(e) + "; cooling down" + span
+	case rpc.StateParked:
+		return trouble(e) + "; parked" + span + said(e)
+	}
+	return e.Target + " is " + string(e.State) + span
+}
+
+// trouble says who failed, and how.
+func trouble(e *rpc.Event) string {
+	how := troubles[llm.Class(e.Class)]
+	switch {
+	case e.Target == "":
+		return cmp.Or(e.Route, "the request") + " has no model that can answer" + aside(e.Class)
+	case e.Class == "" && e.Type == rpc.EventFailover:
+		return e.Target + " was passed over"
+	}
+	// These have a status for the client's sake, which no provider sent.
+	statusless := e.Class == string(llm.ClassNetwork) || e.Class == string(llm.ClassTimeout) ||
+		e.Class == string(llm.ClassStreamCut) || e.Class == string(llm.ClassTLS) || e.Class == string(llm.ClassConfig)
+	return e.Target + " " + cmp.Or(how, "failed") + aside(when(e.Status >= 300 && !statusless, fmt.Sprint(e.Status)))
+}
+
+func said(e *rpc.Event) string {
+	return prefixed(": ", safe.Truncate(safe.Line(e.Message), messageLimit))
+}
+
+func afterAttempts(e *rpc.Event) string {
+	return when(e.Attempt > 1, fmt.Sprintf(" after %d attempts", e.Attempt))
+}
+
+func in(ms int64) string { return when(ms > 0, " in "+Milliseconds(ms)) }

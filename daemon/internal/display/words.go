@@ -1,0 +1,82 @@
+package display
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Milliseconds words a length of time, to about two figures.
+func Milliseconds(ms int64) string {
+	seconds, minutes := (ms+500)/1000, (ms+30_000)/60_000
+	switch {
+	case ms < 1000:
+		return fmt.Sprintf("%d ms", max(ms, 0))
+	case ms < 9950:
+		return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(ms)/1000), ".0") + " s"
+	case seconds < 100:
+		return fmt.Sprintf("%d s", seconds)
+	case seconds < 3600:
+		return pair(seconds/60, "min", seconds%60, "s")
+	case minutes < 48*60:
+		return pair(minutes/60, "h", minutes%60, "min")
+	}
+	return pair(minutes/60/24, "d", minutes/60%24, "h")
+}
+
+func span(d time.Duration) string { return Milliseconds(d.Milliseconds()) }
+
+func pair(large int64, largeUnit string, small int64, smallUnit string) string {
+	return fmt.Sprint(large, " ", largeUnit) + when(small > 0, fmt.Sprint(" ", small, " ", smallUnit))
+}
+
+// Dollars words an amount. One that is above zero never looks like zero.
+func Dollars(amount float64) string {
+	switch {
+	case amount == 0 || amount >= 1:
+		return fmt.Sprintf("$%.2f", amount)
+	case amount < 0.0001:
+		return "<$0.0001"
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(fmt.Sprintf("$%.4f", amount), "0"), "0")
+}
+
+// Count writes a number with commas.
+func Count(n int) string {
+	digits := strconv.Itoa(n)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Plural counts a regular noun.
+func Plural(n int, noun string) string { return Count(n) + " " + noun + when(n != 1, "s") }
+
+func when(condition bool, text string) string {
+	if condition {
+		return text
+	}
+	return ""
+}
+
+func prefixed(prefix, text string) string { return when(text != "", prefix+text) }
+
+// joined leaves out empty parts.
+func joined(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
+func aside(parts ...string) string {
+	text := joined(", ", parts...)
+	return when(text != "", " ("+text+")")
+}
+
+func sentences(first, second string) string {
+	if first != "" && second != "" && !strings.ContainsAny(first[len(first)-1:], ".!?") {
+		first += "."
+	}
+	return joined(" ", first, second)
+}

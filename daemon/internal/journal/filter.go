@@ -1,0 +1,84 @@
+package journal
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// filter picks events. Decoding a line costs fifty times more than looking at
+// its bytes, so only lines that are all but sure to match are decoded.
+type filter struct {
+	rpc.JournalParams
+	fields []field
+}
+
+// field is a member of a line whose encoded value must begin in one of some ways.
+type field struct {
+	key    []byte
+	starts [][]byte
+}
+
+var timeKey = []byte(`"time":"`)
+
+func newFilter(params rpc.JournalParams) *filter {
+	f := &filter{JournalParams: params}
+	if len(params.Types) > 0 {
+		types := field{key: []byte(`"type":`)}
+		for _, t := range params.Types {
+			types.starts = append(types.starts, quote(string(t)))
+		}
+		f.fields = append(f.fields, types)
+	}
+	for _, exact := range [][2]string{{"request", params.Request}, {"session", params.Session}, {"class", params.Class}} {
+		if name, value := exact[0], exact[1]; value != "" {
+			f.fields = append(f.fields, field{[]byte(`"` + name + `":`), [][]byte{quote(value)}})
+		}
+	}
+	if params.Target != "" {
+		provider := bytes.TrimSuffix(quote(params.Target+"/"), []byte(`"`))
+		f.fields = append(f.fields, field{[]byte(`"target":`), [][]byte{quote(params.Target), provider}})
+	}
+	return f
+}
+
+// quote encodes text as the writer does.
+func quote(text string) []byte {
+	var quoted bytes.Buffer
+	_ = newEncoder(&quoted).Encode(text) // a string always encodes
+	return bytes.TrimSpace(quoted.Bytes())
+}
+
+// mayMatch is false only for a line that does not match.
+func (f *filter) mayMatch(line []byte) bool {
+	for _, field := range f.fields {
+		_, value, _ := bytes.Cut(line, field.key)
+		if !slices.ContainsFunc(field.starts, func(start []byte) bool { return bytes.HasPrefix(value, start) }) {
+			return false
+		}
+	}
+	if f.Since.IsZero() && f.Until.IsZero() {
+		return true
+	}
+	_, value, _ := bytes.Cut(line, timeKey)
+	value, _, _ = bytes.Cut(value, []byte{'"'})
+	var at time.Time
+	return at.UnmarshalText(value) == nil && f.covers(at)
+}
+
+func (f *filter) covers(at time.Time) bool {
+	return (f.Since.IsZero() || !at.Before(f.Since)) && (f.Until.IsZero() || !at.After(f.Until))
+}
+
+// decode returns the event of a line that mayMatch, unless it is damaged or does not match after all.
+func (f *filter) decode(line []byte) (rpc.Event, bool) {
+	var event rpc.Event
+	if json.Unmarshal(line, &event) != nil || event.Type == "" {
+		return event, false
+	}
+	// An absent class is the one member that a provider's header could pose as.
+	return event, f.Class == "" || event.Class == f.Class
+}

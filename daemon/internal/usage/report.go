@@ -1,0 +1,85 @@
+package usage
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// DefaultDays is how many days a report covers unless it is told otherwise.
+const DefaultDays = 30
+
+// Report adds up the days asked for, with what other daemons saved and what
+// this one has not saved yet. Days without use are left out.
+func (l *Ledger) Report(params rpc.UsageParams) rpc.UsageReport {
+	count := params.Days
+	if count <= 0 {
+		count = DefaultDays
+	}
+	now := l.now()
+	first := dateOf(now.AddDate(0, 0, 1-min(count, 100*keptDays)))
+	days := l.between(first, dateOf(now))
+
+	var all day
+	report := rpc.UsageReport{Days: []rpc.UsageRow{}}
+	for _, date := range slices.Sorted(maps.Keys(days)) {
+		all.merge(days[date])
+		report.Days = append(report.Days, days[date].Total.named(date))
+	}
+	all.trim()
+	report.Total = all.Total.named("total")
+	report.Routes, report.Targets, report.Sessions = all.Routes.rows(), all.Targets.rows(), all.Sessions.rows()
+	return report
+}
+
+func (l *Ledger) between(first, last string) map[string]*day {
+	defer l.tell()
+	l.disk.Lock()
+	defer l.disk.Unlock()
+	days := map[string]*day{}
+	dates, err := l.files.dates()
+	l.note(err)
+	for _, date := range dates {
+		if first <= date && date <= last {
+			saved, err := l.load(date)
+			if l.note(err); saved.Total != (row{}) {
+				days[date] = saved
+			}
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for date, part := range l.unsaved {
+		if first <= date && date <= last {
+			dayIn(days, date).merge(part)
+		}
+	}
+	return days
+}
+
+func (t *table) rows() []rpc.UsageRow {
+	rows := make([]rpc.UsageRow, 0, len(*t))
+	for _, name := range t.ranked() {
+		rows = append(rows, (*t)[name].named(name))
+	}
+	return rows
+}
+
+func (r row) named(name string) rpc.UsageRow {
+	return rpc.UsageRow{
+		Name: name, Requests: r.Requests, Rescued: r.Rescued, Failed: r.Failed,
+		Spent: r.Spent.public(), Wasted: r.Wasted.public(),
+	}
+}
+
+func (t tally) public() rpc.Tally {
+	public := rpc.Tally{
+		Attempts: t.Attempts, Input: t.Input, Output: t.Output, CacheRead: t.CacheRead, CacheWrite: t.CacheWrite,
+		Estimated: t.Estimated, Unpriced: t.Unpriced,
+	}
+	if t.Priced > 0 || t.Unpriced == 0 {
+		public.Cost = &t.Cost
+	}
+	return public
+}
