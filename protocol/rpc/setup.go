@@ -31,6 +31,8 @@ type SettingsReport struct {
 	Values []SettingValue `json:"values"`
 	// Problems are why newer settings were not taken.
 	Problems []Problem `json:"problems"`
+	// Warnings are troubles with the disk, which leave the settings in force.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // SettingValue is one setting. Secrets in it are masked.
@@ -88,6 +90,8 @@ type Provider struct {
 	KeyHint string `json:"keyHint,omitempty"`
 	// KeyVariable is the variable that holds the key, or could.
 	KeyVariable string `json:"keyVariable,omitempty"`
+	// KeyProblem says why the key is missing, and how to set it.
+	KeyProblem string `json:"keyProblem,omitempty"`
 	// KeyPage is where to get a key.
 	KeyPage string `json:"keyPage,omitempty"`
 }

@@ -1,0 +1,119 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/belay-llm/belay/keystore"
+)
+
+const (
+	// Redis is the name under which the keychain holds the team's Redis password.
+	Redis = "redis"
+	// RedisVariable holds that password, and wins over the keychain.
+	RedisVariable = "BELAY_REDIS_PASSWORD"
+
+	escapeAdvice = "in a password, write @ / # ? and % as %40 %2F %23 %3F and %25"
+)
+
+// addresses checks the settings that name a place, and completes them.
+func (b *builder) addresses(folder string) {
+	settings := &b.snapshot.Settings
+	if err := CheckListen(settings.Gateway.Listen); err != nil {
+		b.fail(b.root.placeOf("gateway", "listen"), "%v", err)
+	}
+	if proxy := &settings.Network.Proxy; *proxy != "" {
+		if !strings.Contains(*proxy, "://") {
+			*proxy = "http://" + *proxy
+		}
+		if !validURL(*proxy, "http", "https", "socks5", "socks5h") {
+			b.fail(b.root.placeOf("network", "proxy"), "must be an http, https or socks5 URL, as in http://proxy.example:8080; %s", escapeAdvice)
+		}
+	}
+	if address := settings.Team.RedisURL; address != "" && !validURL(address, "redis", "rediss") {
+		b.fail(b.root.placeOf("team", "redisUrl"), "must be a redis:// or rediss:// URL, as in rediss://cache.example:6379; %s", escapeAdvice)
+	}
+	settings.Network.CAFile = absolute(settings.Network.CAFile, folder)
+}
+
+func validURL(address string, schemes ...string) bool {
+	u, err := url.Parse(address)
+	return err == nil && slices.Contains(schemes, u.Scheme) && validHost(u) && !strings.Contains(u.Path+u.Fragment, "@")
+}
+
+// absolute resolves a path against the settings' folder, since the daemon's own is arbitrary.
+func absolute(path, folder string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(filepath.ToSlash(path), "~/") {
+		return filepath.Join(home, path[len("~/"):])
+	}
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(folder, path)
+}
+
+// CheckListen returns an error unless address is a loopback host and a port.
+func CheckListen(address string) error {
+	host, port, err := net.SplitHostPort(address)
+	if _, notPort := strconv.ParseUint(address, 10, 16); notPort == nil {
+		return fmt.Errorf(`%s has no address; did you mean "127.0.0.1:%s"?`, quote(address), address)
+	}
+	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
+		return fmt.Errorf(`%s is not an address and a port; write it as in "127.0.0.1:7429"`, quote(address))
+	}
+	if !isLoopback(host) {
+		return fmt.Errorf(`%s is not loopback, and would let other machines spend your keys; use "127.0.0.1:%s"`, quote(address), port)
+	}
+	return nil
+}
+
+// KeyOrigin is the origin that a key stored now for a provider, or for Redis, is bound to.
+func (s *Snapshot) KeyOrigin(name string) (string, error) {
+	if name == Redis {
+		u, err := url.Parse(s.Settings.Team.RedisURL)
+		if err != nil || u.Host == "" {
+			return "", errors.New("set team.redisUrl first: the password is stored for that server only")
+		}
+		origin, _ := originOf(u)
+		return origin, nil
+	}
+	provider, err := s.Find(name)
+	if err != nil {
+		return "", err
+	}
+	return provider.Origin, provider.Usable()
+}
+
+// RedisPassword returns the password for team.redisUrl: from the URL, else
+// RedisVariable, else the keychain. With none, or no keychain, it is empty.
+func (s *Snapshot) RedisPassword(ctx context.Context, ring *keystore.Ring, env func(string) string) (keystore.Secret, error) {
+	origin, err := s.KeyOrigin(Redis)
+	if err != nil {
+		return keystore.Secret{}, err
+	}
+	u, _ := url.Parse(s.Settings.Team.RedisURL) // KeyOrigin has parsed it.
+	inURL, _ := u.User.Password()
+	if password := cmp.Or(inURL, strings.TrimRight(env(RedisVariable), "\r\n")); password != "" {
+		return keystore.Verbatim(password), nil
+	}
+	entry, err := ring.Get(ctx, Redis)
+	if errors.Is(err, keystore.ErrNotFound) || errors.Is(err, keystore.ErrUnavailable) {
+		return keystore.Secret{}, nil
+	}
+	if err == nil {
+		entry.Key, err = entry.For(origin)
+	}
+	if err != nil {
+		return keystore.Secret{}, fmt.Errorf("the Redis password: %w; run `belay key set %s`", err, Redis)
+	}
+	return entry.Key, nil
+}

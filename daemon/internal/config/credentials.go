@@ -1,0 +1,238 @@
+package config
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/belay-llm/belay/daemon/internal/localtoken"
+	"github.com/belay-llm/belay/keystore"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// Credentials are what one call presents to a provider.
+type Credentials struct {
+	Key    keystore.Secret
+	Source rpc.KeySource
+	// Variable is the one that held Key, if Source is the environment.
+	Variable string
+	// Headers are the provider's own, with their variables expanded.
+	Headers http.Header
+
+	// others are the secrets in Headers and in the base URL.
+	others []keystore.Secret
+}
+
+// Credentials finds the key: in apiKeyEnv, else the keychain, else the preset's
+// usual variable. The error names the cause and the fix.
+func (p *Provider) Credentials(ctx context.Context, ring *keystore.Ring, env func(string) string) (Credentials, error) {
+	c := Credentials{Source: rpc.KeyMissing}
+	if err := p.Usable(); err != nil {
+		return c, err
+	}
+	if err := p.expand(&c, env); err != nil {
+		return c, err
+	}
+	err := p.findKey(ctx, &c, ring, env)
+	return c, err
+}
+
+// CredentialsWith is Credentials for a key that is being tried out.
+func (p *Provider) CredentialsWith(key keystore.Secret, env func(string) string) (Credentials, error) {
+	c := Credentials{Key: key, Source: rpc.KeyEditor}
+	err := p.expand(&c, env)
+	return c, err
+}
+
+func (p *Provider) findKey(ctx context.Context, c *Credentials, ring *keystore.Ring, env func(string) string) error {
+	if c.takeVariable(env, p.settings.APIKeyEnv) {
+		return nil
+	}
+	lookup := ring.Get
+	if p.atHome && c.takeVariable(env, p.Preset.KeyVariables...) {
+		lookup = ring.Peek
+	} else if p.keyOptional() {
+		c.Source, lookup = rpc.KeyNotNeeded, ring.Peek
+	}
+	entry, err := lookup(ctx, p.Name)
+	if err == nil {
+		var key keystore.Secret
+		if key, err = entry.For(p.Origin); err == nil && !localtoken.Is(key.Reveal(), env) {
+			c.Key, c.Source, c.Variable = key, rpc.KeyKeychain, ""
+			if entry.Handed {
+				c.Source = rpc.KeyEditor
+			}
+			return nil
+		}
+		// Calling without the key that the user stored would only bring a puzzling 401.
+		if c.Source == rpc.KeyNotNeeded && err != nil {
+			c.Source = rpc.KeyMissing
+			return fmt.Errorf("%s's address has changed: %w; run `belay key set %[1]s` or `belay key delete %[1]s`", p.Name, err)
+		}
+	}
+	switch {
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		return err
+	case c.Source != rpc.KeyMissing:
+		return nil
+	}
+	return p.noKey(err, env)
+}
+
+func (c *Credentials) takeVariable(env func(string) string, variables ...string) bool {
+	for _, variable := range variables {
+		if variable == "" {
+			continue
+		}
+		if key := keystore.Clean(env(variable)); !key.Empty() && !localtoken.Is(key.Reveal(), env) {
+			c.Key, c.Source, c.Variable = key, rpc.KeyEnvironment, variable
+			return true
+		}
+	}
+	return false
+}
+
+// keyOptional reports whether the provider is called even with no key.
+func (p *Provider) keyOptional() bool {
+	if p.settings.APIKeyEnv != "" || p.Preset.Keyless {
+		return p.settings.APIKeyEnv == ""
+	}
+	if !p.atHome {
+		return p.loopback || len(p.settings.Headers) > 0
+	}
+	for name := range p.settings.Headers {
+		if slices.Contains([]string{"authorization", "x-api-key", "api-key", "x-goog-api-key"}, strings.ToLower(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// variables are those that may hold the key, in order.
+func (p *Provider) variables() (names []string) {
+	if p.settings.APIKeyEnv != "" {
+		names = append(names, p.settings.APIKeyEnv)
+	}
+	if p.atHome || p.BaseURL == "" {
+		names = append(names, p.Preset.KeyVariables...)
+	}
+	return names
+}
+
+// noKey explains a missing key. stored is why the keychain gave none.
+func (p *Provider) noKey(stored error, env func(string) string) error {
+	var causes []string
+	variables := p.variables()
+	for _, variable := range variables {
+		if localtoken.Is(keystore.Clean(env(variable)).Reveal(), env) {
+			causes = append(causes, variable+" holds Belay's own token")
+		} else if variable == p.settings.APIKeyEnv {
+			causes = append(causes, variable+" is not set")
+		}
+	}
+	for _, variable := range p.Preset.KeyVariables {
+		if p.Name == p.Preset.Name && !slices.Contains(variables, variable) && env(variable) != "" {
+			causes = append(causes, fmt.Sprintf("%s is for %s, and is not sent to %s", variable, p.Preset.Title, p.Origin))
+		}
+	}
+	if stored != nil && !errors.Is(stored, keystore.ErrNotFound) {
+		causes = append(causes, stored.Error())
+	}
+	cause := ""
+	if len(causes) > 0 {
+		cause = " (" + strings.Join(causes, "; ") + ")"
+	}
+	if errors.Is(stored, keystore.ErrUnavailable) {
+		return fmt.Errorf("no key for %s%s: %s, or use Belay: Set Key in the editor", p.Name, cause, p.VariableAdvice())
+	}
+	return fmt.Errorf("no key for %s%s: run `belay key set %[1]s`, or %[3]s", p.Name, cause, p.VariableAdvice())
+}
+
+// VariableAdvice says how to give the key without a keychain.
+func (p *Provider) VariableAdvice() string {
+	if variables := p.variables(); len(variables) > 0 {
+		return "set " + variables[0] + " where Belay starts"
+	}
+	return "name a variable that holds it in providers." + p.Name + ".apiKeyEnv"
+}
+
+// expand fills in the provider's headers, and notes their secrets and those of its URL.
+func (p *Provider) expand(c *Credentials, env func(string) string) (err error) {
+	const reopen = "%s of %s has a secret that is written out in the editor's settings, and is not kept on disk: open the editor, or %s"
+	replaceQuerySecrets(p.BaseURL, func(value string) string {
+		if value == withheld {
+			err = fmt.Errorf(reopen, "the baseUrl", p.Name, "move the provider to config.json")
+		}
+		plain, _ := url.QueryUnescape(value)
+		c.others = append(c.others, keystore.Verbatim(value), keystore.Verbatim(plain))
+		return ""
+	})
+	for name, template := range p.settings.Headers {
+		value := envReference().ReplaceAllStringFunc(template, func(reference string) string {
+			variable := reference[len("${env:") : len(reference)-1]
+			secret := keystore.Verbatim(strings.TrimSpace(env(variable)))
+			if text := secret.Reveal(); text == "" || localtoken.Is(text, env) || !httpguts.ValidHeaderFieldValue(text) {
+				err = fmt.Errorf("the header %s of %s needs %s, which is not set, has a line break or holds Belay's own token: set it where Belay starts", name, p.Name, variable)
+			}
+			c.others = append(c.others, secret)
+			return secret.Reveal()
+		})
+		if template == withheld {
+			err = fmt.Errorf(reopen, "the header "+name, p.Name, "write it as ${env:NAME}")
+		} else if literalSecret(name, template) {
+			c.others = append(c.others, keystore.Verbatim(authScheme().ReplaceAllString(value, "")))
+		}
+		if c.Headers == nil {
+			c.Headers = http.Header{}
+		}
+		c.Headers.Set(name, value)
+	}
+	return err
+}
+
+// Redact replaces the key and the secrets of headers with their hints, also
+// where text has them escaped for JSON or a URL.
+func (c Credentials) Redact(text string) string {
+	// Shorter values are stand-ins, such as "ollama" and "none", that would maul ordinary words.
+	const shortest = 8
+	secrets := append([]keystore.Secret{c.Key}, c.others...)
+	slices.SortStableFunc(secrets, func(a, b keystore.Secret) int { return cmp.Compare(len(b.Reveal()), len(a.Reveal())) })
+	for _, secret := range secrets {
+		if value := secret.Reveal(); len(value) >= shortest {
+			hint := strings.NewReplacer(`"`, "", `\`, "").Replace(secret.Hint()) // text may be JSON.
+			for _, form := range []string{value, strings.ReplaceAll(value, "/", `\/`), url.QueryEscape(value)} {
+				text = strings.ReplaceAll(text, form, hint)
+			}
+		}
+	}
+	return text
+}
+
+// Describe returns the provider with the state of its key, and no secret.
+func (p *Provider) Describe(ctx context.Context, ring *keystore.Ring, env func(string) string) rpc.Provider {
+	c := Credentials{Source: rpc.KeyMissing}
+	described := rpc.Provider{
+		Name: p.Name, Title: p.Name, Protocol: string(p.Protocol), BaseURL: MaskURL(p.BaseURL), Configured: p.Configured,
+	}
+	if err := p.findKey(ctx, &c, ring, env); err != nil {
+		described.KeyProblem = err.Error()
+	}
+	described.Key, described.KeyHint, described.KeyVariable = c.Source, c.Key.Hint(), c.Variable
+	if variables := p.variables(); c.Variable == "" && len(variables) > 0 {
+		described.KeyVariable = variables[0]
+	}
+	if p.Name == p.Preset.Name {
+		described.Title = p.Preset.Title
+	}
+	if p.BaseURL == "" || p.Preset.Serves(p.Origin) {
+		described.KeyPage = p.Preset.KeyPage
+	}
+	return described
+}

@@ -1,0 +1,65 @@
+package config
+
+import (
+	"encoding/json"
+	"path/filepath"
+
+	"github.com/belay-llm/belay/daemon/internal/paths"
+	"github.com/belay-llm/belay/daemon/internal/statefile"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+const editorVersion = 1
+
+// editorLayer is what the user set in the editor.
+type editorLayer struct {
+	layer
+	proxy rpc.EditorProxy
+}
+
+// rememberedEditor is the layer on disk, where it has no secrets.
+type rememberedEditor struct {
+	Settings json.RawMessage `json:"settings"`
+	Proxy    rpc.EditorProxy `json:"proxy"`
+}
+
+func editorFile(p paths.Paths) string { return filepath.Join(p.State, "editor-settings.json") }
+
+func parseEditor(settings json.RawMessage, proxy rpc.EditorProxy) editorLayer {
+	return editorLayer{parseLayer(settings, place{source: rpc.SourceEditor}), proxy}
+}
+
+// loadEditor reads the remembered layer. One that cannot be read is only worth
+// a warning: the editor sends it again when it next connects.
+func loadEditor(p paths.Paths) (_ editorLayer, warning string) {
+	var stored rememberedEditor
+	warning, err := statefile.Load(editorFile(p), editorVersion, &stored)
+	if err != nil {
+		warning = "the editor's settings are left out until it connects: " + err.Error()
+	}
+	return parseEditor(stored.Settings, stored.Proxy), warning
+}
+
+func (e editorLayer) remembered() rememberedEditor {
+	settings, _ := json.Marshal(e.root.withoutSecrets(nil)) // Settings that passed their checks always marshal.
+	proxy := e.proxy
+	proxy.URL = withoutPassword(proxy.URL, "")
+	return rememberedEditor{settings, proxy}
+}
+
+func (n *node) withoutSecrets(path []string) any {
+	if n.isNull() {
+		return nil
+	}
+	if text, ok := n.value.(string); ok {
+		return conceal(path, text, false)
+	}
+	if n.members == nil {
+		return n.value
+	}
+	group := map[string]any{}
+	for name, member := range n.members {
+		group[name] = member.withoutSecrets(append(path, name))
+	}
+	return group
+}

@@ -1,0 +1,151 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/belay-llm/belay/daemon/internal/safe"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// node is a setting that the user wrote, or a group of them, with its place.
+// With neither value nor members it is a null, which stands for the default.
+type node struct {
+	place
+	// value has its field's type, without any pointer.
+	value   any
+	members map[string]*node
+	// items are the places of a list's elements.
+	items []place
+	// opened marks a group that was written as an object, not only in dotted names.
+	opened bool
+}
+
+// place is where a setting was written.
+type place struct {
+	source rpc.Source
+	file   string
+	line   int
+	key    string
+}
+
+func (p place) child(name string) place {
+	p.key = strings.TrimPrefix(p.key+"."+name, ".")
+	return p
+}
+
+func (p place) problem(format string, args ...any) rpc.Problem {
+	key := safe.Truncate(safe.Line(maskTokens(p.key)), 200)
+	where := p.file
+	switch {
+	case p.source == rpc.SourceEditor:
+		where, p.line = "the editor's settings", 0
+		if key != "" {
+			where += ": belay." + key
+		}
+	case p.line > 0:
+		where += fmt.Sprint(":", p.line)
+		if key != "" {
+			where += ": " + key
+		}
+	}
+	message := where + ": " + safe.Line(fmt.Sprintf(format, args...))
+	return rpc.Problem{Source: p.source, File: p.file, Line: p.line, Key: key, Message: message}
+}
+
+func (p place) alsoAt() string {
+	if p.source == rpc.SourceEditor {
+		return ""
+	}
+	return fmt.Sprint(", here and on line ", p.line)
+}
+
+func (n *node) isNull() bool { return n == nil || n.value == nil && n.members == nil }
+
+// at returns the node at a path, or nil.
+func (n *node) at(path ...string) *node {
+	for _, name := range path {
+		if n == nil {
+			break
+		}
+		n = n.members[name]
+	}
+	return n
+}
+
+// placeOf returns the place of a path, or else of the nearest group above it.
+func (n *node) placeOf(path ...string) place {
+	for ; len(path) > 0; path = path[:len(path)-1] {
+		if found := n.at(path...); found != nil {
+			return found.place
+		}
+	}
+	return n.place
+}
+
+// overlay lays over on under, name by name, and changes neither.
+func overlay(under, over *node) *node {
+	if over == nil {
+		return under
+	}
+	if under == nil || under.members == nil || over.members == nil {
+		return over
+	}
+	merged := &node{place: under.place, members: map[string]*node{}}
+	for name, member := range under.members {
+		merged.members[name] = member
+	}
+	for name, member := range over.members {
+		merged.members[name] = overlay(under.members[name], member)
+	}
+	return merged
+}
+
+// assign writes the node into target, and leaves alone what the node does not set.
+func (n *node) assign(target reflect.Value) {
+	if n.isNull() {
+		return
+	}
+	switch target.Kind() {
+	case reflect.Pointer:
+		target.Set(reflect.New(target.Type().Elem()))
+		n.assign(target.Elem())
+	case reflect.Struct:
+		for _, field := range reflect.VisibleFields(target.Type()) {
+			n.members[settingName(field)].assign(target.FieldByIndex(field.Index))
+		}
+	case reflect.Map:
+		target.Set(reflect.MakeMap(target.Type()))
+		for name, member := range n.members {
+			if !member.isNull() {
+				element := reflect.New(target.Type().Elem()).Elem()
+				member.assign(element)
+				target.SetMapIndex(reflect.ValueOf(name), element)
+			}
+		}
+	default:
+		target.Set(reflect.ValueOf(n.value).Convert(target.Type()))
+	}
+}
+
+func settingName(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
+}
+
+func fieldNamed(group reflect.Type, name string) (reflect.StructField, bool) {
+	fields := reflect.VisibleFields(group)
+	if i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return settingName(f) == name }); i >= 0 {
+		return fields[i], true
+	}
+	return reflect.StructField{}, false
+}
+
+func indirect(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Pointer {
+		return t.Elem()
+	}
+	return t
+}

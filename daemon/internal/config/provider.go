@@ -1,0 +1,189 @@
+package config
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/belay-llm/belay/daemon/internal/catalog"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+var (
+	providerName = lazy(`^[\pL\pN][\pL\pN._-]*$`)
+	variableName = lazy(`^[A-Za-z_][A-Za-z0-9_]*$`)
+)
+
+// Provider is a preset or an entry of providers, ready to be called.
+type Provider struct {
+	Name string
+	// Preset is the one of that name, or else the one that serves Origin. It is zero if there is none.
+	Preset   catalog.Preset
+	Protocol llm.Protocol
+	// BaseURL has its version and no trailing slash, and may carry a query; show
+	// it through MaskURL. It is empty for a preset that needs the user's own.
+	BaseURL string
+	Origin  string
+	// KeyHeader carries the key, or is "" for the protocol's own header.
+	KeyHeader string
+	Limits    rpc.Limits
+	// Timeouts are merged with the general ones.
+	Timeouts rpc.Timeouts
+	// Revision changes with the settings that bear on whether calls work.
+	Revision string
+	// Configured says that settings have an entry for it, or a route that uses it.
+	Configured bool
+
+	settings rpc.ProviderSettings
+	loopback bool
+	// atHome says that the provider is a preset by name, at the vendor's own origin.
+	atHome bool
+	// bilingual says that it speaks Chat as well as Responses.
+	bilingual bool
+}
+
+// newProvider completes an entry. The error is about its baseUrl.
+func newProvider(name string, entry rpc.ProviderSettings, s *Snapshot) (*Provider, error) {
+	named, _ := catalog.PresetNamed(name)
+	general := s.Settings.Timeouts
+	p := &Provider{
+		Name: name, Preset: named, Limits: entry.Limits, settings: entry,
+		Protocol: cmp.Or(llm.Protocol(entry.Protocol), named.Protocol), BaseURL: named.BaseURL, KeyHeader: named.KeyHeader,
+		Timeouts: rpc.Timeouts{
+			Connect:     cmp.Or(entry.Timeouts.Connect, general.Connect),
+			FirstOutput: cmp.Or(entry.Timeouts.FirstOutput, general.FirstOutput),
+			Idle:        cmp.Or(entry.Timeouts.Idle, general.Idle),
+			Request:     cmp.Or(entry.Timeouts.Request, general.Request),
+		},
+	}
+	if cmp.Or(entry.BaseURL, named.BaseURL) != "" {
+		if err := p.locate(); err != nil {
+			return p, err
+		}
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []any{
+		p.Protocol, p.BaseURL, p.KeyHeader, entry.APIKeyEnv, entry.Headers, s.Settings.Network, s.EditorProxy,
+	}))
+	p.Revision = hex.EncodeToString(sum[:6])
+	return p, nil
+}
+
+// locate works out the address, and what follows from it.
+func (p *Provider) locate() error {
+	a, err := parseAddress(cmp.Or(p.settings.BaseURL, p.Preset.BaseURL))
+	if err != nil {
+		return err
+	}
+	if p.settings.BaseURL == "" {
+		a = address{origin: a.origin, loopback: a.loopback} // The path depends on the protocol.
+	}
+	vendor, _ := catalog.PresetAt(a.origin)
+	p.Origin, p.loopback, p.atHome = a.origin, a.loopback, p.Preset.Name != "" && vendor.Name == p.Preset.Name
+	if p.Preset.Name == "" {
+		p.Preset = vendor
+	}
+	if p.Preset.Name == "bedrock" && a.implied == "" && a.path != "" && !strings.Contains(a.path, "anthropic") && vendor.Name != "" {
+		a.implied = llm.Chat
+	}
+	stated := cmp.Or(llm.Protocol(p.settings.Protocol), a.implied)
+	p.Protocol = cmp.Or(stated, p.Preset.Protocol, llm.Chat)
+	p.bilingual = stated == "" && p.Protocol == llm.Responses
+	p.BaseURL = a.baseFor(p.Protocol, vendor)
+	if p.KeyHeader = p.Preset.KeyHeader; isOpenAI(p.Protocol) != isOpenAI(p.Preset.Protocol) {
+		p.KeyHeader = ""
+	}
+	return nil
+}
+
+func isOpenAI(protocol llm.Protocol) bool { return protocol == llm.Chat || protocol == llm.Responses }
+
+// Model describes one of the provider's models, under the user's overrides.
+func (p *Provider) Model(id string) catalog.Model {
+	return catalog.Lookup(p.Preset.Name, id, p.settings.Models[id])
+}
+
+// Usable returns an error for a preset that still needs its base URL.
+func (p *Provider) Usable() error {
+	if p.BaseURL == "" {
+		return fmt.Errorf("%s needs providers.%[1]s.baseUrl in settings, as in %s", p.Name, p.Preset.ExampleURL)
+	}
+	return nil
+}
+
+// provider checks an entry of providers and adds it.
+func (b *builder) provider(name string, entry rpc.ProviderSettings) {
+	at := func(path ...string) place { return b.root.placeOf(append([]string{"providers", name}, path...)...) }
+	p, err := newProvider(name, entry, b.snapshot)
+	p.Configured = true
+	b.snapshot.providers[name] = p
+	switch {
+	case name == Redis:
+		b.fail(at(), "this name is kept for the team's Redis password; choose another")
+	case !providerName().MatchString(name):
+		b.fail(at(), "a provider's name may have only letters, digits, dots, _ and -")
+	case err != nil:
+		b.fail(at("baseUrl"), "%v", err)
+	case p.BaseURL == "" && p.Preset.Name != "":
+		b.fail(at(), "needs a baseUrl, as in %s", p.Preset.ExampleURL)
+	case p.BaseURL == "":
+		b.fail(at(), "is not a preset, so it needs a baseUrl%s", cmp.Or(didYouMean(name, presetNames()), ", as in https://relay.example/v1"))
+	}
+	if mistake := checkVariable(name, entry.APIKeyEnv); mistake != "" {
+		b.fail(at("apiKeyEnv"), "%s", mistake)
+	}
+	seen := map[string]bool{}
+	for _, header := range slices.Sorted(maps.Keys(entry.Headers)) {
+		if mistake := checkHeader(header, entry.Headers[header]); mistake != "" {
+			b.fail(at("headers", header), "%s", mistake)
+		} else if seen[strings.ToLower(header)] {
+			b.fail(at("headers", header), "is set twice, since case does not count in a header's name; keep one")
+		}
+		seen[strings.ToLower(header)] = true
+	}
+	for _, id := range slices.Sorted(maps.Keys(entry.Models)) {
+		price := b.root.at("providers", name, "models", id, "price")
+		if !price.isNull() && (price.at("input").isNull() || price.at("output").isNull()) {
+			b.fail(price.place, `needs both prices, as in { "input": 0.3, "output": 1.2 }`)
+		}
+	}
+}
+
+func presetNames() (names []string) {
+	for _, preset := range catalog.Presets() {
+		names = append(names, preset.Name)
+	}
+	return names
+}
+
+func checkVariable(provider, variable string) (mistake string) {
+	bare := strings.TrimPrefix(strings.Trim(variable, "${}%"), "env:")
+	isName := variableName().MatchString(bare) && (bare == strings.ToUpper(bare) && strings.Contains(bare, "_") || !looksSecret(bare))
+	switch {
+	case variable == "", isName && bare == variable:
+		return ""
+	case isName && bare == strings.ToUpper(bare):
+		return fmt.Sprintf("must be the bare name of a variable; did you mean %q?", bare)
+	}
+	return fmt.Sprintf("must be the name of an environment variable, such as RELAY_KEY, not a key; to store a key, run `belay key set %s`", maskTokens(provider))
+}
+
+func checkHeader(name, value string) (mistake string) {
+	switch {
+	case !httpguts.ValidHeaderFieldName(name):
+		return "is not a header's name; leave out spaces and the colon"
+	case slices.Contains([]string{"content-length", "transfer-encoding", "connection"}, strings.ToLower(name)):
+		return "is set by Belay itself; remove it"
+	case !httpguts.ValidHeaderFieldValue(value):
+		return "has a line break or a control character; write it on one line"
+	case value != withheld && strings.Contains(envReference().ReplaceAllString(value, ""), "${"):
+		return "has a ${…} that is not understood; write a variable as ${env:NAME}"
+	}
+	return ""
+}

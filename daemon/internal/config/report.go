@@ -1,0 +1,70 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// values lists the settings in force, with their secrets masked. Under
+// providers it has only what the user wrote.
+func (s *Snapshot) values() []rpc.SettingValue {
+	return appendValues(nil, nil, reflect.ValueOf(s.Settings), s.written)
+}
+
+func appendValues(values []rpc.SettingValue, path []string, v reflect.Value, written *node) []rpc.SettingValue {
+	inProvider := len(path) > 1 && path[0] == "providers"
+	if inProvider && written.isNull() {
+		return values
+	}
+	before := len(values)
+	switch group := reflect.Indirect(v); group.Kind() {
+	case reflect.Struct:
+		for _, field := range reflect.VisibleFields(group.Type()) {
+			name := settingName(field)
+			values = appendValues(values, append(path, name), group.FieldByIndex(field.Index), written.at(name))
+		}
+	case reflect.Map:
+		for _, name := range slices.Sorted(maps.Keys(written.membersOrNil())) {
+			if element := group.MapIndex(reflect.ValueOf(name)); element.IsValid() {
+				values = appendValues(values, append(path, name), element, written.at(name))
+			}
+		}
+	default:
+		value := v.Interface()
+		if text, ok := value.(string); ok && text == "" && !inProvider {
+			value = nil
+		} else if ok {
+			value = conceal(path, text, true)
+		}
+		return append(values, settingValue(path, value, written))
+	}
+	if len(values) == before {
+		values = append(values, settingValue(path, struct{}{}, written))
+	}
+	return values
+}
+
+func (n *node) membersOrNil() map[string]*node {
+	if n == nil {
+		return nil
+	}
+	return n.members
+}
+
+func settingValue(path []string, value any, written *node) rpc.SettingValue {
+	var text bytes.Buffer
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // Settings that passed their checks always marshal.
+	source := rpc.SourceDefault
+	if written != nil {
+		source = written.source
+	}
+	return rpc.SettingValue{Key: strings.Join(path, "."), Value: bytes.TrimSpace(text.Bytes()), Source: source}
+}

@@ -1,0 +1,233 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/belay-llm/belay/daemon/internal/catalog"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+const (
+	maxModelName = 2048
+	// maxRemembered bounds the routes that a snapshot keeps for requests that name their own targets.
+	maxRemembered = 256
+)
+
+// Route is models in order of preference. It has at least one.
+type Route struct {
+	Name    string
+	Targets []*Target
+}
+
+// Target is one model at one provider.
+type Target struct {
+	// Name is provider/model.
+	Name     string
+	Provider *Provider
+	Model    catalog.Model
+}
+
+// Protocol is the one to call the target in, for a client that speaks client.
+func (t *Target) Protocol(client llm.Protocol) llm.Protocol {
+	if t.Provider.bilingual && client == llm.Chat && !t.Model.NeedsResponses {
+		return llm.Chat
+	}
+	return t.Provider.Protocol
+}
+
+// Describe returns the route as clients see it.
+func (r Route) Describe() rpc.Route {
+	described := rpc.Route{Name: r.Name, Targets: []string{}}
+	for i, target := range r.Targets {
+		if i == 0 {
+			described.ContextWindow, described.MaxOutputTokens = target.Model.ContextWindow, target.Model.MaxOutput
+		}
+		described.Targets = append(described.Targets, target.Name)
+		described.Tools = described.Tools || !target.Model.NoTools
+		described.Images = described.Images || !target.Model.NoImages
+	}
+	return described
+}
+
+// Resolve finds the route for a request's model: a route's name, else the most
+// specific glob, else targets joined by commas. The error lists the routes.
+func (s *Snapshot) Resolve(model string) (Route, error) {
+	if route, ok := s.routes[model]; ok {
+		return route, nil
+	}
+	if len(model) > maxModelName {
+		return Route{}, s.unknownModel(model, errors.New("the name is too long"))
+	}
+	for _, route := range s.globs {
+		if matchGlob(route.Name, model) {
+			return route, nil
+		}
+	}
+	if route, ok := s.remembered.Load(model); ok {
+		return route.(Route), nil
+	}
+	targets, err := s.appendTargets(nil, model)
+	if err != nil {
+		return Route{}, s.unknownModel(model, err)
+	}
+	// The name may be a slice of a large request.
+	route := Route{Name: strings.Clone(model), Targets: targets}
+	if s.rememberedCount.Add(1) <= maxRemembered {
+		s.remembered.Store(route.Name, route)
+	}
+	return route, nil
+}
+
+func (s *Snapshot) unknownModel(model string, cause error) error {
+	names := slices.Sorted(maps.Keys(s.routes))
+	message := "no route is named " + quote(model)
+	if strings.Contains(model, "/") {
+		message += ", and " + cause.Error()
+	} else {
+		message += didYouMean(model, names)
+	}
+	if !strings.HasSuffix(message, "?") {
+		message += "."
+	}
+	switch {
+	case s.unread != "":
+		message += " The settings were not applied: " + s.unread
+	case len(names) == 0:
+		message += " There are no routes yet: run `belay init`, or name a model as provider/model"
+	default:
+		message += " The routes are: " + strings.Join(names, ", ") + ". A model can also be named as provider/model"
+	}
+	return errors.New(message)
+}
+
+// appendTargets adds the targets in a list joined by commas, each only once.
+func (s *Snapshot) appendTargets(targets []*Target, list string) ([]*Target, error) {
+	for name := range strings.SplitSeq(strings.Trim(list, ", "), ",") {
+		target, err := s.target(name)
+		if err != nil {
+			return targets, err
+		}
+		if !slices.ContainsFunc(targets, func(t *Target) bool { return t.Name == target.Name }) {
+			targets = append(targets, target)
+		}
+	}
+	return targets, nil
+}
+
+func (s *Snapshot) target(name string) (*Target, error) {
+	name = strings.TrimSpace(name)
+	providerName, id, _ := strings.Cut(name, "/")
+	providerName, id = strings.TrimSpace(providerName), strings.TrimSpace(id)
+	if providerName == "" || id == "" {
+		return nil, fmt.Errorf("%s is not a target; write provider/model%s", quote(name), s.exampleTarget(name))
+	}
+	provider, err := s.Find(providerName)
+	if err != nil {
+		return nil, err
+	}
+	if strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return nil, fmt.Errorf("%s has an invisible character; type it again", quote(name))
+	}
+	id = strings.Clone(id)
+	return &Target{Name: provider.Name + "/" + id, Provider: provider, Model: provider.Model(id)}, provider.Usable()
+}
+
+// exampleTarget completes a bare provider or model from the catalogue.
+func (s *Snapshot) exampleTarget(name string) string {
+	for _, preset := range catalog.Presets() {
+		if preset.Name == strings.TrimSuffix(name, "/") && preset.DefaultModel != "" {
+			return fmt.Sprintf(`, as in "%s/%s"`, preset.Name, preset.DefaultModel)
+		}
+		if slices.ContainsFunc(catalog.Models(preset.Name), func(m catalog.Model) bool { return m.ID == name }) {
+			return fmt.Sprintf(`, as in "%s/%s"`, preset.Name, name)
+		}
+	}
+	return ""
+}
+
+// Routes returns the routes of the settings, sorted by name.
+func (s *Snapshot) Routes() []Route {
+	return slices.SortedFunc(maps.Values(s.routes), func(a, b Route) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// DefaultRoute is the route named "default", else "coding", else the first by name, globs last.
+func (s *Snapshot) DefaultRoute() (Route, bool) {
+	for _, name := range []string{"default", "coding"} {
+		if route, ok := s.routes[name]; ok {
+			return route, true
+		}
+	}
+	for _, route := range s.Routes() {
+		if !isGlob(route.Name) {
+			return route, true
+		}
+	}
+	if len(s.globs) > 0 {
+		return s.globs[len(s.globs)-1], true
+	}
+	return Route{}, false
+}
+
+// route checks an entry of routes and adds it.
+func (b *builder) route(name string, list []string) {
+	written := b.root.at("routes", name)
+	if name == "" || name != strings.TrimSpace(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		b.fail(written.place, "a route's name must not be empty, or have invisible characters or spaces around it")
+	}
+	route := Route{Name: name}
+	for i, entry := range list {
+		var err error
+		if route.Targets, err = b.snapshot.appendTargets(route.Targets, entry); err == nil {
+			continue
+		}
+		// An entry of providers that lacks its base URL has been reported already.
+		provider, _, _ := strings.Cut(entry, "/")
+		if p, ok := b.snapshot.providers[provider]; !ok || !p.Configured || p.BaseURL != "" {
+			b.fail(written.items[i], "%v", err)
+		}
+	}
+	for _, target := range route.Targets {
+		target.Provider.Configured = true
+	}
+	b.snapshot.routes[name] = route
+	if isGlob(name) {
+		b.snapshot.globs = append(b.snapshot.globs, route)
+	}
+}
+
+func isGlob(name string) bool { return strings.ContainsAny(name, "*?") }
+
+// bySpecificity puts first the glob with the most ordinary characters, then the one with the fewest stars.
+func bySpecificity(a, b Route) int {
+	fixed := func(glob string) int { return len(glob) - strings.Count(glob, "*") - strings.Count(glob, "?") }
+	return cmp.Or(
+		cmp.Compare(fixed(b.Name), fixed(a.Name)),
+		cmp.Compare(strings.Count(a.Name, "*"), strings.Count(b.Name, "*")),
+		strings.Compare(a.Name, b.Name))
+}
+
+// matchGlob lets * stand for any text, slashes included, and ? for one byte.
+func matchGlob(glob, name string) bool {
+	g, n, star, resume := 0, 0, -1, 0
+	for n < len(name) {
+		switch {
+		case g < len(glob) && glob[g] == '*':
+			g, star, resume = g+1, g, n
+		case g < len(glob) && (glob[g] == '?' || glob[g] == name[n]):
+			g, n = g+1, n+1
+		case star >= 0:
+			resume++
+			g, n = star+1, resume
+		default:
+			return false
+		}
+	}
+	return strings.Trim(glob[g:], "*") == ""
+}

@@ -1,0 +1,200 @@
+package config
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/belay-llm/belay/daemon/internal/paths"
+	"github.com/belay-llm/belay/daemon/internal/statefile"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// Store holds the settings in force, and keeps the last good ones through a mistake.
+type Store struct {
+	paths    paths.Paths
+	onChange func(*Snapshot, []rpc.Problem)
+	current  atomic.Pointer[Snapshot]
+	watcher  *watcher
+
+	// updating orders updates and their calls of onChange. It guards the fields up to mu.
+	updating sync.Mutex
+	// newest is what the sources say now, and applied is what current was made of.
+	newest, applied layers
+	// fileApplied is false until the file has been good once.
+	fileApplied bool
+	onDisk      rememberedEditor
+
+	mu       sync.Mutex
+	problems []rpc.Problem
+	warnings []string
+}
+
+type layers struct {
+	file   layer
+	editor editorLayer
+}
+
+// Open reads the settings and follows changes to the file. After each later
+// change to the settings in force or to their problems it calls onChange, if
+// that is not nil, one call at a time. onChange must not call SetEditor or Reload.
+func Open(p paths.Paths, onChange func(*Snapshot, []rpc.Problem)) (*Store, []rpc.Problem) {
+	s := &Store{paths: p}
+	// Watch first, so that no change falls between reading and watching.
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	var err error
+	if s.watcher, err = watch(p.Config, s.Reload); err != nil {
+		s.warn("changes to " + p.Config + " will need a restart, since it cannot be watched: " + err.Error())
+	}
+	s.load()
+	s.onChange = onChange
+	return s, s.Problems()
+}
+
+// Read is Open for a command that ends soon: it does not follow changes, and needs no Close.
+func Read(p paths.Paths) *Store {
+	s := &Store{paths: p}
+	s.load()
+	return s
+}
+
+func (s *Store) load() {
+	editor, warning := loadEditor(s.paths)
+	s.warn(warning)
+	s.newest, s.onDisk = layers{readFile(s.paths.Config), editor}, editor.remembered()
+	s.update()
+}
+
+func readFile(path string) layer {
+	origin := place{source: rpc.SourceFile, file: path}
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return parseLayer(nil, origin)
+	}
+	var data []byte
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	}
+	if err != nil {
+		return failedLayer(origin.problem("cannot be read (%v); make it a file that you may read", errors.Unwrap(err)))
+	}
+	return parseLayer(data, origin)
+}
+
+// Current returns the settings in force. It is never nil, and takes no lock.
+func (s *Store) Current() *Snapshot { return s.current.Load() }
+
+// Problems are the mistakes that keep the newest settings from being in force.
+func (s *Store) Problems() []rpc.Problem {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.problems)
+}
+
+// Warnings are troubles with the disk, which leave the settings in force.
+func (s *Store) Warnings() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.warnings)
+}
+
+func (s *Store) warn(warning string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if warning != "" && len(s.warnings) < maxProblems && !slices.Contains(s.warnings, warning) {
+		s.warnings = append(s.warnings, warning)
+	}
+}
+
+// Report returns the settings in force, and where each came from.
+func (s *Store) Report() rpc.SettingsReport {
+	return rpc.SettingsReport{
+		File: s.paths.Config, Values: s.Current().values(),
+		Problems: append([]rpc.Problem{}, s.Problems()...), Warnings: s.Warnings(),
+	}
+}
+
+// SetEditor replaces the editor's layer.
+func (s *Store) SetEditor(params rpc.SettingsParams) rpc.SettingsReport {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	var proxy rpc.EditorProxy
+	if params.EditorProxy != nil {
+		proxy = *params.EditorProxy
+	}
+	s.newest.editor = parseEditor(params.Settings, proxy)
+	s.update()
+	return s.Report()
+}
+
+// Reload reads the file now, without waiting to be told that it has changed.
+func (s *Store) Reload() {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	s.newest.file = readFile(s.paths.Config)
+	s.update()
+}
+
+// update applies as much of the newest layers as is good: a mistake in one does not hold the other back.
+func (s *Store) update() {
+	folder := filepath.Dir(s.paths.Config)
+	next, problems := compose(s.newest.file, s.newest.editor, folder)
+	applied, fileApplied := s.newest, true
+	for i, candidate := range []layers{{s.newest.file, s.applied.editor}, {s.applied.file, s.newest.editor}, s.applied} {
+		if next == nil {
+			next, _ = compose(candidate.file, candidate.editor, folder)
+			applied, fileApplied = candidate, i == 0 || s.fileApplied
+		}
+	}
+	if !fileApplied {
+		next.unread = problems[0].Message
+	}
+	s.applied, s.fileApplied = applied, fileApplied
+	if reflect.DeepEqual(applied.editor, s.newest.editor) {
+		s.rememberEditor()
+	}
+
+	changed := !next.sameAs(s.Current())
+	if changed {
+		s.current.Store(next)
+	}
+	s.mu.Lock()
+	changed = changed || !slices.Equal(problems, s.problems)
+	s.problems = problems
+	s.mu.Unlock()
+	if changed && s.onChange != nil {
+		s.onChange(s.Current(), slices.Clone(problems))
+	}
+}
+
+func (s *Store) rememberEditor() {
+	layer := s.applied.editor.remembered()
+	if reflect.DeepEqual(layer, s.onDisk) {
+		return
+	}
+	if err := statefile.Save(editorFile(s.paths), editorVersion, layer); err != nil {
+		s.warn("the editor's settings will be forgotten when the daemon stops: " + err.Error())
+		return
+	}
+	s.onDisk = layer
+}
+
+func (s *Snapshot) sameAs(other *Snapshot) bool {
+	return other != nil && s.unread == other.unread && reflect.DeepEqual(s.Settings, other.Settings) &&
+		reflect.DeepEqual(s.EditorProxy, other.EditorProxy) && reflect.DeepEqual(s.values(), other.values())
+}
+
+// Close stops following the file. Once it returns, a change there calls onChange no more.
+func (s *Store) Close() {
+	if s.watcher != nil {
+		s.watcher.close()
+	}
+}
