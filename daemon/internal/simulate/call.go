@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -59,6 +60,15 @@ type Turn struct {
 	Results   []ToolResult
 	// Attachments counts images and documents. A Client sends none.
 	Attachments int
+}
+
+// Thinking joins the text of the turn's thoughts.
+func (t Turn) Thinking() string {
+	var text strings.Builder
+	for _, thought := range t.Thoughts {
+		text.WriteString(thought.Text)
+	}
+	return text.String()
 }
 
 // Thought is a block of thinking.
