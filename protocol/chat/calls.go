@@ -1,0 +1,234 @@
+package chat
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+const noIndex = -1
+
+// piece is one entry of a delta's tool_calls.
+type piece struct {
+	entry, body, input rawjson.Value
+	index              int
+	id, name, text     string
+	custom             bool
+}
+
+func readPiece(entry rawjson.Value) piece {
+	p := piece{entry: entry, index: noIndex, id: entry.Get("id").Str()}
+	p.body, p.input, p.custom = callBody(entry)
+	p.name, p.text = p.body.Get("name").Str(), inputText(p.input)
+	if index := entry.Get("index"); index.Kind() == rawjson.Number {
+		p.index = index.Int()
+	}
+	return p
+}
+
+// pendingCall is a tool call that is arriving in pieces.
+type pendingCall struct {
+	llm.ToolCall
+	// position is the index that the client sees; givenID is the provider's id.
+	position  int
+	givenID   string
+	arguments strings.Builder
+	nesting   nesting
+}
+
+// calls assembles the tool calls of one choice. Vendors omit, repeat and reuse
+// both indices and ids, so neither alone can say where a piece belongs.
+type calls struct {
+	list    []*pendingCall
+	byIndex map[int]*pendingCall
+	byID    map[string]*pendingCall
+	// settled counts the calls that a finish has closed.
+	settled int
+}
+
+// owner is the call that a piece continues, or nil if it starts one.
+func (c *calls) owner(p piece) *pendingCall {
+	if len(c.list) == 0 {
+		return nil
+	}
+	last := c.list[len(c.list)-1]
+	call := c.byIndex[p.index]
+	if p.index == noIndex {
+		call = last
+	}
+	if known := c.byID[p.id]; known != nil && (call == nil && p.name == "" || call != nil && call.givenID != p.id) {
+		call = known
+	}
+	switch {
+	case call == nil && p.id == "" && p.name == "" && last.nesting.depth > 0:
+		return last
+	case call == nil:
+		return nil
+	case p.id != "" && p.id != call.givenID && (p.name != "" && call.Name != "" || call.nesting.closed):
+		return nil
+	case p.name == "" || call.Name == "", call.repeats(p):
+		return call
+	case call.nesting.closed && (p.name != call.Name || strings.HasPrefix(p.text, "{")):
+		return nil
+	case p.id == "" && p.name != call.Name && filled(p.entry.Get("type")):
+		return nil
+	}
+	return call
+}
+
+// repeats reports whether a piece is the whole of a finished call once more, as some relays send at the end.
+func (call *pendingCall) repeats(p piece) bool {
+	return p.id != "" && p.id == call.givenID && call.nesting.closed && p.text == call.arguments.String()
+}
+
+// add takes in a piece, and mends it so that any client assembles the same call.
+func (c *calls) add(edit *rawjson.Editor, entry rawjson.Value) (began bool, err error) {
+	p := readPiece(entry)
+	call := c.owner(p)
+	switch {
+	case call == nil && p.id+p.name+p.text == "", call != nil && call.repeats(p):
+		edit.Remove(entry)
+		return false, nil
+	case call == nil:
+		call, began = c.begin(edit, &p), true
+	case call.position < c.settled && strings.TrimSpace(p.text) != "":
+		return false, fmt.Errorf("%w: a tool call went on after the finish", llm.ErrGarbled)
+	default:
+		call.extend(edit, p)
+	}
+	if p.index != call.position {
+		edit.Set(entry, "index", strconv.Itoa(call.position))
+	}
+	if p.input.Kind() == rawjson.Object {
+		edit.Replace(p.input, rawjson.Quote(p.text))
+	}
+	call.ThoughtSignature = cmp.Or(thoughtSignature(entry), call.ThoughtSignature)
+	call.arguments.WriteString(p.text)
+	if !call.Custom {
+		call.nesting.scan(p.text)
+	}
+	return began, nil
+}
+
+func (c *calls) begin(edit *rawjson.Editor, p *piece) *pendingCall {
+	if c.list == nil {
+		c.byIndex, c.byID = map[int]*pendingCall{}, map[string]*pendingCall{}
+	}
+	call := &pendingCall{ToolCall: llm.ToolCall{ID: p.id, Name: p.name, Custom: p.custom}, position: len(c.list), givenID: p.id}
+	if p.id == "" || c.byID[p.id] != nil {
+		call.ID = toolid.Mint("call_")
+		edit.Set(p.entry, "id", rawjson.Quote(call.ID))
+	}
+	if !filled(p.entry.Get("type")) {
+		edit.Set(p.entry, "type", callType(p.custom))
+	}
+	// Some vendors open with {} and then send the real arguments. If none come, settle supplies it.
+	if p.text == "{}" && !p.custom {
+		p.text = ""
+		edit.Replace(p.input, `""`)
+	}
+	c.list, c.byIndex[p.index] = append(c.list, call), call
+	if p.id != "" {
+		c.byID[p.id] = call
+	}
+	return call
+}
+
+func callType(custom bool) string {
+	if custom {
+		return `"custom"`
+	}
+	return `"function"`
+}
+
+// extend removes a repeated id or name, which some SDKs would append to the first.
+func (call *pendingCall) extend(edit *rawjson.Editor, p piece) {
+	if p.entry.Get("id").Present() {
+		edit.Delete(p.entry, "id")
+	}
+	if p.entry.Get("type").Raw() == `""` {
+		edit.Delete(p.entry, "type")
+	}
+	if call.givenID == "" {
+		call.givenID = p.id
+	}
+	switch {
+	case p.name != "" && p.name != call.Name && len(call.Name) < maxName:
+		call.Name += p.name
+	case p.body.Get("name").Present():
+		edit.Delete(p.body, "name")
+	}
+}
+
+// settle closes the calls at a finish. It returns those that are whole, and the
+// positions of those whose arguments the client must be given as {}.
+func (c *calls) settle(stop llm.Stop) (whole []*llm.ToolCall, empty []int, err error) {
+	for _, call := range c.list[c.settled:] {
+		call.Arguments = call.arguments.String()
+		wasEmpty := strings.TrimSpace(call.Arguments) == "" && !call.Custom
+		ok, err := complete(&call.ToolCall, stop, call.position == len(c.list)-1)
+		if err != nil {
+			return nil, nil, err
+		}
+		if ok {
+			whole = append(whole, &call.ToolCall)
+		}
+		if ok && wasEmpty {
+			empty = append(empty, call.position)
+		}
+	}
+	c.settled = len(c.list)
+	return whole, empty, nil
+}
+
+// complete reports whether a call can be run. A call that cannot is an error,
+// unless the answer was stopped on purpose, in which case it is left out.
+func complete(call *llm.ToolCall, stop llm.Stop, last bool) (bool, error) {
+	cutShort := stop == llm.StopLimit || stop == llm.StopBlocked
+	blank := strings.TrimSpace(call.Arguments) == ""
+	if cutShort && last && (blank || call.Custom) {
+		return false, nil
+	}
+	if !call.Custom && (blank || call.Arguments == "null") {
+		call.Arguments = "{}"
+	}
+	arguments, _ := rawjson.Parse(call.Arguments)
+	switch {
+	case call.Name != "" && (call.Custom || arguments.Kind() == rawjson.Object):
+		return true, nil
+	case cutShort:
+		return false, nil
+	case call.Name == "":
+		return false, fmt.Errorf("%w: a tool call has no name", llm.ErrGarbled)
+	}
+	return false, fmt.Errorf("%w: a tool call's arguments are not a whole JSON object", llm.ErrUnfinished)
+}
+
+// nesting follows JSON as it arrives, to tell when it has closed without reading it again.
+type nesting struct {
+	depth                     int
+	inString, escaped, closed bool
+}
+
+func (n *nesting) scan(text string) {
+	for i := range len(text) {
+		switch c := text[i]; {
+		case n.escaped:
+			n.escaped = false
+		case c == '"':
+			n.inString = !n.inString
+		case n.inString:
+			n.escaped = c == '\\'
+		case c == '{':
+			n.depth++
+		case c == '}':
+			n.depth--
+			n.closed = n.depth == 0
+		}
+	}
+}

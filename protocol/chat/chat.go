@@ -1,0 +1,142 @@
+// Package chat speaks OpenAI Chat Completions, to clients and to providers.
+package chat
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// Format is both halves of the protocol.
+type Format struct{}
+
+var (
+	_ llm.Inbound  = Format{}
+	_ llm.Outbound = Format{}
+)
+
+const (
+	doneMarker = "[DONE]"
+	maxCallID  = 40
+)
+
+// Path implements llm.Outbound.
+func (Format) Path(string, bool) string { return "/chat/completions" }
+
+// Headers implements llm.Outbound.
+func (Format) Headers(header http.Header, key string) {
+	if key != "" {
+		header.Set("Authorization", "Bearer "+key)
+	}
+}
+
+// Models implements llm.Inbound.
+func (Format) Models(models []llm.Listing) []byte {
+	var b rawjson.Builder
+	b.Open('{').Raw(`"object":"list"`).Key("data").Open('[')
+	for _, model := range models {
+		b.Open('{').Key("id").Str(model.ID).Raw(`"object":"model","created":0,"owned_by":"belay"`)
+		if model.ContextWindow > 0 {
+			b.Key("context_length").Int(model.ContextWindow)
+		}
+		if model.MaxOutput > 0 {
+			b.Key("max_completion_tokens").Int(model.MaxOutput)
+		}
+		b.Close('}')
+	}
+	return b.Close(']').Close('}').Buf
+}
+
+// notes lists each change to a request once, for the journal.
+type notes []string
+
+func (n *notes) add(note string) {
+	const most, longest = 32, 80 // field names are the client's own text
+	if len(*n) < most && len(note) <= longest && !slices.Contains(*n, note) {
+		*n = append(*n, note)
+	}
+}
+
+func wantsUsage(call *llm.Call) bool {
+	return call.Body.Get("stream_options", "include_usage").Bool()
+}
+
+// wantsFunctionCall reports whether the client uses the form that came before tools.
+func wantsFunctionCall(call *llm.Call) bool {
+	return call.Body.Get("functions").At(0).Exists() && !call.Body.Get("tools").At(0).Exists()
+}
+
+func isSystem(role string) bool { return role == "system" || role == "developer" }
+
+// quoted is a string's literal, or "" for any other value.
+func quoted(v rawjson.Value) llm.Quoted {
+	if v.Kind() != rawjson.String {
+		return ""
+	}
+	return llm.Quoted(v.Raw())
+}
+
+// filled reports whether a value says anything: vendors write an absent field as null, false, "", [] or {}.
+func filled(v rawjson.Value) bool {
+	switch v.Raw() {
+	case "", "null", "false", `""`:
+		return false
+	}
+	return v.Kind() < rawjson.Array || v.Len() > 0
+}
+
+// firstOf is the first of an object's fields that is filled.
+func firstOf(object rawjson.Value, keys ...string) rawjson.Value {
+	for _, key := range keys {
+		if field := object.Get(key); filled(field) {
+			return field
+		}
+	}
+	return rawjson.Value{}
+}
+
+// callBody finds the name and input of a tool call, or of a legacy function_call.
+func callBody(call rawjson.Value) (body, input rawjson.Value, custom bool) {
+	if body = call.Get("function"); body.Kind() == rawjson.Object {
+		return body, body.Get("arguments"), false
+	}
+	if body = call.Get("custom"); body.Kind() == rawjson.Object {
+		return body, body.Get("input"), true
+	}
+	return call, call.Get("arguments"), false
+}
+
+// inputText reads arguments, which some servers write as an object in place of its text.
+func inputText(input rawjson.Value) string {
+	if input.Kind() == rawjson.Object {
+		return input.Raw()
+	}
+	return input.Str()
+}
+
+func thoughtSignature(call rawjson.Value) string {
+	return call.Get("extra_content", "google", "thought_signature").Str()
+}
+
+func extraContent(signature string) string {
+	return `{"google":{"thought_signature":` + rawjson.Quote(signature) + "}}"
+}
+
+// writeCall writes a tool call's fields into an open object.
+func writeCall(b *rawjson.Builder, call *llm.ToolCall) {
+	b.Key("id").Str(call.ID)
+	if call.Custom {
+		b.Raw(`"type":"custom","custom":{"name":`).Str(call.Name).Key("input").Str(call.Arguments).Close('}')
+	} else {
+		writeFunction(b.Raw(`"type":"function","function":`), call)
+	}
+	if call.ThoughtSignature != "" {
+		b.Key("extra_content").Raw(extraContent(call.ThoughtSignature))
+	}
+}
+
+func writeFunction(b *rawjson.Builder, call *llm.ToolCall) {
+	b.Open('{').Key("name").Str(call.Name).Key("arguments").Str(call.Arguments).Close('}')
+}

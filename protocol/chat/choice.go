@@ -1,0 +1,221 @@
+package chat
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// choice is the state of one of a stream's choices. Only the first gives neutral events.
+type choice struct {
+	index   int
+	calls   calls
+	details details
+
+	hasRole, hasOutput, thinking, finished bool
+	stop                                   llm.Stop
+	// reason is the finish reason that the client was given.
+	reason string
+}
+
+// choiceOf ignores the index unless the client asked for several, since some vendors count chunks in it.
+func (r *reader) choiceOf(entry rawjson.Value) (*choice, error) {
+	index := 0
+	if r.several > 0 {
+		index = entry.Get("index").Int()
+	}
+	if entry.Kind() != rawjson.Object || index < 0 || index >= maxChoices {
+		return nil, fmt.Errorf("%w: a chunk has an impossible choice", llm.ErrGarbled)
+	}
+	for _, c := range r.choices {
+		if c.index == index {
+			return c, nil
+		}
+	}
+	r.choices = append(r.choices, &choice{index: index})
+	return r.choices[len(r.choices)-1], nil
+}
+
+// mendShape gives a choice its index and a delta of the usual form.
+func (r *reader) mendShape(edit *rawjson.Editor, c *choice, entry rawjson.Value) {
+	if index := strconv.Itoa(c.index); r.relays && entry.Get("index").Raw() != index {
+		edit.Set(entry, "index", index)
+	}
+	delta := entry.Get("delta")
+	if delta.Kind() != rawjson.Object {
+		// A whole message counts only if it does not repeat what the deltas have said.
+		message := entry.Get("message")
+		if message.Kind() != rawjson.Object || c.hasOutput {
+			edit.Set(entry, "delta", "{}")
+			return
+		}
+		inner := rawjson.Edit(message)
+		r.mendDelta(inner, message)
+		edit.Delete(entry, "message")
+		edit.Set(entry, "delta", inner.String())
+		return
+	}
+	r.mendDelta(edit, delta)
+}
+
+func (r *reader) mendDelta(edit *rawjson.Editor, delta rawjson.Value) {
+	flattenContent(edit, delta)
+	if call := delta.Get("function_call"); filled(call) && !r.legacy {
+		edit.Delete(delta, "function_call")
+		if !filled(delta.Get("tool_calls")) {
+			edit.Set(delta, "tool_calls", `[{"function":`+call.Raw()+"}]")
+		}
+	}
+}
+
+func (r *reader) follow(edit *rawjson.Editor, c *choice, entry rawjson.Value) error {
+	delta := entry.Get("delta")
+	if r.relays {
+		c.mendRole(edit, delta)
+	} else if items := delta.Get("reasoning_details"); items.Exists() {
+		r.kept += len(items.Raw())
+		c.details.add(items)
+	}
+	r.followWords(c, readSaid(delta))
+	if err := r.followCalls(edit, c, delta); err != nil {
+		return err
+	}
+	if r.kept > maxKept || len(c.calls.list) > maxCalls {
+		return fmt.Errorf("%w: its tool calls are over 64 MiB, or too many", llm.ErrGarbled)
+	}
+	if reason := readFinish(entry); reason != "" {
+		return r.finish(edit, c, entry, reason)
+	}
+	if value := entry.Get("finish_reason"); value.Present() {
+		edit.Replace(value, "null")
+	}
+	return nil
+}
+
+// mendRole supplies the role at the start. A repeat does no harm, so it is not worth a rewrite of every chunk.
+func (c *choice) mendRole(edit *rawjson.Editor, delta rawjson.Value) {
+	role := delta.Get("role")
+	if role.Str() != "assistant" && (!c.hasRole || role.Present()) {
+		if c.hasRole {
+			edit.Remove(role)
+		} else {
+			edit.Set(delta, "role", `"assistant"`)
+		}
+	}
+	c.hasRole = true
+}
+
+func (r *reader) emit(c *choice, event llm.Event) {
+	if c.index == 0 {
+		r.events = append(r.events, event)
+	}
+}
+
+func (r *reader) followWords(c *choice, s said) {
+	if s.thinking != "" {
+		c.thinking, c.hasOutput = true, true
+		r.emit(c, llm.Event{Kind: llm.Thinking, Text: s.thinking})
+	}
+	if s.text != "" {
+		if c.thinking {
+			r.endThinking(c)
+		}
+		c.hasOutput, c.finished = true, false
+		r.emit(c, llm.Event{Kind: llm.Text, Text: s.text})
+	}
+}
+
+func (r *reader) endThinking(c *choice) {
+	if signature := c.details.seal(); c.thinking || signature != nil {
+		r.emit(c, llm.Event{Kind: llm.ThinkingEnd, Signature: signature})
+	}
+	c.thinking = false
+}
+
+func (r *reader) followCalls(edit *rawjson.Editor, c *choice, delta rawjson.Value) error {
+	add := func(edit *rawjson.Editor, entry rawjson.Value) error {
+		began, err := c.calls.add(edit, entry)
+		if began {
+			c.hasOutput, c.finished = true, false
+			r.marks = append(r.marks, llm.Event{Kind: llm.ToolBegin})
+		}
+		return err
+	}
+	for _, entry := range delta.Get("tool_calls").Items() {
+		r.kept += keptBytes(entry)
+		if err := add(edit, entry); err != nil {
+			return err
+		}
+	}
+	if call := delta.Get("function_call"); filled(call) {
+		r.kept += keptBytes(call)
+		return add(rawjson.Edit(call), call) // for a client that asked for this form, so it stays as it is
+	}
+	return nil
+}
+
+// keptBytes leaves out the envelope of a piece that only continues its arguments.
+func keptBytes(entry rawjson.Value) int {
+	if body, input, _ := callBody(entry); !filled(body.Get("name")) && !filled(entry.Get("id")) {
+		return len(input.Raw()) + len(entry.Get("extra_content").Raw())
+	}
+	return len(entry.Raw())
+}
+
+func (r *reader) finish(edit *rawjson.Editor, c *choice, entry rawjson.Value, reason string) error {
+	if c.finished {
+		edit.Set(entry, "finish_reason", "null")
+		return nil
+	}
+	stop := stopOf(reason, len(c.calls.list) > 0)
+	whole, empty, err := c.calls.settle(stop)
+	if err != nil {
+		return err
+	}
+	if !r.closing {
+		r.closing, r.marks = true, append(r.marks, llm.Event{Kind: llm.Closing})
+	}
+	if c.thinking || len(whole) > 0 {
+		r.endThinking(c)
+	}
+	for _, call := range whole {
+		r.emit(c, llm.Event{Kind: llm.ToolDone, Call: call})
+	}
+	r.supplyArguments(edit, entry.Get("delta"), empty)
+
+	given := reason
+	if stop == llm.StopToolCalls {
+		reason = finishReason(stop, true, r.legacy)
+	}
+	if reason == c.reason { // some vendors finish after each of several calls
+		edit.Set(entry, "finish_reason", "null")
+	} else if reason != given {
+		edit.Set(entry, "finish_reason", rawjson.Quote(reason))
+	}
+	c.finished, c.stop, c.reason = true, stop, reason
+	return nil
+}
+
+// supplyArguments sends {} for the calls that had none, which clients would fail to parse.
+func (r *reader) supplyArguments(edit *rawjson.Editor, delta rawjson.Value, positions []int) {
+	if len(positions) == 0 {
+		return
+	}
+	if r.legacy {
+		if call := delta.Get("function_call"); filled(call) {
+			edit.Set(call, "arguments", `"{}"`)
+		}
+		return
+	}
+	var b rawjson.Builder
+	for _, position := range positions {
+		b.Raw(`{"index":`).Int(position).Raw(`"function":{"arguments":"{}"}}`)
+	}
+	if list := delta.Get("tool_calls"); list.Kind() == rawjson.Array {
+		edit.Append(list, b.String())
+	} else {
+		edit.Set(delta, "tool_calls", "["+b.String()+"]")
+	}
+}

@@ -1,0 +1,229 @@
+package chat
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/sse"
+)
+
+// Limits on what one answer makes a reader keep.
+const (
+	maxKept    = 64 << 20
+	maxCalls   = 4096
+	maxName    = 1024
+	maxChoices = 128
+	maxPrelude = 4
+)
+
+// reader follows one stream. It mends each chunk's shape, reads the meaning
+// from the mended chunk, and relays that same chunk, so the two cannot differ.
+type reader struct {
+	parser rawjson.Parser
+	// relays, wantsUsage, legacy and several describe the client's call.
+	relays, wantsUsage, legacy bool
+	several                    int
+
+	id, head string
+	// prelude holds the chunks that came before the id, as Azure's first does.
+	prelude []string
+	choices []*choice
+	// marks and events are those of the chunk being read: ToolBegin and Closing, then the rest.
+	marks, events []llm.Event
+
+	usage                        *llm.Usage
+	usageRelayed, closing, ended bool
+	kept                         int
+}
+
+// NewReader implements llm.Outbound.
+func (Format) NewReader(relayTo *llm.Call) llm.StreamReader {
+	if relayTo == nil {
+		return &reader{}
+	}
+	r := &reader{relays: true, wantsUsage: wantsUsage(relayTo), legacy: wantsFunctionCall(relayTo)}
+	if n := relayTo.Body.Get("n").Int(); n > 1 {
+		r.several = n
+	}
+	return r
+}
+
+func (r *reader) Read(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
+	switch data := strings.TrimSpace(frame.Data); {
+	case r.ended, isPing(frame.Name), isPing(data), data == "null", data == "" && frame.Name != "error":
+		return dst, nil
+	case data == doneMarker:
+		return r.done(dst)
+	}
+	events, err := r.chunk(dst, frame)
+	if err == nil {
+		return events, nil
+	}
+	if r.finished() {
+		return r.done(dst) // the answer is whole, and must not be bought twice
+	}
+	return dst, err
+}
+
+func (r *reader) End(dst []llm.Event) ([]llm.Event, error) {
+	if !r.finished() {
+		return dst, llm.ErrUnfinished
+	}
+	return r.done(dst)
+}
+
+func isPing(name string) bool {
+	return name == "ping" || name == "keepalive" || name == "keep-alive" || name == "heartbeat"
+}
+
+func (r *reader) finished() bool {
+	for _, c := range r.choices {
+		if !c.finished {
+			return false
+		}
+	}
+	return len(r.choices) >= max(1, r.several)
+}
+
+func (r *reader) chunk(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
+	root, err := r.parser.Parse(frame.Data)
+	choices := root.Get("choices")
+	if failure := reportedFailure(root, choices); failure != nil {
+		return nil, failure
+	}
+	switch {
+	case frame.Name == "error":
+		return nil, errorEvent(root, frame.Data)
+	case choices.Kind() == rawjson.Array:
+	case isPing(root.Get("type").Str()):
+		return dst, nil
+	case frame.Name != "" && frame.Name != "message" && !root.Get("usage").Present():
+		return r.relay(dst, frame.Name, frame.Data), nil
+	case err != nil:
+		return nil, fmt.Errorf("%w: %w", llm.ErrGarbled, err)
+	case root.Kind() != rawjson.Object || choices.Present():
+		return nil, fmt.Errorf("%w: an event is not a chunk", llm.ErrGarbled)
+	}
+	if r.id == "" {
+		if !filled(root.Get("id")) && !filled(choices) {
+			if len(r.prelude) < maxPrelude {
+				r.prelude = append(r.prelude, frame.Data)
+			}
+			return dst, nil
+		}
+		dst = r.start(dst, root)
+	}
+	return r.observe(dst, frame, root, choices)
+}
+
+func errorEvent(root rawjson.Value, data string) error {
+	if root.Kind() != rawjson.Object {
+		return reported("error", cmp.Or(root.Str(), data, "The provider sent an error event."))
+	}
+	edit := rawjson.Edit(root)
+	edit.Delete(root, "choices")
+	return &llm.ReportedError{Body: `{"error":` + edit.String() + "}"}
+}
+
+func (r *reader) start(dst []llm.Event, root rawjson.Value) []llm.Event {
+	if r.id = root.Get("id").Str(); r.id == "" {
+		r.id = toolid.Mint(idPrefix)
+	}
+	model := root.Get("model").Str()
+	r.head = chunkHead(r.id, model, root.Get("created").Int())
+	dst = append(dst, llm.Event{Kind: llm.Start, ID: r.id, Name: model})
+	for _, data := range r.prelude {
+		early, _ := rawjson.Parse(data)
+		edit := rawjson.Edit(early)
+		r.mendEnvelope(edit, early, early.Get("choices"))
+		dst = r.relay(dst, "", edit.String())
+	}
+	r.prelude = nil
+	return dst
+}
+
+func (r *reader) observe(dst []llm.Event, frame sse.Event, root, choices rawjson.Value) ([]llm.Event, error) {
+	edit := rawjson.Edit(root)
+	r.mendEnvelope(edit, root, choices)
+	for _, entry := range choices.Items() {
+		c, err := r.choiceOf(entry)
+		if err != nil {
+			return nil, err
+		}
+		r.mendShape(edit, c, entry)
+	}
+	if edit.Changed() {
+		frame.Data = edit.String()
+		root, _ = r.parser.Parse(frame.Data)
+		choices, edit = root.Get("choices"), rawjson.Edit(root)
+	}
+	r.marks, r.events = r.marks[:0], r.events[:0]
+	for _, entry := range choices.Items() {
+		c, _ := r.choiceOf(entry)
+		if err := r.follow(edit, c, entry); err != nil {
+			c.finished = false
+			return nil, err
+		}
+	}
+	dst = append(append(dst, r.marks...), r.events...)
+	if usage := readUsage(findUsage(root, choices)); usage != nil {
+		r.usage, r.usageRelayed = usage, r.usageRelayed || filled(root.Get("usage"))
+		if !r.wantsUsage && !filled(choices) {
+			return dst, nil // Belay asked for it, and this client may not expect empty choices
+		}
+	}
+	if r.relays && edit.Changed() {
+		frame.Data = edit.String()
+	}
+	return r.relay(dst, frame.Name, frame.Data), nil
+}
+
+func (r *reader) mendEnvelope(edit *rawjson.Editor, root, choices rawjson.Value) {
+	if r.relays && root.Get("id").Str() != r.id {
+		edit.Set(root, "id", rawjson.Quote(r.id))
+	}
+	if !choices.Present() {
+		edit.Set(root, "choices", "[]")
+	}
+}
+
+func (r *reader) relay(dst []llm.Event, name, data string) []llm.Event {
+	if !r.relays {
+		return dst
+	}
+	return append(dst, llm.Event{Kind: llm.Frame, Name: name, Text: data})
+}
+
+// done ends the answer, and supplies the formalities that the provider left out.
+func (r *reader) done(dst []llm.Event) ([]llm.Event, error) {
+	if r.ended {
+		return dst, nil
+	}
+	if len(r.choices) == 0 {
+		return dst, fmt.Errorf("%w: it had no choices", llm.ErrUnfinished)
+	}
+	events, stop := dst, llm.StopFinished
+	for _, c := range r.choices {
+		if !c.finished {
+			finish := fmt.Sprintf(`%s[{"index":%d,"delta":{},"finish_reason":"stop"}]}`, r.head, c.index)
+			var err error
+			if events, err = r.chunk(events, sse.Event{Data: finish}); err != nil {
+				return dst, err
+			}
+		}
+		if c.index == 0 {
+			stop = c.stop
+		}
+	}
+	if r.wantsUsage && r.usage != nil && !r.usageRelayed {
+		b := rawjson.Builder{Buf: []byte(r.head + "[]")}
+		writeUsage(&b, r.usage)
+		events = r.relay(events, "", b.Close('}').String())
+	}
+	r.ended = true
+	return append(r.relay(events, "", doneMarker), llm.Event{Kind: llm.Finish, Stop: stop, Usage: r.usage}), nil
+}

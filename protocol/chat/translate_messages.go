@@ -1,0 +1,204 @@
+package chat
+
+import (
+	"cmp"
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/schema"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+const paragraph = `\n\n`
+
+// messages merges neighbours of one role: parallel calls must share a message,
+// and many chat templates insist that roles alternate.
+func (t *translator) messages(messages []llm.Message) {
+	t.Key("messages").Open('[')
+	for len(messages) > 0 {
+		role, parts := messages[0].Role, slices.Clip(messages[0].Parts)
+		for messages = messages[1:]; len(messages) > 0 && messages[0].Role == role; messages = messages[1:] {
+			parts = append(parts, messages[0].Parts...)
+		}
+		if role != llm.User && slices.ContainsFunc(parts, isMedia) {
+			t.refusal = &llm.UnsupportedError{Reason: "Chat Completions takes images and documents only from the user"}
+		}
+		switch role {
+		case llm.System:
+			if slices.ContainsFunc(parts, isText) {
+				t.Raw(`{"role":"system","content":`)
+				t.joined(parts, llm.TextPart, paragraph).Close('}')
+			}
+		case llm.Assistant:
+			t.assistant(parts)
+		case llm.User:
+			t.user(parts)
+		}
+	}
+	t.Close(']')
+}
+
+func isText(part llm.Part) bool  { return part.Kind == llm.TextPart && !part.Text.Empty() }
+func isCall(part llm.Part) bool  { return part.Kind == llm.ToolCallPart }
+func isMedia(part llm.Part) bool { return part.Kind == llm.ImagePart || part.Kind == llm.DocumentPart }
+
+// joined writes the parts of one kind as a single string, the only form of content that every vendor takes.
+func (t *translator) joined(parts []llm.Part, kind llm.PartKind, separator string) *translator {
+	t.Raw(`"`)
+	before := ""
+	for _, part := range parts {
+		if part.Kind == kind && !part.Text.Empty() {
+			t.Buf = append(append(t.Buf, before...), part.Text[1:len(part.Text)-1]...)
+			before = separator
+		}
+	}
+	t.Close('"')
+	return t
+}
+
+func (t *translator) assistant(parts []llm.Part) {
+	hasText, hasCalls := slices.ContainsFunc(parts, isText), slices.ContainsFunc(parts, isCall)
+	if !hasText && !hasCalls {
+		t.notes.add("dropped an assistant message without text or tool calls")
+		return
+	}
+	t.Raw(`{"role":"assistant","content":`)
+	if hasText {
+		t.joined(parts, llm.TextPart, "")
+	} else {
+		t.Raw("null")
+	}
+	t.thinking(parts)
+	if hasCalls {
+		t.Key("tool_calls").Open('[')
+		for _, part := range parts {
+			if isCall(part) {
+				t.call(*part.Call)
+			}
+		}
+		t.Close(']')
+	}
+	t.Close('}')
+}
+
+func (t *translator) call(call llm.ToolCall) {
+	call.Custom, call.Arguments = false, schema.Arguments(call.Arguments)
+	if !t.rules.Has(llm.NeedsThoughtSignature) {
+		call.ThoughtSignature = ""
+	}
+	writeCall(t.Open('{'), &call)
+	t.Close('}')
+}
+
+// thinking gives back what a Chat vendor may have made. That of other protocols
+// goes only to a target that insists on the field.
+func (t *translator) thinking(parts []llm.Part) {
+	var thoughts []llm.Part
+	var details []string
+	for _, part := range parts {
+		if part.Kind != llm.ThinkingPart {
+			continue
+		}
+		switch own := unsealDetails(part.Signature); {
+		case own != "":
+			details = append(details, own)
+		case part.Signature != nil && !t.rules.Has(llm.NeedsReasoningContent):
+			t.notes.add("dropped another vendor's thinking")
+		case !part.Text.Empty():
+			thoughts = append(thoughts, part)
+		}
+	}
+	if len(thoughts) > 0 {
+		t.Key("reasoning_content")
+		t.joined(thoughts, llm.ThinkingPart, paragraph)
+	}
+	if len(details) > 0 {
+		t.Key("reasoning_details").Open('[').Raw(strings.Join(details, ",")).Close(']')
+	}
+}
+
+// user writes the tool results first. They hold only text, so their images and
+// documents move into the user's message that follows.
+func (t *translator) user(parts []llm.Part) {
+	var moved, own []llm.Part
+	for _, part := range parts {
+		switch {
+		case part.Kind == llm.ToolResultPart:
+			moved = append(moved, t.result(part.Result)...)
+		case isText(part), isMedia(part):
+			own = append(own, part)
+		}
+	}
+	content := slices.Concat(moved, own)
+	if len(content) == 0 {
+		return
+	}
+	t.Raw(`{"role":"user","content":`)
+	if !slices.ContainsFunc(content, isMedia) {
+		t.joined(content, llm.TextPart, paragraph).Close('}')
+		return
+	}
+	t.Open('[')
+	for _, part := range content {
+		t.part(part)
+	}
+	t.Close(']').Close('}')
+}
+
+func (t *translator) result(result *llm.ToolResult) (moved []llm.Part) {
+	parts := result.Parts
+	if slices.ContainsFunc(parts, isMedia) {
+		moved = slices.DeleteFunc(slices.Clone(parts), func(part llm.Part) bool { return !isMedia(part) })
+		moved = slices.Insert(moved, 0, llm.Part{Text: `"Attached to the tool result above:"`})
+		parts = append(slices.Clip(parts), llm.Part{Text: `"(See the attachment in the next message.)"`})
+		t.notes.add("moved a tool result's attachments to a user message")
+	}
+	if result.IsError {
+		parts = slices.Concat([]llm.Part{{Text: `"The tool failed."`}}, parts)
+	}
+	t.Raw(`{"role":"tool","tool_call_id":`).Str(result.CallID).Key("content")
+	t.joined(parts, llm.TextPart, paragraph).Close('}')
+	return moved
+}
+
+func (t *translator) part(part llm.Part) {
+	switch media := part.Media; {
+	case part.Kind == llm.TextPart:
+		t.Raw(`{"type":"text","text":`).Raw(string(part.Text)).Close('}')
+	case part.Kind == llm.ImagePart:
+		t.Raw(`{"type":"image_url","image_url":{"url":`)
+		if t.url(media, "image/png"); media.Detail == "low" || media.Detail == "high" {
+			t.Key("detail").Str(media.Detail)
+		}
+		t.Close('}').Close('}')
+	case media.URL != "":
+		t.refusal = &llm.UnsupportedError{Reason: "Chat Completions cannot fetch a document by URL"}
+	default:
+		t.document(media)
+	}
+}
+
+// document writes plain text as text, because file parts take only PDFs.
+func (t *translator) document(media *llm.Media) {
+	if strings.HasPrefix(media.Type, "text/") {
+		if text, err := base64.StdEncoding.DecodeString(media.Base64); err == nil {
+			t.Raw(`{"type":"text","text":`).Str(string(text)).Close('}')
+			return
+		}
+	}
+	t.Raw(`{"type":"file","file":{"filename":`).Str(cmp.Or(media.Name, "document.pdf")).Key("file_data")
+	t.url(media, "application/pdf")
+	t.Close('}').Close('}')
+}
+
+func (t *translator) url(media *llm.Media, usualType string) {
+	if media.URL != "" {
+		t.Str(media.URL)
+		return
+	}
+	header := rawjson.Quote("data:" + cmp.Or(media.Type, usualType) + ";base64,")
+	t.Raw(header[:len(header)-1])
+	t.Buf = append(append(t.Buf, media.Base64...), '"')
+}

@@ -1,0 +1,183 @@
+package chat
+
+import (
+	"bytes"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// ReadWhole implements llm.Outbound.
+func (Format) ReadWhole(body []byte) (answer []llm.Event, relay []byte, err error) {
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
+	root, err := rawjson.ParseBytes(body)
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", llm.ErrGarbled, err)
+	}
+	choices := root.Get("choices")
+	if failure := reportedFailure(root, choices); failure != nil {
+		return nil, nil, failure
+	}
+	if !choices.At(0).Exists() {
+		return nil, nil, fmt.Errorf("%w: it has no choices", llm.ErrGarbled)
+	}
+	edit := rawjson.Edit(root)
+	answer = []llm.Event{{Kind: llm.Start, ID: root.Get("id").Str(), Name: root.Get("model").Str()}}
+	for i, entry := range choices.Items() {
+		if !entry.Get("index").Present() {
+			edit.Set(entry, "index", strconv.Itoa(i))
+		}
+		events, err := readChoice(edit, entry)
+		if err != nil {
+			return nil, nil, err
+		}
+		if i == 0 {
+			answer = append(answer, events...)
+		}
+	}
+	answer[len(answer)-1].Usage = readUsage(findUsage(root, choices))
+	if edit.Changed() {
+		body = edit.Bytes()
+	}
+	return answer, body, nil
+}
+
+// readChoice mends one choice of a whole body, and returns its events up to Finish.
+func readChoice(edit *rawjson.Editor, entry rawjson.Value) (events []llm.Event, err error) {
+	message, reason := entry.Get("message"), readFinish(entry)
+	if message.Kind() != rawjson.Object {
+		if reason == "" || firstOf(entry, "delta", "text").Exists() {
+			return nil, fmt.Errorf("%w: a choice has no message", llm.ErrGarbled)
+		}
+		edit.Set(entry, "message", `{"role":"assistant","content":null}`)
+	}
+	if message.Get("role").Str() != "assistant" {
+		edit.Set(message, "role", `"assistant"`)
+	}
+	flattenContent(edit, message)
+	calls, err := readCalls(edit, message, stopOf(reason, false))
+	if err != nil {
+		return nil, err
+	}
+	stop := stopOf(reason, len(calls) > 0)
+	legacy := !filled(message.Get("tool_calls"))
+	if usual := finishReason(stop, len(calls) > 0, legacy); reason == "" || stop == llm.StopToolCalls && reason != usual {
+		edit.Set(entry, "finish_reason", rawjson.Quote(usual))
+	}
+
+	var sealed details
+	sealed.add(message.Get("reasoning_details"))
+	s, signature := readSaid(message), sealed.seal()
+	if s.thinking != "" {
+		events = append(events, llm.Event{Kind: llm.Thinking, Text: s.thinking})
+	}
+	if s.thinking != "" || signature != nil {
+		events = append(events, llm.Event{Kind: llm.ThinkingEnd, Signature: signature})
+	}
+	if s.text != "" {
+		events = append(events, llm.Event{Kind: llm.Text, Text: s.text})
+	}
+	for _, call := range calls {
+		events = append(events, llm.Event{Kind: llm.ToolBegin}, llm.Event{Kind: llm.ToolDone, Call: call})
+	}
+	return append(events, llm.Event{Kind: llm.Finish, Stop: stop}), nil
+}
+
+func readCalls(edit *rawjson.Editor, message rawjson.Value, stop llm.Stop) (calls []*llm.ToolCall, err error) {
+	var entries []rawjson.Value
+	list, legacy := message.Get("tool_calls"), firstOf(message, "function_call")
+	for _, entry := range list.Items() {
+		entries = append(entries, entry)
+	}
+	if len(entries) == 0 && legacy.Exists() {
+		entries = append(entries, legacy)
+	}
+	seen := map[string]bool{"": true}
+	for i, entry := range entries {
+		p := readPiece(entry)
+		call := &llm.ToolCall{ID: p.id, Name: p.name, Arguments: p.text, Custom: p.custom, ThoughtSignature: thoughtSignature(entry)}
+		if ok, err := complete(call, stop, i == len(entries)-1); err != nil {
+			return nil, err
+		} else if !ok {
+			edit.Remove(entry)
+			continue
+		}
+		if seen[call.ID] {
+			call.ID = toolid.Mint("call_")
+		}
+		seen[call.ID], calls = true, append(calls, call)
+		if !call.Custom && call.Arguments != p.input.Str() {
+			edit.Set(p.body, "arguments", rawjson.Quote(call.Arguments))
+		}
+		if entry != legacy && call.ID != p.id {
+			edit.Set(entry, "id", rawjson.Quote(call.ID))
+		}
+		if entry != legacy && !filled(entry.Get("type")) {
+			edit.Set(entry, "type", callType(p.custom))
+		}
+	}
+	if len(calls) == 0 && filled(list) {
+		edit.Remove(list) // vendors reject an empty list when the client sends it back
+	}
+	return calls, nil
+}
+
+// Whole implements llm.Inbound.
+func (Format) Whole(call *llm.Call, answer []llm.Event) []byte {
+	var start, finish llm.Event
+	var text, thinking strings.Builder
+	var calls []*llm.ToolCall
+	for i, event := range answer {
+		switch {
+		case event.Kind == llm.Start && i == 0:
+			start = event
+		case event.Kind == llm.Text:
+			text.WriteString(event.Text)
+		case event.Kind == llm.Thinking:
+			thinking.WriteString(event.Text)
+		case event.Kind == llm.ToolDone:
+			calls = append(calls, forClient(event.Call))
+		case event.Kind == llm.Finish:
+			finish = event
+		}
+	}
+	id, model := identity(call, start)
+	b := rawjson.Builder{Buf: make([]byte, 0, 512+(text.Len()+thinking.Len())*9/8)}
+	b.Open('{').Key("id").Str(id).Raw(`"object":"chat.completion"`).Key("created").Int(int(time.Now().Unix())).Key("model").Str(model)
+	b.Raw(`"choices":[{"index":0,"message":{"role":"assistant","content":`)
+	if text.Len() == 0 && len(calls) > 0 {
+		b.Raw("null")
+	} else {
+		b.Str(text.String())
+	}
+	if thinking.Len() > 0 {
+		b.Key("reasoning_content").Str(thinking.String())
+	}
+	legacy := wantsFunctionCall(call)
+	writeCalls(&b, calls, legacy)
+	b.Close('}').Key("finish_reason").Str(finishReason(finish.Stop, len(calls) > 0, legacy)).Close('}').Close(']')
+	if finish.Usage != nil {
+		writeUsage(&b, finish.Usage)
+	}
+	return b.Close('}').Buf
+}
+
+func writeCalls(b *rawjson.Builder, calls []*llm.ToolCall, legacy bool) {
+	switch {
+	case len(calls) == 0:
+	case legacy:
+		writeFunction(b.Key("function_call"), calls[0])
+	default:
+		b.Key("tool_calls").Open('[')
+		for _, call := range calls {
+			writeCall(b.Open('{'), call)
+			b.Close('}')
+		}
+		b.Close(']')
+	}
+}

@@ -1,0 +1,160 @@
+package chat
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/sse"
+)
+
+const idPrefix = "chatcmpl-"
+
+type writer struct {
+	call               *llm.Call
+	wantsUsage, legacy bool
+	// head is every chunk's text up to its choices, once the message has an id.
+	head           string
+	hasRole, ended bool
+	calls          int
+}
+
+// NewWriter implements llm.Inbound.
+func (Format) NewWriter(call *llm.Call) llm.StreamWriter {
+	return &writer{call: call, wantsUsage: wantsUsage(call), legacy: wantsFunctionCall(call)}
+}
+
+func chunkHead(id, model string, created int) string {
+	var b rawjson.Builder
+	b.Open('{').Key("id").Str(id).Raw(`"object":"chat.completion.chunk"`).Key("created").Int(created)
+	return b.Key("model").Str(model).Key("choices").String()
+}
+
+// identity keeps the provider's id only if it is one of this protocol's.
+func identity(call *llm.Call, start llm.Event) (id, model string) {
+	if id = start.ID; !strings.HasPrefix(id, idPrefix) {
+		id = toolid.Mint(idPrefix)
+	}
+	return id, cmp.Or(start.Name, call.Model)
+}
+
+// forClient gives a call an id that any Chat vendor will take back on the next turn.
+func forClient(call *llm.ToolCall) *llm.ToolCall {
+	if len(call.ID) <= maxCallID {
+		return call
+	}
+	fitted := *call
+	fitted.ID = toolid.Fit(call.ID, maxCallID)
+	return &fitted
+}
+
+// Relay parses only the frames that bear on a later Write: the first, and those of tool calls.
+func (w *writer) Relay(dst []byte, frame sse.Event) []byte {
+	if frame.Data == doneMarker {
+		w.ended = true
+	} else if !w.hasRole || strings.Contains(frame.Data, `"tool_calls"`) {
+		w.note(frame.Data)
+	}
+	return sse.Append(dst, frame)
+}
+
+func (w *writer) note(data string) {
+	root, _ := rawjson.Parse(data)
+	if id := root.Get("id").Str(); id != "" && !w.hasRole && root.Get("choices").Exists() {
+		w.head = chunkHead(id, cmp.Or(root.Get("model").Str(), w.call.Model), root.Get("created").Int())
+	}
+	delta := root.Get("choices").At(0).Get("delta")
+	w.hasRole = w.hasRole || filled(delta.Get("role"))
+	for _, call := range delta.Get("tool_calls").Items() {
+		w.calls = max(w.calls, call.Get("index").Int()+1)
+	}
+}
+
+func (w *writer) Write(dst []byte, event llm.Event) []byte {
+	if w.ended {
+		return dst
+	}
+	b := rawjson.Builder{Buf: dst}
+	switch event.Kind {
+	case llm.Start:
+		w.open(&b, event)
+	case llm.Text:
+		endDelta(w.delta(&b).Key("content").Str(event.Text), "null")
+	case llm.Thinking:
+		endDelta(w.delta(&b).Key("reasoning_content").Str(event.Text), "null")
+	case llm.ToolDone:
+		w.toolCall(&b, forClient(event.Call))
+	case llm.Finish:
+		w.finish(&b, event)
+	default:
+	}
+	return b.Buf
+}
+
+func (w *writer) KeepAlive(dst []byte) []byte {
+	if w.ended {
+		return dst
+	}
+	b := rawjson.Builder{Buf: dst}
+	endDelta(w.delta(&b), "null")
+	return b.Buf
+}
+
+// Fail sends no [DONE], which a plain reader would take for success.
+func (w *writer) Fail(dst []byte, failure *llm.Failure) []byte {
+	if w.ended {
+		return dst
+	}
+	w.ended = true
+	return sse.Append(dst, sse.Event{Data: string(streamError(failure))})
+}
+
+func (w *writer) open(b *rawjson.Builder, start llm.Event) {
+	if w.head == "" {
+		id, model := identity(w.call, start)
+		w.head = chunkHead(id, model, int(time.Now().Unix()))
+	}
+	if !w.hasRole {
+		w.hasRole = true
+		endDelta(w.delta(b).Raw(`"role":"assistant","content":""`), "null")
+	}
+}
+
+// delta begins a chunk, and leaves its delta open.
+func (w *writer) delta(b *rawjson.Builder) *rawjson.Builder {
+	if !w.hasRole {
+		w.open(b, llm.Event{})
+	}
+	b.Buf = append(append(append(b.Buf, "data: "...), w.head...), `[{"index":0,"delta":{`...)
+	return b
+}
+
+func endDelta(b *rawjson.Builder, finishReason string) {
+	b.Buf = append(append(append(b.Buf, `},"finish_reason":`...), finishReason...), "}]}\n\n"...)
+}
+
+func (w *writer) toolCall(b *rawjson.Builder, call *llm.ToolCall) {
+	switch {
+	case !w.legacy:
+		writeCall(w.delta(b).Raw(`"tool_calls":[{"index":`).Int(w.calls), call)
+		endDelta(b.Close('}').Close(']'), "null")
+	case w.calls == 0: // the form has room for one call; the model asks for the rest next turn
+		writeFunction(w.delta(b).Key("function_call"), call)
+		endDelta(b, "null")
+	}
+	w.calls++
+}
+
+func (w *writer) finish(b *rawjson.Builder, event llm.Event) {
+	endDelta(w.delta(b), rawjson.Quote(finishReason(event.Stop, w.calls > 0, w.legacy)))
+	if w.wantsUsage && event.Usage != nil {
+		b.Buf = append(b.Buf, "data: "+w.head+"[]"...)
+		writeUsage(b, event.Usage)
+		b.Buf = append(b.Buf, "}\n\n"...)
+	}
+	b.Buf = sse.Append(b.Buf, sse.Event{Data: doneMarker})
+	w.ended = true
+}
