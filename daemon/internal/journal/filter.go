@@ -22,6 +22,9 @@ type field struct {
 	starts [][]byte
 }
 
+// AnyClass, as a query's class, matches every event that has one.
+const AnyClass = "any"
+
 var timeKey = []byte(`"time":"`)
 
 func newFilter(params rpc.JournalParams) *filter {
@@ -34,8 +37,12 @@ func newFilter(params rpc.JournalParams) *filter {
 		f.fields = append(f.fields, types)
 	}
 	for _, exact := range [][2]string{{"request", params.Request}, {"session", params.Session}, {"class", params.Class}} {
-		if name, value := exact[0], exact[1]; value != "" {
-			f.fields = append(f.fields, field{[]byte(`"` + name + `":`), [][]byte{quote(value)}})
+		name, value, start := exact[0], exact[1], quote(exact[1])
+		if name == "class" && value == AnyClass {
+			start = start[:1]
+		}
+		if value != "" {
+			f.fields = append(f.fields, field{[]byte(`"` + name + `":`), [][]byte{start}})
 		}
 	}
 	if params.Target != "" {
@@ -80,5 +87,5 @@ func (f *filter) decode(line []byte) (rpc.Event, bool) {
 		return event, false
 	}
 	// An absent class is the one member that a provider's header could pose as.
-	return event, f.Class == "" || event.Class == f.Class
+	return event, f.Class == "" || event.Class != ""
 }

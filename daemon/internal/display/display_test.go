@@ -1,0 +1,95 @@
+package display
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+func TestEventLine(t *testing.T) {
+	for want, event := range map[string]rpc.Event{
+		"a/m is rate limited (429); retrying in 1.5 s: Slow down.":                {Type: rpc.EventRetrying, Target: "a/m", Class: "rate_limit", Status: 429, WaitMs: 1500, Message: "Slow\ndown."},
+		"a/m broke off its answer; switching to b/m":                              {Type: rpc.EventFailover, Target: "a/m", Class: "stream_cut", Status: 502, Next: "b/m"},
+		"a/m was passed over; switching to b/m in 2 s":                            {Type: rpc.EventFailover, Target: "a/m", Next: "b/m", WaitMs: 2000},
+		"Waiting 60 s for a/m, which is overloaded":                               {Type: rpc.EventWaiting, Target: "a/m", Class: "overloaded", WaitMs: 60_000},
+		"Rescued: b/m answered in 12 s after 3 attempts":                          {Type: rpc.EventDone, Target: "b/m", Rescued: true, Attempt: 3, DurationMs: 12_400},
+		"Failed: a/m rejected the key (401): No.":                                 {Type: rpc.EventFailed, Target: "a/m", Class: "auth", Status: 401, Attempt: 1, Message: "No."},
+		"The key is gone. Set it.":                                                {Type: rpc.EventNotice, Message: "The key is gone", Advice: "Set it."},
+		"Attempt 1: a/m ended after 5 ms (1,010 tokens in, 2 out, price unknown)": {Type: rpc.EventAttempt, Target: "a/m", Attempt: 1, DurationMs: 5, Usage: &rpc.Usage{Input: 10, CacheRead: 1000, Output: 2}},
+	} {
+		if got := EventLine(event); got != want {
+			t.Errorf("got  %s\nwant %s", got, want)
+		}
+	}
+}
+
+func TestFigures(t *testing.T) {
+	for _, c := range [][2]string{
+		{Milliseconds(999), "999 ms"}, {Milliseconds(9949), "9.9 s"}, {Milliseconds(9950), "10 s"}, {Milliseconds(119_600), "2 min"},
+		{Milliseconds(3_599_600), "1 h"}, {Milliseconds(270_000), "4 min 30 s"}, {Milliseconds(50 * 3_600_000), "2 d 2 h"},
+		{Dollars(0), "$0.00"}, {Dollars(0.00001), "<$0.0001"}, {Dollars(0.0042), "$0.0042"}, {Dollars(0.5), "$0.50"}, {Dollars(12.345001), "$12.35"},
+		{Count(-123456), "-123,456"}, {Count(1000), "1,000"}, {short(9999), "9,999"}, {short(12_345), "12.3k"}, {short(999_999), "1M"},
+		{cost(rpc.Tally{Unpriced: 1}), "unknown"}, {cost(rpc.Tally{Cost: new(0.0), Unpriced: 1}), "unknown"}, {cost(rpc.Tally{Cost: new(0.0)}), "$0.00"},
+		{cost(rpc.Tally{Cost: new(2.0), Unpriced: 1, Estimated: 1}), "~$2.00+"},
+	} {
+		if c[0] != c[1] {
+			t.Errorf("got %s, want %s", c[0], c[1])
+		}
+	}
+}
+
+// everything draws each screen with text wherever a client or a provider could put it.
+func everything(style Style, text string) string {
+	now := time.Date(2026, 12, 1, 12, 0, 0, 0, time.UTC)
+	team := &rpc.TeamStatus{Error: text, Keys: []rpc.TeamKey{{Provider: text, Members: 3, SpentToday: 7}}}
+	rows := []rpc.UsageRow{{Name: text}}
+	drawn := Usage(style, rpc.UsageReport{Days: rows, Routes: rows, Targets: rows, Sessions: rows, Team: team}, UsageView{Days: 1})
+	drawn += Status(style, rpc.Status{
+		Since: now.Add(-time.Hour), Gateway: rpc.Gateway{Error: text}, Problems: []rpc.Problem{{Message: text}}, Team: team,
+		Routes:   []rpc.Route{{Name: text, Targets: []string{text}}},
+		Targets:  []rpc.TargetStatus{{Target: text, State: rpc.StateCooling, Until: now.Add(42 * time.Second), Class: "rate_limit", Message: text}},
+		Requests: []rpc.LiveRequest{{Request: text, Route: text, Target: text, Since: now, Waiting: true, Until: now.Add(3 * time.Second)}},
+		Budgets:  []rpc.Budget{{Session: text, Minute: 57}}, FullBudget: rpc.Budget{Minute: 60},
+		Spend: rpc.Spend{Today: 4, Cap: new(5.0)},
+	}, now)
+	log := Log{Style: style}
+	for _, kind := range strings.Fields("started calling attempt retrying failover waiting recovered breaker done failed cancelled notice new") {
+		drawn += log.Entry(rpc.Event{
+			Type: rpc.EventType(kind), Request: text, Route: text, Target: text, Next: text, Client: text, Class: text, Message: text, Advice: text, Notes: []string{text},
+		})
+	}
+	return drawn
+}
+
+func TestStatusShowsWaitsAndWhatIsLeft(t *testing.T) {
+	drawn := everything(Style{}, "x")
+	for _, want := range []string{"cooling for 42 s", "waiting 3 s for x", "57/60", "only $1.00 of the $5.00 cap", "Team: not connected", "$7.00"} {
+		if !strings.Contains(drawn, want) {
+			t.Errorf("no %q in:\n%s", want, drawn)
+		}
+	}
+}
+
+func TestForeignTextCannotDriveTheTerminalOrForgeALine(t *testing.T) {
+	drawn := everything(Style{}, "x\x1b]0;t\a\u009b2J\r\n\u202ey")
+	if strings.ContainsAny(drawn, "\x1b\a\u009b\r\u202e") || strings.Count(drawn, "\n") != strings.Count(everything(Style{}, "x"), "\n") {
+		t.Errorf("%q", drawn)
+	}
+}
+
+func TestColourIsOnlyForTerminals(t *testing.T) {
+	if StyleFor(&bytes.Buffer{}).Colour || !strings.Contains(everything(Style{Colour: true}, "x"), "\x1b[33mcooling") {
+		t.Error("colour is in the wrong place")
+	}
+}
+
+func TestWideCharactersKeepColumnsInLine(t *testing.T) {
+	var s screen
+	s.table("lr", [][]cell{cells(plain, "模型", "1"), cells(plain, "e\u0301", "22")})
+	if want := "模型   1\ne\u0301     22\n"; s.String() != want {
+		t.Errorf("got %q, want %q", s.String(), want)
+	}
+}

@@ -1,0 +1,172 @@
+package display
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/safe"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// listLimit keeps a busy daemon's status on one screen.
+const listLimit = 10
+
+// Status draws the daemon as it is at now.
+func Status(style Style, status rpc.Status, now time.Time) string {
+	s := &screen{Style: style}
+	s.line(bold, fmt.Sprintf("Belay %s has been running for %s (pid %d)", status.Server.Version, span(now.Sub(status.Since)), status.Server.PID))
+	if status.Gateway.URL != "" {
+		s.line(plain, "Gateway: "+status.Gateway.URL)
+	} else {
+		s.line(red, "The gateway is not listening"+prefixed(": ", status.Gateway.Error))
+	}
+	s.spend(status.Spend)
+	for _, problem := range status.Problems {
+		s.line(red, "Settings: "+problem.Message)
+	}
+	s.routes(status.Routes)
+	s.targets(status.Targets, now)
+	s.requests(status.Requests, now)
+	s.budgets(status.Budgets, status.FullBudget)
+	s.team(status.Team)
+	return s.String()
+}
+
+func (s *screen) spend(spend rpc.Spend) {
+	// Only priced calls are in the figure, so zero does not mean that all were free.
+	text := "Known spend today: " + cmp.Or(when(spend.Today > 0, Dollars(spend.Today)), "none")
+	switch {
+	case spend.Cap == nil:
+		s.line(plain, text)
+	case spend.Today >= *spend.Cap:
+		s.line(red, text+"; the cap of "+Dollars(*spend.Cap)+" is reached, so only free models serve")
+	case spend.Today >= 0.8**spend.Cap:
+		s.line(yellow, text+"; only "+Dollars(*spend.Cap-spend.Today)+" of the "+Dollars(*spend.Cap)+" cap is left")
+	default:
+		s.line(plain, text+"; "+Dollars(*spend.Cap-spend.Today)+" of the "+Dollars(*spend.Cap)+" cap is left")
+	}
+}
+
+func (s *screen) routes(routes []rpc.Route) {
+	s.gap()
+	if len(routes) == 0 {
+		s.line(yellow, "No routes are set. `belay init` writes a first one.")
+		return
+	}
+	rows := [][]cell{cells(bold, "ROUTE", "TARGETS, IN ORDER")}
+	for _, route := range routes {
+		rows = append(rows, cells(plain, route.Name, strings.Join(route.Targets, ", ")))
+	}
+	s.table("ll", rows)
+}
+
+func (s *screen) targets(targets []rpc.TargetStatus, now time.Time) {
+	if len(targets) == 0 {
+		return
+	}
+	s.gap()
+	rows := [][]cell{cells(bold, "TARGET", "STATE", "CALLS", "LAST FAILURE")}
+	for _, t := range targets {
+		calls := joined(", ", when(t.Running > 0, fmt.Sprint(t.Running, " running")), when(t.Queued > 0, fmt.Sprint(t.Queued, " queued")),
+			when(t.Window > 0, fmt.Sprint("at most ", t.Window)))
+		rows = append(rows, []cell{
+			{t.Target, plain},
+			{string(t.State) + prefixed(" for ", left(t.Until, now)), stateInk(t.State)},
+			{cmp.Or(calls, "idle"), plain},
+			{t.Class + when(t.Failures > 1, fmt.Sprintf(", %d in a row", t.Failures)), plain},
+		})
+	}
+	s.table("llll", rows)
+	for _, t := range targets {
+		if t.Message != "" {
+			s.line(faint, t.Target+": "+safe.Truncate(safe.Line(t.Message), messageLimit))
+		}
+	}
+}
+
+func left(until, now time.Time) string { return when(until.After(now), span(until.Sub(now))) }
+
+func (s *screen) requests(requests []rpc.LiveRequest, now time.Time) {
+	s.gap()
+	if len(requests) == 0 {
+		s.line(plain, "No requests are running.")
+		return
+	}
+	requests = slices.SortedStableFunc(slices.Values(requests), func(a, b rpc.LiveRequest) int {
+		return cmp.Or(cmp.Compare(when(b.Waiting, "first"), when(a.Waiting, "first")), a.Since.Compare(b.Since))
+	})
+	rows := [][]cell{cells(bold, "REQUEST", "ROUTE", "AGE", "NOW")}
+	for _, r := range requests[:min(len(requests), listLimit)] {
+		rows = append(rows, append(cells(plain, r.Request, r.Route, span(now.Sub(r.Since))), doing(r, now)))
+	}
+	s.table("llrl", rows)
+	s.more(len(requests) - listLimit)
+}
+
+func doing(r rpc.LiveRequest, now time.Time) cell {
+	switch {
+	case r.Waiting:
+		return cell{"waiting" + prefixed(" ", left(r.Until, now)) + prefixed(" for ", r.Target) + aside(r.Class), yellow}
+	case r.Target == "":
+		return cell{"starting", plain}
+	}
+	return cell{"calling " + r.Target + aside(when(r.Attempt > 1, fmt.Sprint("attempt ", r.Attempt)), when(r.Fallback, "fallback")), plain}
+}
+
+func (s *screen) more(hidden int) {
+	if hidden > 0 {
+		s.line(faint, fmt.Sprintf("and %s more; --json has them all", Count(hidden)))
+	}
+}
+
+func (s *screen) budgets(budgets []rpc.Budget, full rpc.Budget) {
+	if len(budgets) == 0 {
+		s.line(plain, fmt.Sprintf("Every session has all its retries: %s a minute, %s an hour, %s in all.", Count(full.Minute), Count(full.Hour), Count(full.Total)))
+		return
+	}
+	s.gap()
+	budgets = slices.SortedStableFunc(slices.Values(budgets), func(a, b rpc.Budget) int {
+		return cmp.Compare(min(a.Minute, a.Hour, a.Total), min(b.Minute, b.Hour, b.Total))
+	})
+	rows := [][]cell{cells(bold, "RETRIES LEFT FOR SESSION", "MINUTE", "HOUR", "IN ALL")}
+	for _, b := range budgets[:min(len(budgets), listLimit)] {
+		rows = append(rows, []cell{{b.Session, plain}, share(b.Minute, full.Minute), share(b.Hour, full.Hour), share(b.Total, full.Total)})
+	}
+	s.table("lrrr", rows)
+	s.more(len(budgets) - listLimit)
+}
+
+func share(left, full int) cell {
+	c := cell{Count(left) + "/" + Count(full), plain}
+	if left <= 0 {
+		c.colour = red
+	} else if left*5 <= full {
+		c.colour = yellow
+	}
+	return c
+}
+
+func (s *screen) team(team *rpc.TeamStatus) {
+	if team == nil {
+		return
+	}
+	s.gap()
+	switch {
+	case !team.Connected:
+		s.line(yellow, "Team: not connected, so this daemon goes by its own figures"+prefixed(": ", team.Error))
+	case len(team.Keys) == 0:
+		s.line(plain, "Team: connected; no key has been used yet.")
+	}
+	if len(team.Keys) == 0 {
+		return
+	}
+	rows := [][]cell{cells(bold, "TEAM'S KEY FOR", "MEMBERS", "RUNNING", "CALLS TODAY", "KNOWN SPEND TODAY")}
+	for _, key := range team.Keys {
+		spent := cmp.Or(when(key.SpentToday > 0, Dollars(key.SpentToday)), "none")
+		rows = append(rows, cells(plain, key.Provider, Count(key.Members), Count(key.Running), Count(key.CallsToday), spent))
+	}
+	s.table("lrrrr", rows)
+}

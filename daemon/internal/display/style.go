@@ -1,0 +1,108 @@
+package display
+
+import (
+	"io"
+	"os"
+	"strings"
+	"unicode"
+
+	"golang.org/x/term"
+	"golang.org/x/text/width"
+
+	"github.com/belay-llm/belay/daemon/internal/safe"
+)
+
+// Style says how to draw. The zero value is plain text.
+type Style struct {
+	Colour bool
+}
+
+// StyleFor colours only a terminal, and not under NO_COLOR.
+func StyleFor(out io.Writer) Style {
+	file, ok := out.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) {
+		return Style{}
+	}
+	return Style{Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && showsColour(file)}
+}
+
+// ink is the parameter of a terminal's SGR sequence.
+type ink string
+
+const (
+	plain  ink = ""
+	bold   ink = "1"
+	faint  ink = "2"
+	red    ink = "31"
+	green  ink = "32"
+	yellow ink = "33"
+)
+
+func (s Style) paint(colour ink, text string) string {
+	if !s.Colour || colour == plain || text == "" {
+		return text
+	}
+	return "\x1b[" + string(colour) + "m" + text + "\x1b[0m"
+}
+
+// screen is text in the making. Everything that enters it is made safe.
+type screen struct {
+	Style
+	strings.Builder
+}
+
+func (s *screen) line(colour ink, text string) {
+	s.WriteString(s.paint(colour, safe.Line(text)) + "\n")
+}
+
+func (s *screen) gap() { s.WriteByte('\n') }
+
+type cell struct {
+	text   string
+	colour ink
+}
+
+func cells(colour ink, texts ...string) []cell {
+	row := make([]cell, len(texts))
+	for i, text := range texts {
+		row[i] = cell{text, colour}
+	}
+	return row
+}
+
+// table sets rows in columns, each aligned as its letter in align says: l or r.
+func (s *screen) table(align string, rows [][]cell) {
+	widths := make([]int, len(align))
+	for _, row := range rows {
+		for i := range row {
+			row[i].text = safe.Line(row[i].text)
+			widths[i] = max(widths[i], columns(row[i].text))
+		}
+	}
+	for _, row := range rows {
+		var line strings.Builder
+		for i, c := range row {
+			text, padding := s.paint(c.colour, c.text), strings.Repeat(" ", widths[i]-columns(c.text))
+			if align[i] == 'r' {
+				line.WriteString(padding + text + "  ")
+			} else {
+				line.WriteString(text + padding + "  ")
+			}
+		}
+		s.WriteString(strings.TrimRight(line.String(), " ") + "\n")
+	}
+}
+
+// columns is how wide a terminal draws text.
+func columns(text string) (n int) {
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.In(r, unicode.Mn, unicode.Cf):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			n += 2
+		default:
+			n++
+		}
+	}
+	return n
+}
