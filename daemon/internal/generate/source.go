@@ -1,0 +1,82 @@
+package main
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"path/filepath"
+	"strings"
+)
+
+// source is the declarations of package rpc, in the order of their files.
+type source struct {
+	types     []*ast.TypeSpec
+	constants []*ast.ValueSpec
+}
+
+func readSource(folder string) (*source, error) {
+	names, err := filepath.Glob(filepath.Join(folder, "*.go"))
+	if err != nil {
+		return nil, err
+	}
+	src := &source{}
+	for _, name := range names {
+		if strings.HasSuffix(name, "_test.go") {
+			continue
+		}
+		file, err := parser.ParseFile(token.NewFileSet(), name, nil, parser.ParseComments)
+		if err != nil {
+			return nil, err
+		}
+		for _, declaration := range file.Decls {
+			if general, ok := declaration.(*ast.GenDecl); ok {
+				src.add(general)
+			}
+		}
+	}
+	return src, nil
+}
+
+func (s *source) add(declaration *ast.GenDecl) {
+	doc := func(own *ast.CommentGroup) *ast.CommentGroup {
+		if declaration.Lparen.IsValid() {
+			return own
+		}
+		return declaration.Doc
+	}
+	for _, spec := range declaration.Specs {
+		switch spec := spec.(type) {
+		case *ast.TypeSpec:
+			if spec.Doc = doc(spec.Doc); spec.Name.IsExported() {
+				s.types = append(s.types, spec)
+			}
+		case *ast.ValueSpec:
+			if spec.Doc = doc(spec.Doc); declaration.Tok == token.CONST && spec.Names[0].IsExported() {
+				s.constants = append(s.constants, spec)
+			}
+		}
+	}
+}
+
+// fields returns the fields of a struct, or nil for another type.
+func (s *source) fields(typeName string) []*ast.Field {
+	for _, spec := range s.types {
+		if structure, ok := spec.Type.(*ast.StructType); ok && spec.Name.Name == typeName {
+			return structure.Fields.List
+		}
+	}
+	return nil
+}
+
+func (s *source) fieldComment(typeName, fieldName string) string {
+	for _, field := range s.fields(typeName) {
+		if len(field.Names) > 0 && field.Names[0].Name == fieldName {
+			return oneLine(field.Doc)
+		}
+	}
+	return ""
+}
+
+func oneLine(comment *ast.CommentGroup) string {
+	return strings.Join(strings.Fields(comment.Text()), " ")
+}

@@ -1,0 +1,861 @@
+// Code generated from protocol/rpc by `go generate ./daemon/internal/generate`. DO NOT EDIT.
+
+/** ProtocolVersion is the version of the methods declared here. */
+export const protocolVersion = 1;
+
+/** CodeCancelled is a request that was cancelled. */
+export const codeCancelled = -32800;
+
+/** CodeFailed is a request that failed; for chat/send, its data is a ChatError. */
+export const codeFailed = -32803;
+
+/** The params and the result of each request. */
+export interface Requests {
+  /** Initialize opens a connection, and subscribes it to events. */
+  "initialize": { params: InitializeParams; result: InitializeResult };
+  /** Shutdown cancels this connection's requests. The daemon goes on. */
+  "shutdown": { params: None; result: None | null };
+  /** DaemonStop stops the daemon. It replies once another daemon may start. */
+  "daemon/stop": { params: StopParams; result: None };
+  /** GatewayToken returns the local token. */
+  "gateway/token": { params: None; result: TokenResult };
+  /** RunOpen issues a token with its own session and key variables, good until this connection closes. */
+  "run/open": { params: RunParams; result: RunResult };
+  /** ChatSend makes one request, and streams its output as $/progress. */
+  "chat/send": { params: ChatParams; result: ChatResult };
+  /** ChatCountTokens estimates the tokens in a text. */
+  "chat/countTokens": { params: CountParams; result: CountResult };
+  /** RequestCancel ends a live request, whoever made it. */
+  "request/cancel": { params: RequestParams; result: Affected };
+  /** RequestRetryNow cuts a live request's wait short. */
+  "request/retryNow": { params: RequestParams; result: Affected };
+  /** RequestUseFallback moves a live request on to its next target. */
+  "request/useFallback": { params: RequestParams; result: Affected };
+  /** HealthReset forgets cooldowns, breakers and parked targets. */
+  "health/reset": { params: ResetParams; result: Affected };
+  /** StatusGet returns health, live requests and budgets. */
+  "status/get": { params: None; result: Status };
+  /** SettingsSet replaces the editor's layer of settings. */
+  "settings/set": { params: SettingsParams; result: SettingsReport };
+  /** SettingsGet returns the settings in force, and where each came from. */
+  "settings/get": { params: None; result: SettingsReport };
+  /** RoutesList returns the routes with their limits. */
+  "routes/list": { params: None; result: Route[] };
+  /** ProvidersList returns presets and configured providers, with the state of their keys. */
+  "providers/list": { params: None; result: Provider[] };
+  /** ModelsList asks a provider for its models. */
+  "models/list": { params: ProviderParams; result: ModelList };
+  /** KeysSet stores a key in the keychain. */
+  "keys/set": { params: KeyParams; result: KeyResult };
+  /** KeysDelete removes a stored or handed-over key. */
+  "keys/delete": { params: ProviderParams; result: None };
+  /** KeysProvide hands over keys from an editor's secret storage. They stay in memory. */
+  "keys/provide": { params: HandedKeys; result: None };
+  /** KeysReload reads the keychain again, after another program changed it. */
+  "keys/reload": { params: None; result: None };
+  /** JournalQuery returns the latest matching events, oldest first. */
+  "journal/query": { params: JournalParams; result: Event[] };
+  /** UsageGet adds up requests, tokens and dollars. */
+  "usage/get": { params: UsageParams; result: UsageReport };
+  /** DoctorRun finds the broken layer, and streams each check as $/progress. */
+  "doctor/run": { params: DoctorParams; result: DoctorResult };
+  /** ReportGet writes up a request for a support ticket. */
+  "report/get": { params: ReportParams; result: ReportResult };
+  /** DemoRun plays faults on simulated providers. It narrates as $/progress, and this connection gets its events. */
+  "demo/run": { params: DemoParams; result: DemoResult };
+}
+
+/** The params of each notification, in either direction. */
+export interface Notifications {
+  /** CancelRequest cancels one of this connection's requests, as in LSP. */
+  "$/cancelRequest": CancelParams;
+  /** Exit closes this connection. */
+  "exit": None;
+  /** WindowFocused makes this connection the one that gets alerts. */
+  "window/focused": None;
+  /** Progress is part of the result of a request that gave a token. */
+  "$/progress": ProgressParams;
+  /** BelayEvent goes to every client. A client that falls behind loses some. */
+  "belay/event": Event;
+  /** BelayAlert goes to the window that was focused last. */
+  "belay/alert": Alert;
+  /** BelayChanged says that settings or keys changed, and routes and providers with them. */
+  "belay/changed": None;
+}
+
+/** ChatParams is one request to a model. */
+export interface ChatParams {
+  /** Token tags this request's $/progress. */
+  token?: unknown;
+  /** Request is a Chat Completions body. It always streams. */
+  request: unknown;
+  /** Session names the retry budget to spend; by default, a hash of the conversation's opening. */
+  session?: string;
+}
+
+/** ChatResult is a whole answer. */
+export interface ChatResult {
+  text: string;
+  toolCalls: ToolCall[];
+  /** StopReason is stop, tool_calls, length or content_filter. */
+  stopReason: string;
+  usage: Usage;
+  target: string;
+  attempts: number;
+}
+
+/** ToolCall is a whole call of a tool. */
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** Arguments is the text of a JSON object. */
+  arguments: string;
+}
+
+/** ChatError is the data of a chat/send that failed. */
+export interface ChatError {
+  class: string;
+  status: number;
+  target?: string;
+  attempts: number;
+  advice?: string;
+}
+
+/** CountParams is a text to measure. */
+export interface CountParams {
+  text: string;
+}
+
+/** CountResult is an estimate. */
+export interface CountResult {
+  tokens: number;
+}
+
+/** DemoParams starts the demo. */
+export interface DemoParams {
+  token?: unknown;
+}
+
+/** DemoResult counts the demo's requests. */
+export interface DemoResult {
+  requests: number;
+  /** Intact counts those whose answer arrived whole and only once. */
+  intact: number;
+}
+
+/** EventType says what an Event reports. */
+export type EventType =
+  | "started"
+  | "calling"
+  | "attempt"
+  | "retrying"
+  | "failover"
+  | "waiting"
+  | "recovered"
+  | "breaker"
+  | "done"
+  | "failed"
+  | "cancelled"
+  | "notice";
+
+/** Topic is what a notice is about. */
+export type Topic =
+  | "target"
+  | "settings"
+  | "keychain"
+  | "storage"
+  | "spend"
+  | "team"
+  | "gateway";
+
+/** Event is one thing that happened, the same in belay/event, stream-json and the journal. It holds no prompt, no output and no whole key. */
+export interface Event {
+  type: EventType;
+  time: string;
+  request: string;
+  session: string;
+  route: string;
+  target: string;
+  /** Attempt counts the request's calls to providers so far. */
+  attempt: number;
+  class?: string;
+  status?: number;
+  providerRequestId?: string;
+  message?: string;
+  waitMs?: number;
+  next?: string;
+  /** Client is the caller's User-Agent or name, on started. */
+  client?: string;
+  /** Protocol is the client's on started, and the provider's on attempt. */
+  protocol?: string;
+  /** Fallback marks a target that is not the route's first, on calling and done. */
+  fallback?: boolean;
+  /** Rescued marks a done that came after a failure, or from a fallback. */
+  rescued?: boolean;
+  /** DurationMs is the length of the attempt, or of the request at its end. */
+  durationMs?: number;
+  /** FirstOutputMs is the attempt's time to its first output, at least 1 if it had any. */
+  firstOutputMs?: number;
+  /** Delivered counts the bytes of text that the client had been sent. */
+  delivered?: number;
+  /** Usage is what the attempt consumed; absent if the provider refused it. */
+  usage?: Usage;
+  /** Notes name what translation dropped or repair mended, on attempt. */
+  notes?: string[];
+  /** Evidence is what the provider sent, on an attempt that failed. */
+  evidence?: Evidence;
+  /** State is the target's new state, on breaker. */
+  state?: TargetState;
+  topic?: Topic;
+  /** Advice is what to do about a notice or a failed request. */
+  advice?: string;
+  /** Demo marks the events of simulated providers, which are not journaled. */
+  demo?: boolean;
+}
+
+/** Usage counts tokens. The four counts do not overlap. */
+export interface Usage {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  /** Estimated marks counts that Belay guessed, because the provider gave none. */
+  estimated?: boolean;
+  /** Cost is in US dollars, and absent when the price is unknown. */
+  cost?: number;
+}
+
+/** Evidence is a failed attempt's response, for support tickets. */
+export interface Evidence {
+  host: string;
+  /** Key is the first and last four characters of the key that was used. */
+  key?: string;
+  /** HTTPStatus is the status line's, or absent if none came. */
+  httpStatus?: number;
+  code?: string;
+  /** Headers are those that tell of waits, limits and the hop that answered, in lower case. */
+  headers?: Record<string, string>;
+  /** Body is the start of the error body, without keys and echoes of the request. */
+  body?: string;
+}
+
+/** Action is a remedy that an editor can offer as a button. */
+export type Action =
+  | "setKey"
+  | "runDoctor"
+  | "showActivity"
+  | "openSettings";
+
+/** Alert is news worth a notification. The daemon sends each to one window only, and does not repeat it while its cause lasts. */
+export interface Alert {
+  /** NeedsPerson is false for news that only informs, such as a fallback taking over. */
+  needsPerson: boolean;
+  message: string;
+  actions: Action[];
+  provider?: string;
+  target?: string;
+  request?: string;
+  /** Problem is the mistake in settings that the alert is about, if any. */
+  problem?: Problem;
+}
+
+/** None is the params or result of a method that has none. */
+export type None = Record<string, never>;
+
+/** JournalParams filters the journal. Every field that is set must match. */
+export interface JournalParams {
+  since?: string;
+  until?: string;
+  request?: string;
+  session?: string;
+  /** Target is a target, or a provider's name. */
+  target?: string;
+  class?: string;
+  types?: EventType[];
+  /** Limit is how many of the latest to return; 200 by default. */
+  limit?: number;
+}
+
+/** UsageParams chooses the days to add up. */
+export interface UsageParams {
+  /** Days counts back from today, in local time; 30 by default. */
+  days?: number;
+}
+
+/** UsageReport is usage, added up in four ways. */
+export interface UsageReport {
+  total: UsageRow;
+  /** Days are named YYYY-MM-DD, oldest first. */
+  days: UsageRow[];
+  routes: UsageRow[];
+  targets: UsageRow[];
+  sessions: UsageRow[];
+  team?: TeamStatus;
+}
+
+/** UsageRow is the usage of one day, route, target or session. */
+export interface UsageRow {
+  name: string;
+  requests: number;
+  rescued: number;
+  failed: number;
+  /** Spent covers every attempt, and Wasted the part of it that went on failed ones. */
+  spent: Tally;
+  wasted: Tally;
+}
+
+/** Tally adds up attempts. */
+export interface Tally {
+  attempts: number;
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** Cost is in US dollars, and covers only attempts whose price is known. It is absent if tokens were used and none had a price. */
+  cost?: number;
+  /** Estimated counts the attempts whose tokens were guessed, and Unpriced those whose price is unknown. */
+  estimated: number;
+  unpriced: number;
+}
+
+/** DoctorParams chooses what to examine. */
+export interface DoctorParams {
+  token?: unknown;
+  /** Target is a target, a provider or a route. Without one, every route is examined. */
+  target?: string;
+}
+
+/** DoctorResult is every check, in the order made. */
+export interface DoctorResult {
+  checks: Check[];
+}
+
+/** CheckStatus is how a check came out. */
+export type CheckStatus =
+  | "ok"
+  | "warn"
+  | "fail"
+  | "skip";
+
+/** Check is one layer of one target, or of Belay itself if Target is empty. */
+export interface Check {
+  target: string;
+  name: string;
+  status: CheckStatus;
+  detail: string;
+  fix: string;
+}
+
+/** ReportParams chooses what to write up. */
+export interface ReportParams {
+  /** Request is an id from events. Without one, the last failure is meant. */
+  request?: string;
+  /** Compare is a target that gets one controlled call, to set beside the failure. */
+  compare?: string;
+  /** Folder is a work tree whose changed files are named. */
+  folder?: string;
+}
+
+/** ReportResult is a report. */
+export interface ReportResult {
+  request: string;
+  markdown: string;
+}
+
+/** Program identifies one end of a connection. */
+export interface Program {
+  name: string;
+  version?: string;
+  pid?: number;
+}
+
+/** InitializeParams opens a connection. */
+export interface InitializeParams {
+  protocolVersion: number;
+  clientInfo: Program;
+  /** Settings, if present, replace the editor's layer, as in settings/set. */
+  settings?: unknown;
+  /** EditorProxy is as in settings/set. */
+  editorProxy?: EditorProxy;
+  /** Keys maps a provider's name to its key. */
+  keys?: Record<string, string>;
+  /** KeyOrigins maps it to the origin that the key was stored for; by default, the provider's present one. */
+  keyOrigins?: Record<string, string>;
+  /** Alerts says that this client shows belay/alert to a person. */
+  alerts?: boolean;
+}
+
+/** InitializeResult describes the daemon. */
+export interface InitializeResult {
+  protocolVersion: number;
+  serverInfo: Program;
+  gateway: Gateway;
+  /** Problems are the mistakes in settings that stand now. */
+  problems?: Problem[];
+}
+
+/** Gateway is where agents connect. */
+export interface Gateway {
+  /** URL is the origin, without /v1. It is empty if the gateway could not listen. */
+  url: string;
+  /** Error says why it could not, and how to mend that. */
+  error?: string;
+}
+
+/** StopParams says how to stop the daemon. */
+export interface StopParams {
+  /** Now cancels running requests instead of letting them finish. */
+  now?: boolean;
+}
+
+/** TokenResult is the local token. */
+export interface TokenResult {
+  token: string;
+}
+
+/** RunParams opens a run: the requests of one agent, started from one terminal. */
+export interface RunParams {
+  /** Env stands in for the daemon's environment when the run's keys are looked up. */
+  env: Record<string, string>;
+  /** Model, if set, serves every request of the run whose own model names no route or target. */
+  model?: string;
+}
+
+/** RunResult is a run's way in. This connection's chat/send, doctor/run, models/list and providers/list use the run's variables too. */
+export interface RunResult {
+  token: string;
+  session: string;
+  /** Route describes Model, or else the default route. It is absent if there is neither. */
+  route?: Route;
+}
+
+/** CancelParams names a request of this connection. */
+export interface CancelParams {
+  id: unknown;
+}
+
+/** ProgressParams is part of a result. */
+export interface ProgressParams {
+  token: unknown;
+  value: ProgressValue;
+}
+
+/** ProgressValue has one field set. */
+export interface ProgressValue {
+  /** Request is the id that a chat/send has in events. It comes first. */
+  request?: string;
+  text?: string;
+  thinking?: string;
+  toolCall?: ToolCall;
+  /** Step says what doctor or the demo is about to do. */
+  step?: string;
+  check?: Check;
+}
+
+/** Settings is config.json. The comments on its fields are the users' reference, and the tags min, max, enum and required are checked by the daemon and the editor. */
+export interface Settings {
+  /** Providers by name. A preset needs an entry only to change something. */
+  providers: Record<string, ProviderSettings>;
+  /** Routes by name: models as provider/model, in order of preference. A name may be a glob. */
+  routes: Record<string, string[]>;
+  retry: RetrySettings;
+  stream: StreamSettings;
+  budget: BudgetSettings;
+  breaker: BreakerSettings;
+  timeouts: Timeouts;
+  gateway: GatewaySettings;
+  network: NetworkSettings;
+  team: TeamSettings;
+}
+
+/** Duration is a length of time, written as in "500ms" or "2m". */
+export type Duration = string;
+
+/** ProviderSettings describes a provider, or changes a preset. */
+export interface ProviderSettings {
+  /** The protocol that the provider speaks. By default the preset's, or the one that the base URL implies, or else openai-chat. */
+  protocol?: string;
+  /** Where its API is, as in https://relay.example/v1. */
+  baseUrl?: string;
+  /** The environment variable that holds its key. When set, it wins over the keychain. */
+  apiKeyEnv?: string;
+  /** Headers to add to every call. Write a secret as "${env:NAME}". */
+  headers?: Record<string, string>;
+  /** Limits that are kept before a call, for all of its models together. 0 is no limit. */
+  limits?: Limits;
+  /** Time-outs that replace the general ones for this provider. */
+  timeouts?: Timeouts;
+  /** Facts about its models, by id. They lie over the built-in catalogue. */
+  models?: Record<string, ModelSettings>;
+}
+
+/** Limits are kept before a call, for all of a provider's models together. 0 is no limit. */
+export interface Limits {
+  /** Calls that may start in a minute. */
+  requestsPerMinute?: number;
+  /** Calls that may start at once after a quiet spell. By default, a second's worth and at least one. */
+  burst?: number;
+  /** Tokens, input and output, that may be used in a minute. */
+  tokensPerMinute?: number;
+  /** Calls that may run at once. */
+  concurrency?: number;
+}
+
+/** ModelSettings are facts about one model. */
+export interface ModelSettings {
+  /** Tokens that fit in its context. */
+  contextWindow?: number;
+  /** The most tokens that it writes in one answer. */
+  maxOutputTokens?: number;
+  /** Whether it calls tools. */
+  tools?: boolean;
+  /** Whether it reads images. */
+  images?: boolean;
+  /** Whether it carries on exactly from a trailing assistant message. */
+  prefill?: boolean;
+  /** Its price, in US dollars for a million tokens. */
+  price?: Price;
+}
+
+/** Price is in US dollars for a million tokens. */
+export interface Price {
+  /** Dollars for a million input tokens. */
+  input: number;
+  /** Dollars for a million output tokens. */
+  output: number;
+  /** Dollars for a million tokens read from the prompt cache. By default, the input price. */
+  cacheRead?: number;
+  /** Dollars for a million tokens written to the prompt cache. By default, the input price. */
+  cacheWrite?: number;
+}
+
+/** RetrySettings shape the waits between attempts. */
+export interface RetrySettings {
+  /** The first wait before a target is called again. */
+  baseDelay: Duration;
+  /** What each further wait is multiplied by. */
+  factor: number;
+  /** The longest backoff. A wait that the provider states may be longer. */
+  maxDelay: Duration;
+  /** The largest share of a wait that is added to it at random. */
+  jitter: number;
+  /** Repeated calls that one request may make. A first call to a target is free. */
+  maxRetries: number;
+  /** How long a request waits for a preferred model before it takes a fallback. */
+  patience: Duration;
+  /** How long a request may go without progress before it fails. */
+  maxWait: Duration;
+}
+
+/** Hold is how much of a stream is kept back until the provider has finished. */
+export type Hold =
+  | "toolCalls"
+  | "all"
+  | "none";
+
+/** StreamSettings govern streams that break. */
+export interface StreamSettings {
+  /** What is kept back until the provider has finished: tool calls, everything, or nothing. */
+  hold: Hold;
+  /** How often one answer may break and be carried on. */
+  maxRecoveries: number;
+}
+
+/** BudgetSettings bound retries and spending. */
+export interface BudgetSettings {
+  /** Retries that one session may make in a minute. */
+  retriesPerMinute: number;
+  /** Retries that one session may make in an hour. */
+  retriesPerHour: number;
+  /** Retries that one session may make in all. */
+  retriesPerSession: number;
+  /** US dollars that may be spent in a day. After that, only free models serve. */
+  dailySpend: number | null;
+}
+
+/** BreakerSettings steer requests away from a target that keeps failing. */
+export interface BreakerSettings {
+  /** Failures in a row that open a target's breaker. */
+  failures: number;
+  /** How long requests with a fallback pass it by before one tries it again. */
+  recovery: Duration;
+}
+
+/** Timeouts apply to each attempt. */
+export interface Timeouts {
+  /** How long connecting may take. */
+  connect?: Duration;
+  /** How long a stream may take to its first output. */
+  firstOutput?: Duration;
+  /** How long a stream may be silent after that. */
+  idle?: Duration;
+  /** How long a call that is not streamed may take. */
+  request?: Duration;
+}
+
+/** GatewaySettings place the local endpoint. */
+export interface GatewaySettings {
+  /** The loopback address and port that agents connect to. */
+  listen: string;
+}
+
+/** NetworkSettings get calls through a company's network. */
+export interface NetworkSettings {
+  /** A proxy for calls to providers. It wins over the editor's http.proxy and HTTPS_PROXY. */
+  proxy: string;
+  /** A PEM file of certificate authorities to trust, beside the system's and NODE_EXTRA_CA_CERTS. */
+  caFile: string;
+}
+
+/** TeamSettings join daemons that hold the same key. */
+export interface TeamSettings {
+  /** A Redis or Valkey server, as redis:// or rediss://, through which limits, outages and spend are shared. */
+  redisUrl: string;
+}
+
+/** SettingsParams is the editor's layer of settings. */
+export interface SettingsParams {
+  /** Settings holds only what the user set, shaped like config.json, without the prefix belay. */
+  settings: unknown;
+  editorProxy?: EditorProxy;
+}
+
+/** EditorProxy is the editor's own http.proxy and http.noProxy. */
+export interface EditorProxy {
+  url?: string;
+  noProxy?: string[];
+}
+
+/** Source is where a setting came from. */
+export type Source =
+  | "default"
+  | "file"
+  | "editor";
+
+/** SettingsReport is the settings in force. */
+export interface SettingsReport {
+  file: string;
+  values: SettingValue[];
+  /** Problems are why newer settings were not taken. */
+  problems: Problem[];
+  /** Warnings are troubles with the disk, which leave the settings in force. */
+  warnings?: string[];
+}
+
+/** SettingValue is one setting. Secrets in it are masked. */
+export interface SettingValue {
+  key: string;
+  value: unknown;
+  source: Source;
+}
+
+/** Problem is a mistake in settings. */
+export interface Problem {
+  source: Source;
+  file?: string;
+  line?: number;
+  /** Key is a dotted path, such as retry.maxDelay. */
+  key?: string;
+  /** Message is whole: it names the place, the key and the fix. */
+  message: string;
+}
+
+/** Route is a name for models in order of preference. Its limits are those of its first target, and absent where unknown. */
+export interface Route {
+  name: string;
+  targets: string[];
+  contextWindow?: number;
+  maxOutputTokens?: number;
+  /** Tools and Images are false only if no target may have them. */
+  tools: boolean;
+  images: boolean;
+}
+
+/** KeySource is where a provider's key comes from. */
+export type KeySource =
+  | "missing"
+  | "notNeeded"
+  | "environment"
+  | "keychain"
+  | "editor";
+
+/** Provider is a preset, or a provider from settings. */
+export interface Provider {
+  name: string;
+  title: string;
+  protocol: string;
+  /** BaseURL is empty for a preset that needs the user's own, such as Azure. */
+  baseUrl: string;
+  configured: boolean;
+  key: KeySource;
+  /** KeyHint is the key's first and last four characters. */
+  keyHint?: string;
+  /** KeyVariable is the variable that holds the key, or could. */
+  keyVariable?: string;
+  /** KeyProblem says why the key is missing, and how to set it. */
+  keyProblem?: string;
+  /** KeyPage is where to get a key. */
+  keyPage?: string;
+}
+
+/** ProviderParams names a provider. */
+export interface ProviderParams {
+  provider: string;
+}
+
+/** ModelList is a provider's models. */
+export interface ModelList {
+  models: Model[];
+  /** Live is false when the provider gave no list, and the models are the catalogue's. */
+  live: boolean;
+  /** Error says why it gave none. */
+  error?: string;
+}
+
+/** Model is one model of a provider. Prices are US dollars for a million tokens. */
+export interface Model {
+  id: string;
+  contextWindow?: number;
+  inputPrice?: number;
+  outputPrice?: number;
+}
+
+/** KeyParams is a key to store. */
+export interface KeyParams {
+  provider: string;
+  key: string;
+  /** Check asks the provider first. A key that it rejects is not stored. */
+  check?: boolean;
+}
+
+/** KeyOutcome is what became of a key. */
+export type KeyOutcome =
+  | "stored"
+  | "rejected"
+  | "noKeychain";
+
+/** KeyResult is the outcome of keys/set. */
+export interface KeyResult {
+  outcome: KeyOutcome;
+  /** Verified says that the provider accepted the key. */
+  verified: boolean;
+  /** Origin is the only origin that the key will be sent to. */
+  origin: string;
+  message?: string;
+}
+
+/** HandedKeys are keys from an editor that has no keychain. */
+export interface HandedKeys {
+  /** Keys maps a provider's name to its key. */
+  keys?: Record<string, string>;
+  /** KeyOrigins maps it to the origin that the key was stored for; by default, the provider's present one. */
+  keyOrigins?: Record<string, string>;
+}
+
+/** Status is the daemon at this moment. */
+export interface Status {
+  server: Program;
+  since: string;
+  gateway: Gateway;
+  routes: Route[];
+  targets: TargetStatus[];
+  requests: LiveRequest[];
+  /** Budgets lists the sessions that have spent retries. */
+  budgets: Budget[];
+  /** FullBudget is what a session that has spent none has left. */
+  fullBudget: Budget;
+  spend: Spend;
+  /** Team is absent unless team.redisUrl is set. */
+  team?: TeamStatus;
+  problems?: Problem[];
+}
+
+/** TargetState is whether a target is being called. */
+export type TargetState =
+  | "ready"
+  | "cooling"
+  | "open"
+  | "probing"
+  | "parked";
+
+/** TargetStatus is one target's health. */
+export interface TargetStatus {
+  target: string;
+  state: TargetState;
+  /** Until is when the state is due to end. */
+  until?: string;
+  /** Class and Message are of its latest failure, unless it has answered since. */
+  class?: string;
+  message?: string;
+  failures: number;
+  running: number;
+  queued: number;
+  /** Window is the concurrency learned from its 429s, if any. */
+  window?: number;
+}
+
+/** LiveRequest is a request that has not ended. */
+export interface LiveRequest {
+  request: string;
+  session: string;
+  route: string;
+  client?: string;
+  since: string;
+  /** Target is being called, or waited for. */
+  target?: string;
+  attempt: number;
+  fallback?: boolean;
+  waiting?: boolean;
+  /** Until is the end of the wait, if known, and Class its cause. */
+  until?: string;
+  class?: string;
+}
+
+/** Budget is the retries that a session has left. */
+export interface Budget {
+  session?: string;
+  minute: number;
+  hour: number;
+  total: number;
+}
+
+/** Spend is today's spending on this machine, in US dollars. */
+export interface Spend {
+  today: number;
+  cap?: number;
+}
+
+/** TeamStatus is what daemons that share a key know together. */
+export interface TeamStatus {
+  connected: boolean;
+  /** Error says why sharing is suspended. */
+  error?: string;
+  keys: TeamKey[];
+}
+
+/** TeamKey is the team's use of one provider's key. */
+export interface TeamKey {
+  provider: string;
+  /** Members counts the daemons that used the key lately. */
+  members: number;
+  running: number;
+  callsToday: number;
+  spentToday: number;
+}
+
+/** RequestParams names a live request. */
+export interface RequestParams {
+  /** Request is its id in events. Without one, every request that is waiting is meant. */
+  request?: string;
+}
+
+/** ResetParams names what to forget. */
+export interface ResetParams {
+  /** Target is a target or a provider. Without one, everything is reset. */
+  target?: string;
+}
+
+/** Affected counts what a command acted on. */
+export interface Affected {
+  count: number;
+}
