@@ -1,0 +1,124 @@
+package history
+
+import (
+	"github.com/belay-llm/belay/policy/wording"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// Repair finds the rules that mend a rejected request. remember is true if they
+// describe the target, and false if the fault lay in this one conversation.
+func Repair(failure *llm.Failure) (fix llm.Rules, remember, known bool) {
+	if failure.Class != llm.ClassUnsupported && !failure.History {
+		return llm.Rules{}, false, false
+	}
+	said := rejection{failure, wording.Of(failure.Param + "\n" + failure.Code + "\n" + failure.Message)}
+	for _, r := range repairs {
+		if !said.words.Says(r.says...) || said.words.Says(r.unless...) {
+			continue
+		}
+		fix, known = llm.Rules{Quirks: r.quirks}, true
+		if r.read != nil {
+			fix, known = r.read(said)
+		}
+		if known {
+			// A strict server names every field that it refuses at once, and there is only one retry.
+			fix.Drop = droppable(said)
+			return fix, !r.once, true
+		}
+	}
+	fix.Drop = droppable(said)
+	return fix, fix.Drop != nil, fix.Drop != nil
+}
+
+type rejection struct {
+	*llm.Failure
+	words wording.Text
+}
+
+// repair mends the rejections that match one pattern of says and none of unless.
+type repair struct {
+	says, unless []string
+	// The fix is quirks, or else what read finds in the message.
+	quirks llm.Quirk
+	read   func(rejection) (llm.Rules, bool)
+	// once marks a fault of one conversation, which says nothing of the target.
+	once bool
+}
+
+func anyOf(patterns ...string) []string { return patterns }
+
+const (
+	unknown = "unknown|unrecognized|unexpected|extra inputs|extra fields|extra forbidden|extraneous|additional properties"
+	refused = unknown + "|not support|unsupported|not allowed|not permitted|not available|not enabled|not compatible|incompatible|deprecated|不支持"
+	forced  = "tool choice"
+	sampler = "temperature|top p$|top k$"
+)
+
+// repairs run in order, and the first that applies decides.
+var repairs = []repair{
+	// Reasoning in the history.
+	{says: anyOf("reasoning content|reasoning details|extra content|messages ~ reasoning$ & " + refused), unless: anyOf("passed back|is missing"), quirks: llm.NoReasoningContent},
+	{says: anyOf("reasoning content & passed back|missing|required"), quirks: llm.NeedsReasoningContent},
+	{says: anyOf("missing ~ thought signature"), quirks: llm.NeedsThoughtSignature},
+	{says: anyOf("expected thinking|must start with a thinking block"), quirks: llm.StripReasoning | llm.NoReasoning, once: true},
+	{
+		says: anyOf(
+			"signature & thinking|thought|reasoning", "encrypted content ~ verif|decrypt|invalid|pars", "invalid encrypted content|bound to a different conversation",
+			"thinking block|redacted thinking|thinking thinking|without its required|items are not persisted|expected an id that begins", "item$ ~ rs$ ~ not found",
+			"input ~ id$ ~ string too long",
+		),
+		unless: anyOf("call id"), quirks: llm.StripReasoning, once: true,
+	},
+
+	// The output limit.
+	{says: anyOf("max tokens|max completion tokens|max output tokens|max new tokens|maximum tokens|output tokens"), read: outputCeiling},
+	{says: anyOf("use max completion tokens"), quirks: llm.WantsMaxCompletionTokens},
+	{says: anyOf("max completion tokens & " + refused), quirks: llm.WantsMaxTokens},
+	{says: anyOf("max tokens & " + refused), quirks: llm.WantsMaxCompletionTokens},
+
+	// Sampling.
+	{says: anyOf("temperature & top p$ & both|only one|together"), quirks: llm.OneSampler},
+	{says: anyOf(sampler + " & when thinking|thinking is enabled|thinking mode"), quirks: llm.NoSampling, once: true},
+	{says: anyOf(sampler), quirks: llm.NoSampling},
+
+	// Tool choice.
+	{says: anyOf(forced + " & thinking|reasoner|reasoning"), quirks: llm.NoForcedToolWhileThinking},
+	{says: anyOf(forced+" & "+refused+"|no endpoints", "forced tool"), unless: anyOf("auto tool choice"), quirks: llm.NoForcedTool},
+
+	// Thinking and effort.
+	{says: anyOf("tools with reasoning"), quirks: llm.NoReasoningWithTools},
+	{says: anyOf("between tools & disabled"), unless: anyOf("expected tags"), quirks: llm.ThinksBetweenTools},
+	{
+		says: anyOf(
+			"thinking type disabled ~ not support", "only works in thinking|reasoning is mandatory|thinking budget to 0$|budget 0 is invalid",
+			"thinking|reasoning ~ can not be disabled|can not be turned off", "enable thinking ~ restricted to true",
+		),
+		quirks: llm.AlwaysThinks,
+	},
+	{says: anyOf("thinking type enabled|budget tokens|thinking budget ~ not support|deprecated|no longer"), quirks: llm.LevelThinking},
+	{says: anyOf("effort|thinking level|think value|minimal$|xhigh$"), read: supportedEfforts},
+	{
+		says:   anyOf("adaptive & "+refused+"|expected tags|should be", "thinking level ~ not support", "not support the effort parameter", "output config ~ extra inputs"),
+		unless: anyOf("format"), quirks: llm.BudgetThinking,
+	},
+	{says: anyOf("reasoning|thinking$ & " + refused), unless: anyOf("summary|encrypted|enable thinking|input$|messages$"), quirks: llm.NoReasoning},
+
+	// Roles.
+	{says: anyOf("developer & role|not one of"), quirks: llm.NoDeveloperRole},
+	{says: anyOf("with prefix true|prefix mode"), quirks: llm.PrefixFlag},
+	{
+		says:   anyOf("role ~ system$", "system$ ~ role", "system message ~ beginning|first|start"),
+		unless: anyOf("messages 0 role"), quirks: llm.NoInlineSystem,
+	},
+
+	// Tool calls and schemas.
+	{says: anyOf("call id & length of 9$"), quirks: llm.NineCharCallIDs},
+	{says: anyOf("call id|tool use id|tool calls ~ too long|match pattern|at most"), unless: anyOf("name$|array too long"), quirks: llm.StrictCallIDs},
+	{says: anyOf("cache control & " + refused), unless: anyOf("empty text"), quirks: llm.NoCacheMarks},
+	{says: anyOf("cache control"), quirks: llm.NoCacheMarks, once: true},
+	{says: anyOf("strict$ & " + refused), unless: anyOf("response format"), quirks: llm.PlainSchemas},
+	{
+		says:   anyOf("schema|function declarations|function parameters|parse grammar|grammar is too large"),
+		unless: anyOf("response format|text format|output format|output config|response schema|function name"), quirks: llm.PlainSchemas, once: true,
+	},
+}
