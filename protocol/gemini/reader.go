@@ -1,0 +1,235 @@
+package gemini
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/sse"
+)
+
+// Limits on the tool calls of one answer.
+const (
+	maxCallBytes = 64 << 20
+	maxCalls     = 4096
+)
+
+// reader finishes only when the stream ends: there is no sentinel, and relays
+// send usage, or even more output, after the finish reason.
+type reader struct {
+	parser rawjson.Parser
+	// marks and events are those of the frame being read: ToolBegin and Closing, then the rest.
+	marks, events []llm.Event
+
+	started, thinking, closing, finished, ended bool
+
+	stop      llm.Stop
+	usage     *llm.Usage
+	callIDs   map[string]bool
+	callBytes int
+}
+
+// NewReader implements llm.Outbound. It never emits frames.
+func (Format) NewReader(*llm.Call) llm.StreamReader { return &reader{} }
+
+// ReadWhole implements llm.Outbound.
+func (Format) ReadWhole(body []byte) (answer []llm.Event, relay []byte, err error) {
+	root, err := rawjson.ParseBytes(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	if err != nil {
+		return nil, nil, fmt.Errorf("%w: %w", llm.ErrGarbled, err)
+	}
+	var r reader
+	if answer, err = r.frame(nil, root); err != nil {
+		return nil, nil, err
+	}
+	if !r.started {
+		return nil, nil, fmt.Errorf("%w: it has no candidates", llm.ErrGarbled)
+	}
+	// One whole response has visibly ended; a list of chunks may have been cut short.
+	r.finished = r.finished || root.Kind() == rawjson.Object && len(r.events) > 0
+	if answer, err = r.End(answer); err != nil {
+		return nil, nil, err
+	}
+	return answer, body, nil
+}
+
+func (r *reader) Read(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
+	data := strings.TrimSpace(frame.Data)
+	if r.ended || data == "" || frame.Name == "ping" {
+		return dst, nil
+	}
+	if data == "[DONE]" { // from relays
+		return r.End(dst)
+	}
+	finished := r.finished
+	root, err := r.parser.Parse(data)
+	events := dst
+	if err != nil {
+		err = fmt.Errorf("%w: %w", llm.ErrGarbled, err)
+	} else if events, err = r.frame(dst, root); err == nil {
+		return events, nil
+	}
+	if r.finished = finished && r.finished; r.finished {
+		return r.End(dst) // the answer is whole, and must not be bought twice
+	}
+	return dst, err
+}
+
+func (r *reader) End(dst []llm.Event) ([]llm.Event, error) {
+	switch {
+	case r.ended:
+		return dst, nil
+	case !r.finished:
+		return dst, llm.ErrUnfinished
+	case r.thinking:
+		dst = append(dst, llm.Event{Kind: llm.ThinkingEnd})
+	}
+	if r.ended = true; r.stop == llm.StopFinished && len(r.callIDs) > 0 {
+		r.stop = llm.StopToolCalls
+	}
+	return append(dst, llm.Event{Kind: llm.Finish, Stop: r.stop, Usage: r.usage}), nil
+}
+
+// frame reads a response, or the list of them that comes where alt=sse is ignored.
+func (r *reader) frame(dst []llm.Event, root rawjson.Value) (_ []llm.Event, err error) {
+	r.marks, r.events = r.marks[:0], r.events[:0]
+	if root.Kind() != rawjson.Array {
+		dst, err = r.response(dst, root)
+	}
+	for _, item := range root.Items() {
+		if dst, err = r.response(dst, item); err != nil {
+			break
+		}
+	}
+	return append(append(dst, r.marks...), r.events...), err
+}
+
+func (r *reader) response(dst []llm.Event, response rawjson.Value) ([]llm.Event, error) {
+	if response.Kind() != rawjson.Object {
+		return dst, fmt.Errorf("%w: it is not a response object", llm.ErrGarbled)
+	}
+	if err := reportedFailure(response); err != nil {
+		return dst, err
+	}
+	r.usage = cmp.Or(readUsage(response.Get("usageMetadata")), r.usage)
+	candidate := response.Get("candidates").At(0)
+	if !candidate.Exists() {
+		return dst, nil
+	}
+	if !r.started {
+		r.started = true
+		dst = append(dst, llm.Event{Kind: llm.Start, ID: response.Get("responseId").Str(), Name: response.Get("modelVersion").Str(), Usage: r.usage})
+	}
+	for _, part := range candidate.Get("content", "parts").Items() {
+		if err := r.part(part); err != nil {
+			r.finished = false
+			return dst, err
+		}
+	}
+	return dst, r.finish(candidate.Get("finishReason").Str())
+}
+
+func (r *reader) part(part rawjson.Value) error {
+	switch text := part.Get("text").Str(); {
+	case text != "" && part.Get("thought").Bool():
+		r.thinking = true
+		r.events = append(r.events, llm.Event{Kind: llm.Thinking, Text: text})
+	case text != "":
+		r.output(llm.Event{Kind: llm.Text, Text: text})
+	case part.Get("inlineData").Present() && !part.Get("thought").Bool():
+		r.marks = append(r.marks, llm.Event{Kind: llm.ToolBegin})
+		r.output(llm.Event{Kind: llm.Opaque, Name: string(llm.Gemini), Text: part.Raw()})
+	}
+	if call := part.Get("functionCall"); call.Present() {
+		return r.call(call, part)
+	}
+	return nil
+}
+
+func (r *reader) output(event llm.Event) {
+	if r.thinking {
+		r.events = append(r.events, llm.Event{Kind: llm.ThinkingEnd})
+	}
+	r.thinking, r.finished, r.events = false, false, append(r.events, event)
+}
+
+func (r *reader) call(function, part rawjson.Value) error {
+	call := &llm.ToolCall{
+		ID: function.Get("id").Str(), Name: function.Get("name").Str(), Arguments: "{}",
+		ThoughtSignature: part.Get("thoughtSignature").Str(),
+	}
+	args := function.Get("args")
+	if args.Present() {
+		call.Arguments = args.Raw()
+	}
+	r.callBytes += len(part.Raw())
+	switch {
+	case call.Name == "" || args.Present() && args.Kind() != rawjson.Object || function.Get("willContinue").Bool():
+		return fmt.Errorf("%w: a function call lacks its name or its arguments", llm.ErrGarbled)
+	case r.callBytes > maxCallBytes || len(r.callIDs) == maxCalls:
+		return fmt.Errorf("%w: its function calls are over 64 MiB, or too many", llm.ErrGarbled)
+	}
+	// Signatures are recalled by id, so it must be unique, and pass through every client unchanged.
+	if len(call.ID) < 8 || call.ID != toolid.Fit(call.ID, maxCallID) || strings.Contains(call.ID, call.Name) || r.callIDs[call.ID] {
+		call.ID = toolid.Mint("call_")
+	}
+	if r.callIDs == nil {
+		r.callIDs = map[string]bool{}
+	}
+	r.callIDs[call.ID] = true
+	r.marks = append(r.marks, llm.Event{Kind: llm.ToolBegin})
+	r.output(llm.Event{Kind: llm.ToolDone, Call: call})
+	return nil
+}
+
+func (r *reader) finish(reason string) error {
+	switch reason {
+	case "", "FINISH_REASON_UNSPECIFIED":
+		return nil
+	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE",
+		"UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS", "OTHER", "IMAGE_OTHER", "NO_IMAGE":
+		// Its finishMessage is left out, because it quotes the model.
+		return reported(reason, "Gemini ended its answer with the finish reason "+reason+".")
+	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR",
+		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
+		r.stop = llm.StopBlocked
+	case "MAX_TOKENS":
+		r.stop = llm.StopLimit
+	case "CONTINUATION":
+		r.stop = llm.StopPaused
+	default:
+		r.stop = llm.StopFinished
+	}
+	if r.finished = true; !r.closing {
+		r.closing, r.marks = true, append(r.marks, llm.Event{Kind: llm.Closing})
+	}
+	return nil
+}
+
+func reportedFailure(response rawjson.Value) error {
+	if failure := response.Get("error"); failure.Present() {
+		return &llm.ReportedError{Body: `{"error":` + failure.Raw() + "}"}
+	}
+	if reason := response.Get("promptFeedback", "blockReason").Str(); reason != "" && !strings.HasSuffix(reason, "UNSPECIFIED") {
+		return reported("content_filter", "Gemini blocked the prompt: "+reason+".")
+	}
+	return nil
+}
+
+func reported(code, message string) error {
+	return &llm.ReportedError{Body: `{"error":{"code":` + rawjson.Quote(code) + `,"message":` + rawjson.Quote(message) + "}}"}
+}
+
+func readUsage(metadata rawjson.Value) *llm.Usage {
+	count := func(field string) int { return max(0, metadata.Get(field).Int()) }
+	prompt, answer := count("promptTokenCount")+count("toolUsePromptTokenCount"), count("candidatesTokenCount")
+	cached, thoughts := min(prompt, count("cachedContentTokenCount")), count("thoughtsTokenCount")
+	if prompt+answer+thoughts == 0 {
+		return nil
+	}
+	return &llm.Usage{Input: prompt - cached, CacheRead: cached, Output: answer + thoughts, Reasoning: thoughts}
+}
