@@ -5,6 +5,7 @@ package display
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/belay-llm/belay/daemon/internal/safe"
@@ -33,6 +34,16 @@ var troubles = map[llm.Class]string{
 	llm.ClassUnsupported:     "does not support the request",
 	llm.ClassInvalidRequest:  "rejected the request",
 	llm.ClassContentFilter:   "filtered the content",
+}
+
+// Classes lists the classes of failure.
+func Classes() []string {
+	classes := []string{string(llm.ClassUnknown)}
+	for class := range troubles {
+		classes = append(classes, string(class))
+	}
+	slices.Sort(classes)
+	return classes
 }
 
 // EventLine is one plain sentence about an event, without its time, that is safe to print.

@@ -12,13 +12,19 @@ import (
 type Log struct {
 	Style Style
 	date  string
+	last  rpc.Event
 }
 
-// Entry is an event's line: its local time, its request, its type and its sentence.
+// Entry is an event's line: its local time, its request, its type and its
+// sentence, without a provider's words if the line above has them.
 func (l *Log) Entry(event rpc.Event) string {
 	at, heading := event.Time.Local(), ""
 	if date := at.Format(time.DateOnly); date != l.date {
 		l.date, heading = date, l.Style.paint(bold, date)+"\n"
+	}
+	repeats := event.Request != "" && event.Request == l.last.Request && event.Message == l.last.Message
+	if l.last = event; repeats && event.Type != rpc.EventNotice {
+		event.Message = ""
 	}
 	request := safe.Line(event.Request)
 	return fmt.Sprintf("%s%s  %s  %s\n", heading,

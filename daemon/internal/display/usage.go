@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -17,8 +18,8 @@ type UsageView struct {
 	Days int
 	// By is one of Groupings, which is then shown whole; "" shows the top of each.
 	By string
-	// Spend is today's beside the cap, where a daemon has told it.
-	Spend *rpc.Spend
+	// Cap is budget.dailySpend.
+	Cap *float64
 }
 
 // Usage draws a report.
@@ -33,8 +34,8 @@ func Usage(style Style, report rpc.UsageReport, view UsageView) string {
 	} else {
 		s.totals(report.Total, period)
 	}
-	if view.Spend != nil && view.Spend.Cap != nil {
-		s.spend(*view.Spend)
+	if view.Cap != nil {
+		s.spend(rpc.Spend{Today: spentToday(report.Days), Cap: view.Cap})
 	}
 	if len(report.Days) > 0 {
 		s.breakdown(report, view.By)
@@ -42,6 +43,15 @@ func Usage(style Style, report rpc.UsageReport, view UsageView) string {
 	}
 	s.team(report.Team)
 	return s.String()
+}
+
+func spentToday(days []rpc.UsageRow) float64 {
+	for _, day := range days {
+		if day.Name == time.Now().Format(time.DateOnly) && day.Spent.Cost != nil {
+			return *day.Spent.Cost
+		}
+	}
+	return 0
 }
 
 func (s *screen) totals(total rpc.UsageRow, period string) {
