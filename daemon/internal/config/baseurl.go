@@ -98,8 +98,8 @@ func validHost(u *url.URL) bool {
 		ip, err := netip.ParseAddr(host)
 		return err == nil && ip.Zone() == ""
 	}
-	// "http:/host", a slip of one slash, would otherwise name the host "http".
-	return host != "" && !strings.HasSuffix(u.Host, ":") && !strings.ContainsAny(host, `<>"'$%:,;()*&=+!]`)
+	// A slip such as "https//host" would otherwise name the host "https".
+	return host != "" && host != "http" && host != "https" && !strings.HasSuffix(u.Host, ":") && !strings.ContainsAny(host, `<>"'$%:,;()*&=+!]`)
 }
 
 func isLoopback(host string) bool {

@@ -88,6 +88,8 @@ func (p *Provider) locate() error {
 	p.Origin, p.loopback, p.atHome = a.origin, a.loopback, p.Preset.Name != "" && vendor.Name == p.Preset.Name
 	if p.Preset.Name == "" {
 		p.Preset = vendor
+	} else if p.Preset.Local {
+		vendor = p.Preset // The same program, wherever it runs.
 	}
 	if p.Preset.Name == "bedrock" && a.implied == "" && a.path != "" && !strings.Contains(a.path, "anthropic") && vendor.Name != "" {
 		a.implied = llm.Chat
