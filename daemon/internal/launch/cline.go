@@ -1,0 +1,62 @@
+package launch
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	clineProvider = "openai-compatible"
+	clineSandbox  = "makes Cline read its provider from that folder instead of from Belay; set CLINE_DATA_DIR instead"
+)
+
+var cline = agent{
+	names: []string{"cline"},
+	connect: func(p *Plan) error {
+		if strings.TrimSpace(p.Env.Get("CLINE_SANDBOX")) == "1" {
+			return errors.New("CLINE_SANDBOX=1 makes Cline read its provider from its sandbox instead of from Belay; unset it, and set CLINE_DATA_DIR instead")
+		}
+		if slices.Contains(p.args(), "--acp") { // this mode reads variables before settings
+			p.Env.Set("CLINE_PROVIDER", clineProvider)
+			p.Env.Set("CLINE_MODEL", p.gateway.Route.Name)
+			p.Env.Set("CLINE_API_KEY", p.gateway.Token)
+		}
+		return connectCline(p)
+	},
+	detours: []detour{
+		{spellings: []string{"-P", "--provider", "-k", "--key"}, why: picksProvider},
+		{spellings: []string{"-z", "--zen", "--kanban", "kanban", "hub", "schedule", "connect"}, why: runsElsewhere},
+		{spellings: []string{"--data-dir"}, why: clineSandbox},
+		{spellings: []string{"auth"}, why: "would save its settings only for this run; run it without `belay run`"},
+	},
+}
+
+// connectCline swaps the one file that lists Cline's providers. Its history,
+// rules and MCP servers are in others.
+func connectCline(p *Plan) error {
+	settings := object{"provider": clineProvider, "baseUrl": p.gateway.URL + "/v1", "apiKey": p.gateway.Token, "model": p.gateway.Route.Name}
+	if window := p.gateway.Route.ContextWindow; window > 0 {
+		settings["contextWindow"] = window
+	}
+	entry := object{"settings": settings, "tokenSource": "manual", "updatedAt": time.Now().UTC().Format(time.RFC3339)}
+	data, err := json.Marshal(object{"version": 1, "lastUsedProvider": clineProvider, "providers": object{clineProvider: entry}})
+	if err != nil {
+		return err
+	}
+	if p.folder, err = os.MkdirTemp("", "belay-run-"); err != nil {
+		return fmt.Errorf("making a temporary folder for the run's settings: %w", err)
+	}
+	file := filepath.Join(p.folder, "cline-providers.json")
+	p.Env.Set("CLINE_PROVIDER_SETTINGS_PATH", file)
+	// Cline's shared hub would outlive the run, and keep its environment for later ones.
+	p.Env.Set("CLINE_SESSION_BACKEND_MODE", "local")
+	return os.WriteFile(file, data, 0o600)
+}
+
+type object = map[string]any

@@ -1,0 +1,48 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+)
+
+// StartError is a program that could not be started.
+type StartError struct {
+	Program string
+	Err     error
+}
+
+func (e *StartError) Error() string {
+	if e.Status() == statusNotFound {
+		return fmt.Sprintf("%q was not found; install it, or give its whole path", e.Program)
+	}
+	return fmt.Sprintf("%q could not be started: %v", e.Program, e.Err)
+}
+
+const statusNotFound, statusNotExecutable = 127, 126
+
+// Status is the exit status that a shell would give.
+func (e *StartError) Status() int {
+	if errors.Is(e.Err, exec.ErrNotFound) || errors.Is(e.Err, fs.ErrNotExist) {
+		return statusNotFound
+	}
+	return statusNotExecutable
+}
+
+// Find fails with a *StartError if there is no such program.
+func Find(program string) error {
+	if _, err := exec.LookPath(program); err != nil {
+		return &StartError{Program: program, Err: err}
+	}
+	return nil
+}
+
+// Run gives the agent this process's own standard streams, passes signals on,
+// and returns its exit status as a shell would report it.
+func (p *Plan) Run() (int, error) {
+	cmd := exec.Command(p.Command[0], p.Command[1:]...)
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = p.Env, os.Stdin, os.Stdout, os.Stderr
+	return supervise(cmd)
+}
