@@ -1,0 +1,31 @@
+// What the extension and its webview say to each other.
+import type { UsageReport } from "../protocol.generated";
+import type { Picture } from "./picture";
+
+export interface Scene extends Picture {
+  usage?: UsageReport;
+  /** A request to open. It counts up with each wish, so that one request can be opened twice. */
+  reveal?: { request: string; serial: number; focus: boolean };
+}
+
+/** The only commands that the webview can run, without their prefix. */
+export const viewCommands = [
+  "cancelRequest",
+  "connectAgent",
+  "openSettings",
+  "report",
+  "resetBreakers",
+  "restart",
+  "retryNow",
+  "runDoctor",
+  "setKey",
+  "setUp",
+  "showLog",
+  "showUsage",
+  "tryIt",
+  "useFallback",
+] as const;
+
+export type ViewCommand = (typeof viewCommands)[number];
+
+export type FromView = { type: "ready" } | { type: "command"; command: ViewCommand; argument?: string };

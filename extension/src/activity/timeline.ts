@@ -1,0 +1,133 @@
+// A request's events, folded into the calls and waits that the views draw. Times are in Unix milliseconds.
+import type { Event, Usage } from "../protocol.generated";
+
+export interface Step {
+  /** A target that is `passed` over gets no call. */
+  kind: "call" | "wait" | "passed";
+  target: string;
+  start: number;
+  /** Absent while the step lasts. */
+  end?: number;
+  /** When a wait is due to end, if known. */
+  due?: number;
+  attempt?: number;
+  /** Marks a call that went on with a broken answer. */
+  resumed?: boolean;
+  class?: string;
+  status?: number;
+  message?: string;
+  providerRequestId?: string;
+  firstOutputMs?: number;
+  usage?: Usage;
+  notes?: string[];
+}
+
+/** A request is `interrupted` if its daemon went away before it ended. */
+export type RequestState = "running" | "waiting" | "answered" | "rescued" | "failed" | "cancelled" | "interrupted";
+
+export interface Timeline {
+  id: string;
+  session: string;
+  route: string;
+  client?: string;
+  demo?: boolean;
+  state: RequestState;
+  start: number;
+  end?: number;
+  /** The latest target, and whether it is not the route's first. */
+  target: string;
+  fallback?: boolean;
+  steps: Step[];
+  failure?: Pick<Event, "class" | "status" | "message" | "advice">;
+}
+
+/** Any of the events may be missing, since a window that falls behind loses some. */
+export function timelineOf(events: [Event, ...Event[]], interrupted = false): Timeline {
+  const [{ request: id, session, route, demo, time, durationMs = 0 }] = events;
+  const start = Date.parse(time) - durationMs;
+  const timeline: Timeline = { id, session, route, demo, start, state: "running", target: "", steps: [] };
+  for (const event of events) apply(timeline, event, Date.parse(event.time));
+  if (timeline.end === undefined && interrupted)
+    finish(timeline, "interrupted", Date.parse(events.at(-1)?.time ?? time));
+  const last = timeline.steps.at(-1);
+  if (timeline.end === undefined && last?.kind === "wait") timeline.state = "waiting";
+  return timeline;
+}
+
+export function isTroubled({ state, steps }: Timeline): boolean {
+  return ["rescued", "failed", "interrupted"].includes(state) || steps.some((s) => s.kind !== "call" || s.class);
+}
+
+function apply(timeline: Timeline, event: Event, time: number): void {
+  const last = timeline.steps.at(-1);
+  switch (event.type) {
+    case "started":
+      timeline.client = event.client;
+      break;
+    case "calling":
+      begin(timeline, { kind: "call", target: event.target, attempt: event.attempt, start: time });
+      timeline.fallback = event.fallback;
+      break;
+    case "attempt":
+      endCall(timeline, event, time);
+      break;
+    case "failover":
+      if (!timeline.steps.some((step) => step.kind === "call" && step.target === event.target)) {
+        begin(timeline, { kind: "passed", target: event.target, start: time, end: time, ...reason(event) });
+      }
+      if (event.waitMs) beginWait(timeline, event, time);
+      break;
+    case "retrying":
+    case "waiting":
+      beginWait(timeline, event, time);
+      break;
+    case "recovered":
+      if (last?.kind === "call") last.resumed = true;
+      break;
+    case "done":
+      Object.assign(timeline, { target: event.target, fallback: event.fallback });
+      finish(timeline, event.rescued ? "rescued" : "answered", time);
+      break;
+    case "failed":
+      timeline.failure = { ...reason(event), advice: event.advice };
+      finish(timeline, "failed", time);
+      break;
+    case "cancelled":
+      finish(timeline, "cancelled", time);
+  }
+}
+
+function reason(event: Event) {
+  return { class: event.class, status: event.status, message: event.message };
+}
+
+function begin(timeline: Timeline, step: Step): Step {
+  const last = timeline.steps.at(-1);
+  if (last) last.end ??= step.start;
+  timeline.steps.push(step);
+  timeline.target = step.target;
+  return step;
+}
+
+function beginWait(timeline: Timeline, event: Event, time: number): void {
+  const [target, due] = [event.next ?? event.target, event.waitMs ? time + event.waitMs : undefined];
+  const last = timeline.steps.at(-1);
+  if (last?.kind === "wait" && last.target === target) last.due = due;
+  else begin(timeline, { kind: "wait", target, start: time, due, ...reason(event) });
+}
+
+function endCall(timeline: Timeline, event: Event, time: number): void {
+  const { target, attempt, providerRequestId, firstOutputMs, usage, notes } = event;
+  const call =
+    timeline.steps.findLast((step) => step.attempt === attempt) ??
+    begin(timeline, { kind: "call", target, attempt, start: time - (event.durationMs ?? 0) });
+  Object.assign(call, { end: time, providerRequestId, firstOutputMs, usage, notes }, reason(event));
+  // The event's own status is the one that the client would get, such as 502 where no reply came at all.
+  if (event.evidence) call.status = event.evidence.httpStatus;
+}
+
+function finish(timeline: Timeline, state: RequestState, time: number): void {
+  Object.assign(timeline, { state, end: time });
+  const last = timeline.steps.at(-1);
+  if (last) last.end ??= time;
+}

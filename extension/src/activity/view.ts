@@ -1,0 +1,102 @@
+import * as vscode from "vscode";
+import type { Daemon } from "../daemon/daemon";
+import type { Log } from "../log";
+import { throttle } from "../throttle";
+import { viewCommands, type FromView, type Scene } from "./messages";
+import type { Monitor } from "./monitor";
+
+const viewId = "belay.activity";
+const usageDays = 7;
+/** The team's figures change without an event on this machine. */
+const teamRefresh = 5000;
+
+/** The extension's half of the Activity view. It does nothing while the view is hidden. */
+export class ActivityView implements vscode.WebviewViewProvider {
+  private view?: vscode.WebviewView;
+  private usage: Scene["usage"];
+  private reveal: Scene["reveal"];
+  private serial = 0;
+  private timer?: NodeJS.Timeout;
+  private readonly subscriptions: vscode.Disposable;
+
+  constructor(
+    private readonly assets: vscode.Uri,
+    private readonly daemon: Daemon,
+    private readonly monitor: Monitor,
+    private readonly log: Log,
+  ) {
+    this.subscriptions = vscode.Disposable.from(
+      vscode.window.registerWebviewViewProvider(viewId, this),
+      monitor.onChange(() => {
+        this.post();
+        this.readUsage();
+      }),
+    );
+  }
+
+  async show(request?: string): Promise<void> {
+    if (request) this.reveal = { request, serial: ++this.serial, focus: true };
+    await vscode.commands.executeCommand(`${viewId}.focus`);
+    this.post();
+  }
+
+  /** Shows the view, and opens each of the demo's requests as it starts. */
+  async follow(demo: () => Promise<void>): Promise<void> {
+    await this.show();
+    const listener = this.daemon.onEvent(({ type, demo, request }) => {
+      if (demo && type === "started") this.reveal = { request, serial: ++this.serial, focus: false };
+    });
+    await demo().finally(() => listener.dispose());
+  }
+
+  resolveWebviewView(view: vscode.WebviewView): void {
+    this.view = view;
+    view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [this.assets] };
+    view.webview.html = page(view.webview, this.assets);
+    view.onDidDispose(() => (this.view = undefined));
+    view.webview.onDidReceiveMessage((message: FromView) => {
+      if (message.type === "ready") {
+        this.post();
+        this.monitor.refresh();
+      } else if (viewCommands.includes(message.command)) {
+        void vscode.commands.executeCommand(`belay.${message.command}`, message.argument);
+      }
+    });
+  }
+
+  dispose(): void {
+    clearTimeout(this.timer);
+    this.subscriptions.dispose();
+  }
+
+  private post(): void {
+    if (!this.view?.visible) return;
+    const scene: Scene = { ...this.monitor.picture, usage: this.usage, reveal: this.reveal };
+    void this.view.webview.postMessage(scene);
+    clearTimeout(this.timer);
+    if (scene.status?.team) this.timer = setTimeout(this.monitor.refresh, teamRefresh);
+  }
+
+  private readonly readUsage = throttle(1000, async () => {
+    if (!this.view?.visible || this.daemon.connection.state !== "connected") return;
+    this.usage = await this.daemon.call("usage/get", { days: usageDays }).catch(this.log.caught);
+    this.post();
+  });
+}
+
+function page(webview: vscode.Webview, assets: vscode.Uri): string {
+  const asset = (name: string) => webview.asWebviewUri(vscode.Uri.joinPath(assets, name)).toString();
+  const nonce = crypto.randomUUID();
+  const policy = `default-src 'none'; script-src 'nonce-${nonce}'; style-src 'nonce-${nonce}'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'`;
+  return `<!doctype html>
+<html lang="en">
+  <head>
+    <meta charset="utf-8">
+    <meta http-equiv="Content-Security-Policy" content="${policy}">
+    <meta name="viewport" content="width=device-width, initial-scale=1">
+    <title>Belay Activity</title>
+    <link rel="stylesheet" nonce="${nonce}" href="${asset("activity.css")}">
+  </head>
+  <body><script nonce="${nonce}" src="${asset("activity.js")}"></script></body>
+</html>`;
+}

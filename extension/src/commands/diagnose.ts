@@ -1,0 +1,64 @@
+import * as vscode from "vscode";
+import { notify, withSteps } from "../notify";
+import type { Check } from "../protocol.generated";
+import type { Services } from "../services";
+import { separator } from "../setup/input";
+import { label } from "../text/escape";
+import { doctorPage, doctorSummary, statusPage, usagePage } from "../text/pages";
+
+const usageDays = 30;
+
+export async function runDoctor(services: Services, named?: string): Promise<void> {
+  const target = named ?? (await chooseTarget(services));
+  if (target === undefined) return;
+  const checks: Check[] = [];
+  const finished = await withSteps("Doctor (its tiny calls cost a few tokens)", async (report, cancel) => {
+    const onProgress = ({ step, check }: { step?: string; check?: Check }) => {
+      if (step) report(step);
+      if (check) checks.push(check);
+    };
+    // What was found before a cancellation is still worth showing.
+    return services.daemon.call("doctor/run", { target }, { cancel, onProgress }).catch((error: unknown) => {
+      if (!cancel.isCancellationRequested || checks.length === 0) throw error;
+    });
+  });
+  const all = finished?.checks ?? checks;
+  await services.pages.preview("Belay Doctor", doctorPage(all));
+  if (!finished) notify("Information", `Doctor was stopped early: ${doctorSummary(all)}.`);
+}
+
+/** Resolves to "" for everything. */
+async function chooseTarget({ daemon }: Services): Promise<string | undefined> {
+  const targets = new Set((await daemon.call("routes/list", {})).flatMap((route) => route.targets));
+  if (targets.size <= 1) return "";
+  const items: (vscode.QuickPickItem & { target?: string })[] = [
+    { label: "Every route", target: "" },
+    separator("one model"),
+    ...[...targets].map((target) => ({ label: label(target), target })),
+  ];
+  const options = {
+    title: "Belay: Run Doctor",
+    placeHolder: "What should be examined? Each model gets a few tiny calls",
+  };
+  return (await vscode.window.showQuickPick(items, options))?.target;
+}
+
+export async function report({ daemon, pages }: Services, id?: string): Promise<void> {
+  // The report runs git in the folder, and a repository's own configuration can make git run programs.
+  const uri = vscode.workspace.isTrusted ? vscode.workspace.workspaceFolders?.[0]?.uri : undefined;
+  const folder = uri?.scheme === "file" ? uri.fsPath : undefined;
+  const { markdown } = await daemon.call("report/get", { request: id, folder });
+  await pages.source("Belay Report", markdown);
+  const text = "The report is fit for a support ticket. It holds no prompt, no code and no whole key.";
+  void vscode.window
+    .showInformationMessage(text, "Copy")
+    .then((copy) => copy && vscode.env.clipboard.writeText(markdown));
+}
+
+export async function showStatus({ daemon, pages }: Services): Promise<void> {
+  await pages.preview("Belay Status", statusPage(await daemon.call("status/get", {})));
+}
+
+export async function showUsage({ daemon, pages }: Services): Promise<void> {
+  await pages.preview("Belay Usage", usagePage(await daemon.call("usage/get", { days: usageDays }), usageDays));
+}

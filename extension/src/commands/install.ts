@@ -1,0 +1,26 @@
+import { homedir } from "node:os";
+import path from "node:path";
+import * as vscode from "vscode";
+import { notify } from "../notify";
+import type { Services } from "../services";
+import { commandPlace, installCopy, isForeign } from "./commandLine";
+
+export async function installCommand(
+  { installation }: Services,
+  terminals: vscode.EnvironmentVariableCollection,
+): Promise<void> {
+  const { file, onPath } = commandPlace(homedir(), process.env);
+  if (await isForeign(installation, file)) {
+    const question = `${file} exists, and this extension did not put it there. Replace it?`;
+    if (!(await vscode.window.showWarningMessage(question, { modal: true }, "Replace"))) return;
+  }
+  await installCopy(installation, file);
+  if (onPath) return notify("Information", `The belay command is installed as ${file}.`);
+  const folder = path.dirname(file);
+  terminals.description = "Puts the belay command on the PATH";
+  terminals.append("PATH", path.delimiter + folder, { applyAtProcessCreation: true });
+  notify(
+    "Information",
+    `The belay command works in the editor's new terminals. For other terminals, add ${folder} to your PATH.`,
+  );
+}

@@ -1,0 +1,46 @@
+import * as vscode from "vscode";
+import { Monitor } from "./activity/monitor";
+import { ActivityView } from "./activity/view";
+import { refreshCopy } from "./commands/commandLine";
+import { Pages } from "./commands/pages";
+import { registerCommands } from "./commands/register";
+import { launchDaemon } from "./daemon/launcher";
+import { KeptKeys } from "./keptKeys";
+import { Log } from "./log";
+import { provideModels } from "./models/provider";
+import { showAlerts } from "./status/alerts";
+import { showStatusBar } from "./status/statusBar";
+
+/** Waits for nothing: the daemon starts in the background, and whatever needs it waits for it. */
+export function activate(context: vscode.ExtensionContext): void {
+  const installation = {
+    extensionFolder: context.extensionPath,
+    storageFolder: context.globalStorageUri.fsPath,
+    version: (context.extension.packageJSON as { version: string }).version,
+  };
+  const log = new Log();
+  const keys = new KeptKeys(context.secrets, (message) => log.write("warning", message));
+  const daemon = launchDaemon(installation, keys, log, context.subscriptions);
+  const monitor = new Monitor(daemon, log.caught);
+  const activity = new ActivityView(vscode.Uri.joinPath(context.extensionUri, "extension/dist"), daemon, monitor, log);
+  const pages = new Pages();
+
+  log.follow(daemon);
+  showAlerts(daemon);
+  context.subscriptions.push(
+    monitor,
+    activity,
+    pages,
+    showStatusBar(monitor),
+    provideModels(daemon),
+    daemon.onChanged(() => {
+      daemon
+        .call("routes/list", {})
+        .then((routes) => vscode.commands.executeCommand("setContext", "belay.hasRoutes", routes.length > 0))
+        .catch(log.caught);
+    }),
+    ...registerCommands({ activity, daemon, installation, keys, log, monitor, pages }, context),
+    log,
+  );
+  refreshCopy(installation).catch(log.caught);
+}

@@ -1,0 +1,49 @@
+// Only the user's own settings are ever read, so that a cloned repository can change nothing.
+import * as vscode from "vscode";
+import type { Problem, SettingsParams } from "./protocol.generated";
+
+const editorOnly = new Set(["notifications", "languageModels", "path"]);
+
+// eslint-disable-next-line @typescript-eslint/no-unnecessary-type-parameters -- mirrors the editor's own API
+export function userValue<T>(key: string): T | undefined {
+  return vscode.workspace.getConfiguration().inspect<T>(key)?.globalValue;
+}
+
+/** What the user set under `belay.`, misspelt names included, so that the daemon can point them out. */
+export function editorLayer(): SettingsParams {
+  const set = Object.entries(userValue<object>("belay") ?? {}).filter(([name]) => !editorOnly.has(name));
+  const [url, noProxy] = [userValue("http.proxy"), userValue("http.noProxy")];
+  return {
+    settings: Object.fromEntries(set),
+    editorProxy: {
+      url: typeof url === "string" ? url : undefined,
+      noProxy: Array.isArray(noProxy) ? noProxy.filter((host) => typeof host === "string") : undefined,
+    },
+  };
+}
+
+/** Sets one route or provider, and leaves the others as they are. Undefined removes it. */
+export async function writeEntry(setting: "routes" | "providers", name: string, value: unknown): Promise<void> {
+  const entries = { ...userValue<object>(`belay.${setting}`), [name]: value };
+  await vscode.workspace.getConfiguration("belay").update(setting, entries, vscode.ConfigurationTarget.Global);
+}
+
+/** Opens Belay's settings, at the mistake if there is one. */
+export async function openSettings(problem?: Problem): Promise<void> {
+  if (!problem) {
+    await vscode.commands.executeCommand("workbench.action.openSettings", "@ext:belay-llm.belay");
+  } else if (problem.source === "file" && problem.file) {
+    const line = Math.max((problem.line ?? 1) - 1, 0);
+    await vscode.window.showTextDocument(vscode.Uri.file(problem.file), {
+      selection: new vscode.Range(line, 0, line, 0),
+    });
+  } else {
+    const revealSetting = { key: settingOf(problem.key ?? ""), edit: false };
+    await vscode.commands.executeCommand("workbench.action.openSettingsJson", { revealSetting });
+  }
+}
+
+/** The key in settings.json that holds a dotted path: routes and providers are one object each. */
+function settingOf(path: string): string {
+  return `belay.${/^(routes|providers)\b/.exec(path)?.[0] ?? path}`;
+}

@@ -1,0 +1,38 @@
+import * as vscode from "vscode";
+import type { Daemon } from "../daemon/daemon";
+import { notify, type Buttons } from "../notify";
+import type { Action, Alert } from "../protocol.generated";
+import { userValue } from "../settings";
+
+/** The daemon decides what is news and which window hears it. Only its own absence is left to the editor. */
+export function showAlerts(daemon: Daemon): void {
+  const level = () => userValue<string>("belay.notifications") ?? "all";
+
+  daemon.onAlert((alert) => {
+    if (level() === "off" || (level() === "problems" && !alert.needsPerson)) return;
+    const buttons = alert.actions.reduce<Buttons>((all, action) => ({ ...all, ...button(action, alert) }), {});
+    notify(alert.needsPerson ? "Warning" : "Information", alert.message, buttons);
+  });
+
+  let told = false;
+  daemon.onConnection((connection) => {
+    if (connection.state === "starting" || connection.state === "connected") told = false;
+    if (connection.state !== "down" || told || level() === "off" || !vscode.window.state.focused) return;
+    told = true;
+    notify("Error", `Belay cannot start. ${connection.reason}`, {
+      "Show Log": ["belay.showLog"],
+      "Open Settings": ["belay.openSettings"],
+      "Try Again": ["belay.restart"],
+    });
+  });
+}
+
+function button(action: Action, alert: Alert): Buttons | undefined {
+  const buttons: Partial<Record<Action, Buttons>> = {
+    setKey: { "Set Key": ["belay.setKey", alert.provider] },
+    runDoctor: { "Run Doctor": ["belay.runDoctor", alert.target ?? alert.provider] },
+    showActivity: { "Show Activity": ["belay.showActivity", alert.request] },
+    openSettings: { "Open Settings": ["belay.openSettings", alert.problem] },
+  };
+  return buttons[action];
+}

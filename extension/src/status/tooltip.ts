@@ -1,0 +1,80 @@
+import type { Picture } from "../activity/picture";
+import type { Status, TargetStatus } from "../protocol.generated";
+import { markdown } from "../text/escape";
+import { table } from "../text/table";
+import { cause, clock, count, spend, targetState } from "../text/words";
+
+const titles = {
+  "belay.retryNow": "Retry Now",
+  "belay.useFallback": "Use Fallback Now",
+  "belay.cancelRequest": "Cancel Request",
+  "belay.resetBreakers": "Reset Breakers",
+  "belay.showActivity": "Show Activity",
+  "belay.showLog": "Show Log",
+  "belay.restart": "Restart Daemon",
+  "belay.setUp": "Set Up",
+  "belay.tryIt": "Try It",
+};
+
+export const tooltipCommands = Object.keys(titles);
+
+const shownTargets = 12;
+
+/** Markdown. It gives times of day, not countdowns, because every change redraws an open tooltip. */
+export function tooltip({ connection, status }: Picture): string {
+  if ("reason" in connection) {
+    return paragraphs(
+      "**Belay's daemon is not running**",
+      markdown(connection.reason),
+      links("belay.restart", "belay.showLog"),
+    );
+  }
+  if (!status) return "Belay is starting.";
+  const mistakes = [status.gateway.error, ...(status.problems ?? []).map(({ message }) => message)];
+  const warnings = mistakes.flatMap((text) => (text ? `$(warning) ${markdown(text, 400)}` : []));
+  if (status.targets.length === 0) {
+    return paragraphs("**Belay** has no route yet.", ...warnings, links("belay.setUp", "belay.tryIt"));
+  }
+  return paragraphs(...warnings, health(status.targets), budget(status), "---", actions(status));
+}
+
+function health(targets: TargetStatus[]): string {
+  const ready = ({ state }: TargetStatus) => Number(state === "ready");
+  const shown = targets.length > shownTargets ? targets.toSorted((a, b) => ready(a) - ready(b)) : targets;
+  const rows = shown.slice(0, shownTargets).map((target) => {
+    const icon = { ready: "pass", cooling: "watch", open: "error", probing: "sync", parked: "circle-slash" }[
+      target.state
+    ];
+    const until = target.until && target.state !== "ready" ? ` until ${clock(target.until)}` : "";
+    const why = target.class ? ` (${cause(target.class).toLowerCase()})` : "";
+    return [`$(${icon}) ${markdown(target.target, 60)} &emsp;`, targetState(target) + until + why];
+  });
+  if (targets.length > rows.length) rows.push([`and ${targets.length - rows.length} more`, ""]);
+  return table(["Target", "Health"], rows);
+}
+
+function budget(status: Status): string {
+  const least = (span: "minute" | "hour" | "total") =>
+    count(Math.min(...[status.fullBudget, ...status.budgets].map((left) => left[span])));
+  const retries = `Retries left: ${least("minute")} this minute, ${least("hour")} this hour, ${least("total")} this session`;
+  const counted = status.spend.today > 0 || typeof status.spend.cap === "number";
+  return counted ? `${retries}  \nSpent today: ${markdown(spend(status.spend))}` : retries;
+}
+
+function actions({ requests, targets }: Status): string {
+  return links(
+    requests.some(({ waiting }) => waiting) && "belay.retryNow",
+    requests.length > 0 && "belay.useFallback",
+    requests.length > 0 && "belay.cancelRequest",
+    targets.some(({ state }) => state !== "ready") && "belay.resetBreakers",
+    "belay.showActivity",
+  );
+}
+
+function links(...commands: (keyof typeof titles | false)[]): string {
+  return commands.flatMap((command) => (command ? `[${titles[command]}](command:${command})` : [])).join(" · ");
+}
+
+function paragraphs(...parts: string[]): string {
+  return parts.join("\n\n");
+}

@@ -1,0 +1,31 @@
+// Text from providers, agents and settings, made inert for each place that the editor would interpret it.
+
+/** One line, without control characters or marks that reorder text. */
+export function line(text: string, limit = Infinity): string {
+  const flat = text.replace(/[\p{Cc}\p{Bidi_Control}\s]+/gu, " ").trim();
+  return flat.length > limit ? `${flat.slice(0, limit - 1).replace(/\p{Surrogate}$/u, "")}…` : flat;
+}
+
+/** For notifications, progress and input boxes, which make `[text](command:…)` a link that runs. */
+export function notice(text: string): string {
+  return line(text, 800).replaceAll("](", "] (");
+}
+
+/** For the status bar and pickers, which draw `$(name)` as an icon. */
+export function label(text: string, limit = 200): string {
+  return line(text, limit).replaceAll("$(", "$\u200b(");
+}
+
+export function markdown(text: string, limit = Infinity): string {
+  return label(text, limit).replace(/[!-/:-@[-`{-~]/g, "\\$&");
+}
+
+/** One word for a POSIX shell, or for PowerShell. */
+export function shellWord(text: string, windows = process.platform === "win32"): string {
+  if (/^\w[\w./:-]*$/.test(text)) return text;
+  return `'${windows ? text.replace(/['\u2018-\u201b]/g, "$&$&") : text.replaceAll("'", "'\\''")}'`;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

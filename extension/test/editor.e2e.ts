@@ -1,0 +1,36 @@
+// One editor serves every scenario, in this order: the first sets Belay up for the rest.
+import { afterAll, afterEach, beforeAll, describe } from "vitest";
+import { Rig } from "./rig/rig";
+import { activity } from "./scenarios/activity";
+import { diagnosis } from "./scenarios/diagnosis";
+import { firstRun } from "./scenarios/firstRun";
+import { languageModels } from "./scenarios/languageModels";
+import { retries } from "./scenarios/retries";
+import { robustness } from "./scenarios/robustness";
+import { windows } from "./scenarios/windows";
+
+const rig = new Rig();
+let failed = false;
+
+beforeAll(() => rig.start());
+
+afterEach(async ({ task }) => {
+  if (task.result?.state === "fail") {
+    failed = true;
+    await rig.window.page.screenshot({ path: rig.machine.path("failure.png") });
+    return;
+  }
+  rig.provider.reset();
+  await rig.belay("reset");
+  await rig.window.command("Notifications: Clear All Notifications");
+});
+
+afterAll(() => rig.stop(failed));
+
+describe("first run", () => firstRun(rig));
+describe("language models", () => languageModels(rig));
+describe("retries", () => retries(rig));
+describe("the Activity view", () => activity(rig));
+describe("diagnosis", () => diagnosis(rig));
+describe("several windows", () => windows(rig));
+describe("robustness", () => robustness(rig));

@@ -1,0 +1,98 @@
+// A user's machine in a temporary folder: its own home, session bus and Secret Service.
+import { execFile, spawn, type ChildProcess } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { createServer, type AddressInfo } from "node:net";
+import { tmpdir } from "node:os";
+import path from "node:path";
+import { promisify } from "node:util";
+import { vi } from "vitest";
+
+export const patience = { timeout: 180_000, interval: 100 };
+
+/** It names no services, so a keyring that a test has stopped stays stopped. */
+const busSettings = (address: string) => `<busconfig>
+  <type>session</type><listen>${address}</listen><auth>EXTERNAL</auth>
+  <policy context="default"><allow send_destination="*" eavesdrop="true"/><allow eavesdrop="true"/><allow own="*"/></policy>
+</busconfig>`;
+
+export class Machine {
+  readonly folder = mkdtempSync(path.join(tmpdir(), "belay-editor-"));
+  readonly env = {
+    PATH: `${this.path("home/.local/bin")}${path.delimiter}${process.env.PATH ?? ""}`,
+    HOME: this.path("home"),
+    XDG_RUNTIME_DIR: this.path("run"),
+    BELAY_HOME: this.path("belay"),
+    DBUS_SESSION_BUS_ADDRESS: `unix:path=${this.path("run/bus")}`,
+    CALLER_QUESTION: this.path("question.json"),
+    EXTENSIONS_GALLERY: "{}",
+  };
+  private readonly children = new Set<ChildProcess>();
+
+  path(name: string): string {
+    return path.join(this.folder, name);
+  }
+
+  write(name: string, content: string | object): void {
+    mkdirSync(path.dirname(this.path(name)), { recursive: true, mode: 0o700 });
+    writeFileSync(this.path(name), typeof content === "string" ? content : JSON.stringify(content, null, 2));
+  }
+
+  async run(program: string, ...args: string[]): Promise<string> {
+    return (await promisify(execFile)(program, args, { env: this.env, cwd: this.folder })).stdout;
+  }
+
+  /** Starts a program in a process group of its own, with its output in NAME.log. */
+  start(program: string, args: string[], input = ""): ChildProcess {
+    const log = openSync(this.path(`${path.basename(program)}.log`), "a");
+    const child = spawn(program, args, { env: this.env, cwd: this.folder, detached: true, stdio: ["pipe", log, log] });
+    child.stdin?.end(input);
+    this.children.add(child);
+    return child;
+  }
+
+  async stop(child: ChildProcess): Promise<void> {
+    this.children.delete(child);
+    if (!child.pid || child.exitCode !== null || child.signalCode !== null) return;
+    process.kill(-child.pid, "SIGKILL");
+    await once(child, "exit");
+  }
+
+  async startKeyring(): Promise<ChildProcess> {
+    mkdirSync(this.env.HOME, { recursive: true });
+    this.write("run/bus.conf", busSettings(this.env.DBUS_SESSION_BUS_ADDRESS));
+    this.start(onPath("dbus-daemon"), ["--nofork", `--config-file=${this.path("run/bus.conf")}`]);
+    await vi.waitUntil(() => existsSync(this.path("run/bus")), patience);
+    const keyring = this.start(
+      onPath("gnome-keyring-daemon"),
+      ["--foreground", "--unlock", "--components=secrets"],
+      "pw",
+    );
+    const secretTool = onPath("secret-tool");
+    await vi.waitFor(() => this.run(secretTool, "search", "service", "belay"), patience);
+    return keyring;
+  }
+
+  async stopAll(): Promise<void> {
+    await Promise.all([...this.children].map((child) => this.stop(child)));
+  }
+
+  remove(): void {
+    rmSync(this.folder, { recursive: true, maxRetries: 10 });
+  }
+}
+
+export function onPath(...names: string[]): string {
+  const folders = (process.env.PATH ?? "").split(path.delimiter);
+  const found = names.flatMap((name) => folders.map((folder) => path.join(folder, name))).find(existsSync);
+  if (!found) throw new Error(`The editor's tests need ${names.join(" or ")} on the PATH.`);
+  return found;
+}
+
+export async function freePort(): Promise<number> {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address() as AddressInfo;
+  await once(server.close(), "close");
+  return port;
+}

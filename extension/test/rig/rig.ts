@@ -1,0 +1,183 @@
+// The packaged extension, installed in a real VS Code: code-server, driven through Chromium.
+import { execFile, type ChildProcess } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { promisify } from "node:util";
+import { createVSIX } from "@vscode/vsce";
+import esbuild from "esbuild";
+import { chromium, type BrowserContext } from "playwright-core";
+import { vi } from "vitest";
+import { root } from "../../scripts/project.mjs";
+import type { Status } from "../../src/protocol.generated";
+import type { Outcome, Question } from "../caller/caller";
+import { freePort, Machine, onPath, patience } from "./machine";
+import { Provider } from "./provider";
+import { Window } from "./window";
+
+const settingsFile = "editor/User/settings.json";
+
+const quietEditor = {
+  "workbench.startupEditor": "none",
+  "workbench.editor.useModal": "off",
+  "workbench.secondarySideBar.defaultVisibility": "hidden",
+  "workbench.welcomePage.walkthroughs.openOnInstall": false,
+  "workbench.tips.enabled": false,
+  "workbench.reduceMotion": "on",
+  "window.autoDetectColorScheme": true,
+  "security.workspace.trust.startupPrompt": "never",
+  "security.workspace.trust.banner": "never",
+  "telemetry.telemetryLevel": "off",
+};
+
+export class Rig {
+  readonly machine = new Machine();
+  readonly provider = new Provider("sk-dummy-0123456789abcdef", ["large", "medium", "small"]);
+  /** The first window, which stays open. */
+  window!: Window;
+  keyring!: ChildProcess;
+  gateway = "";
+  private context?: BrowserContext;
+  private origin = "";
+  private token?: string;
+
+  async start(): Promise<void> {
+    const { machine } = this;
+    this.gateway = `http://127.0.0.1:${await freePort()}`;
+    machine.write("belay/config.json", { gateway: { listen: new URL(this.gateway).host } });
+    machine.write(settingsFile, quietEditor);
+    machine.write("project/README.md", "# A project\n");
+    [this.keyring] = await Promise.all([machine.startKeyring(), this.provider.listen(), this.startEditor()]);
+    const browser = await chromium.launch({
+      executablePath: onPath("chromium", "chromium-browser", "google-chrome"),
+      args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+    });
+    this.context = await browser.newContext({
+      viewport: { width: 1280, height: 800 },
+      deviceScaleFactor: Number(process.env.BELAY_SCREENSHOT_SCALE ?? 1),
+      colorScheme: "dark",
+      locale: "en-US",
+      permissions: ["clipboard-read", "clipboard-write"],
+    });
+    this.context.setDefaultTimeout(90_000);
+    this.window = await this.open("project");
+  }
+
+  async stop(keepFiles: boolean): Promise<void> {
+    await this.context?.browser()?.close();
+    this.provider.close();
+    await this.machine.stopAll();
+    // The daemon has left the editor's process group, as it must.
+    if (this.origin) await this.belay("stop", "--now").catch(() => undefined);
+    if (keepFiles) console.log(`The editor's logs and a screenshot are in ${this.machine.folder}`);
+    else this.machine.remove();
+  }
+
+  /** Opens a folder in a new window, and waits until Belay is connected there. */
+  async open(folder: string): Promise<Window> {
+    if (!this.context) throw new Error("The rig has not started.");
+    const window = new Window(await this.context.newPage());
+    await window.page.goto(`${this.origin}/?folder=${this.machine.path(folder)}`);
+    await window.statusBar.locator('[aria-label*="Belay"]').waitFor(patience);
+    return window;
+  }
+
+  get settings(): Record<string, unknown> {
+    return JSON.parse(readFileSync(this.machine.path(settingsFile), "utf8")) as Record<string, unknown>;
+  }
+
+  /** Changes the user's settings. Undefined removes one. */
+  configure(changes: Record<string, unknown>): void {
+    this.machine.write(settingsFile, { ...this.settings, ...changes });
+  }
+
+  /** Runs the installed extension's own program. */
+  belay(...args: string[]): Promise<string> {
+    const installed = readdirSync(this.machine.path("extensions")).find((name) => name.startsWith("belay-llm.")) ?? "";
+    return this.machine.run(this.machine.path(`extensions/${installed}/extension/bin/belay`), ...args);
+  }
+
+  async status(): Promise<Status> {
+    return JSON.parse(await this.belay("status", "--json")) as Status;
+  }
+
+  /** What the Secret Service holds, secrets included. */
+  keychain(): Promise<string> {
+    return this.machine.run("secret-tool", "search", "--all", "username", "relay");
+  }
+
+  /** The `belay stdio` processes of this editor, one for each window. */
+  async connections(): Promise<string[]> {
+    const commands = (await this.machine.run("ps", "-eww", "-o", "args")).split("\n");
+    return commands.filter((command) => command.startsWith(this.machine.folder) && command.endsWith(" stdio"));
+  }
+
+  /** An agent's request to the gateway. It resolves at the first output. */
+  async send(model: string, { url = `${this.gateway}/v1`, token = "", session = randomUUID() as string } = {}) {
+    this.token ??= (await this.belay("token")).trim();
+    return fetch(`${url}/chat/completions`, {
+      method: "POST",
+      headers: {
+        authorization: `Bearer ${token || this.token}`,
+        "user-agent": "Agent/1.0",
+        "x-belay-session": session,
+      },
+      body: JSON.stringify({ model, stream: true, messages: [{ role: "user", content: "Mend the build." }] }),
+    });
+  }
+
+  /** Has the second extension ask a route, and returns a way to await what it got. */
+  async askAsExtension(route: string, window = this.window): Promise<() => Promise<Outcome>> {
+    const question: Question = { route, reply: this.machine.path(`${randomUUID()}.json`) };
+    this.machine.write("question.json", question);
+    await window.command("Caller: Ask");
+    return async () => {
+      await vi.waitUntil(() => existsSync(question.reply), patience);
+      return JSON.parse(readFileSync(question.reply, "utf8")) as Outcome;
+    };
+  }
+
+  private async startEditor(): Promise<void> {
+    const { machine } = this;
+    const prefix = process.env.BELAY_CODE_SERVER;
+    if (!prefix)
+      throw new Error("Set BELAY_CODE_SERVER to the prefix in which conda-forge's code-server is installed.");
+    const node = path.join(prefix, "bin/node");
+    const entry = path.join(prefix, "share/code-server/out/node/entry.js");
+    const args = [entry, "--user-data-dir", machine.path("editor"), "--extensions-dir", machine.path("extensions")];
+    const packages = await Promise.all([this.packageBelay(), this.packageCaller()]);
+    await machine.run(node, ...args, ...packages.flatMap((file) => ["--install-extension", file]));
+    this.origin = `http://127.0.0.1:${await freePort()}`;
+    const quiet = ["--disable-telemetry", "--disable-update-check", "--disable-proxy"];
+    machine.start(node, [...args, "--bind-addr", new URL(this.origin).host, "--auth", "none", ...quiet]);
+    await vi.waitFor(() => fetch(`${this.origin}/healthz`), patience);
+  }
+
+  private async packageBelay(): Promise<string> {
+    if (process.env.BELAY_VSIX) return path.resolve(process.env.BELAY_VSIX);
+    const out = this.machine.path("dist");
+    await promisify(execFile)(process.execPath, [path.join(root, "extension/scripts/package.mjs"), "--out", out]);
+    return path.join(out, readdirSync(out).join());
+  }
+
+  private async packageCaller(): Promise<string> {
+    const [source, cwd] = [path.join(root, "extension/test/caller"), this.machine.path("caller")];
+    const entryPoints = [path.join(source, "caller.ts")];
+    await esbuild.build({ entryPoints, outdir: cwd, bundle: true, platform: "node", external: ["vscode"] });
+    cpSync(path.join(source, "package.json"), path.join(cwd, "package.json"));
+    const packagePath = this.machine.path("caller.vsix");
+    await createVSIX({ cwd, packagePath, dependencies: false, allowMissingRepository: true, skipLicense: true });
+    return packagePath;
+  }
+}
+
+/** The text of a streamed answer, which must end as it should. */
+export async function textOf(response: Response | Promise<Response>): Promise<string> {
+  const body = await (await response).text();
+  if (!body.trimEnd().endsWith("[DONE]") || body.includes('"error"'))
+    throw new Error(`The answer is not whole: ${body}`);
+  const chunks = [...body.matchAll(/^data: (\{.*)$/gm)].map(
+    ([, data = ""]) => JSON.parse(data) as { choices: { delta: { content?: string } }[] },
+  );
+  return chunks.map(({ choices }) => choices[0]?.delta.content ?? "").join("");
+}

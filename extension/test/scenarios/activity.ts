@@ -1,0 +1,90 @@
+import { expect, test } from "vitest";
+import type { Event } from "../../src/protocol.generated";
+import { after, answer, greeting, refuse } from "../rig/provider";
+import { textOf, type Rig } from "../rig/rig";
+
+export function activity(rig: Rig): void {
+  const { provider } = rig;
+
+  test("a request opens, by keyboard, to a timeline that is drawn to scale", async () => {
+    const { window } = rig;
+    const overloaded = after(300, refuse(503, "The engine is currently overloaded."));
+    provider.script(
+      "large",
+      overloaded,
+      after(200, refuse(429, "Rate limit reached for large: 30000 tokens per minute.", 60)),
+    );
+    provider.script("small", after(1200, answer()));
+    expect(await textOf(rig.send("coding", { session: "timeline" }))).toBe(greeting);
+
+    await window.statusBar.click();
+    const row = window.activity.getByRole("button", {
+      name: /^Rescued coding Overloaded, rate limited → relay\/small/,
+    });
+    await row.focus();
+    await row.press("ArrowRight");
+    const request = window.activity.locator(".request", { has: window.activity.locator(".summary:focus") });
+    await expect
+      .poll(() => request.locator(".step .name").allInnerTexts())
+      .toEqual(["1. relay/large", "Wait", "2. relay/large", "3. relay/small"]);
+    expect(await request.locator(".step").first().innerText()).toMatch(
+      /HTTP 503 · Overloaded.*req_1001\s+The engine is currently overloaded/s,
+    );
+
+    const log = await rig.belay("log", "--json", "--session", "timeline");
+    const events = log
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line) as Event);
+    const whole = events.find(({ type }) => type === "done")?.durationMs ?? 0;
+    const shares = await request
+      .locator(".step.call .bar")
+      .evaluateAll((bars) => bars.map((bar) => bar.clientWidth / (bar.parentElement?.clientWidth ?? 0)));
+    expect(shares).toEqual(
+      events
+        .filter(({ type }) => type === "attempt")
+        .map(({ durationMs = 0 }): unknown => expect.closeTo(durationMs / whole, 1)),
+    );
+
+    await row.press("ArrowDown");
+    expect(await row.getAttribute("tabindex")).toBe("-1");
+    await window.command("Notifications: Clear All Notifications");
+    await window.command("View: Toggle Maximized Panel");
+    await window.photograph("activity");
+    await window.command("View: Toggle Maximized Panel");
+  });
+
+  test("today's rescued turns and spend are the daemon's", async () => {
+    const { total } = JSON.parse(await rig.belay("usage", "--json")) as {
+      total: { rescued: number; spent: { cost: number } };
+    };
+    const cells = rig.window.activity.locator(".days tbody td:last-child, .days tbody td:nth-last-child(2)");
+    expect(total.rescued).toBeGreaterThan(0);
+    await expect
+      .poll(() => cells.allInnerTexts())
+      .toEqual([String(total.rescued), expect.stringContaining(total.spent.cost.toFixed(2))]);
+  });
+
+  test("a provider's HTML and links stay text, in the view and in notifications", async () => {
+    const { window } = rig;
+    const markup = `No credit. <img src=x onerror="document.title='ran'"><b>Pay</b> [here](command:workbench.action.terminal.new)`;
+    provider.script("markup", refuse(402, markup));
+    expect((await rig.send("relay/markup")).status).toBe(402);
+
+    const notification = window.notification("<b>Pay</b>");
+    await notification.waitFor();
+    expect(await notification.locator(".notification-list-item-message").locator("a, img, b").count()).toBe(0);
+    await window.activity.getByRole("button", { name: /^Failed relay\/markup/ }).click();
+    await window.activity.locator("blockquote").getByText(markup, { exact: true }).waitFor();
+    expect(await window.activity.locator("body").locator("a, img, b").count()).toBe(0);
+    expect(await window.activity.locator("meta[http-equiv]").getAttribute("content")).toMatch(
+      /^default-src 'none'; script-src 'nonce-[\w-]+';/,
+    );
+    await window.photograph("markup");
+
+    await window.command("Belay: Show Status");
+    await window.preview.getByText("<b>Pay</b> [here](command:").waitFor();
+    expect(await window.preview.locator("table").locator("a, img, b").count()).toBe(0);
+    await window.photograph("status");
+  });
+}

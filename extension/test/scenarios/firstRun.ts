@@ -1,0 +1,87 @@
+import { expect, test } from "vitest";
+import { greeting } from "../rig/provider";
+import { textOf, type Rig } from "../rig/rig";
+
+export function firstRun(rig: Rig): void {
+  test("the walkthrough's Try It plays the demo with no key", async () => {
+    const { window } = rig;
+    await expect.poll(() => window.status()).toBe("Set Up Belay");
+    await window.command("Belay: Show Activity");
+    await window.activity.getByText("No requests yet").waitFor();
+    await window.command("Belay: Open Walkthrough");
+    const button = window.page.locator(".getting-started-step").getByRole("button", { name: "Try It", exact: true });
+    await button.waitFor();
+    await window.photograph("walkthrough");
+    await button.click();
+    await window.notification(/^.*(\d+) of \1 simulated requests got a whole answer/).waitFor();
+    await window.activity
+      .getByRole("button", { name: /^Rescued demo/ })
+      .first()
+      .waitFor();
+    await window.photograph("demo");
+    await window.command("View: Close All Editors");
+  });
+
+  test("Set Up leads from nothing to a first answer, with the key in the Secret Service", async () => {
+    const { window, provider } = rig;
+    await window.statusBar.click();
+    await window.row("Anthropic").waitFor();
+    await window.photograph("set-up-providers");
+    await window.pick("Another provider");
+    await window.picker.getByRole("button", { name: "OK" }).click();
+    await window.answer("A short name for the provider", "relay");
+    await window.row("OpenAI Chat Completions").click();
+    await window.answer("The base URL of relay", provider.url);
+
+    await window.answer("Paste your key", "sk-dummy-mistyped-0123456789");
+    await window.picker.getByText("Incorrect API key provided").waitFor();
+    expect(await window.picker.locator(".quick-input-box input").getAttribute("type")).toBe("password");
+    await window.photograph("set-up-key");
+    await window.answer("Incorrect API key provided", ` "${provider.key}" `);
+
+    await window.row("relay/medium").waitFor();
+    await window.pick("relay/large");
+    await window.row("Done").waitFor();
+    await window.pick("relay/small");
+    await window.row("relay/large → relay/small").waitFor();
+    await window.photograph("set-up-models");
+    await window.row("Done").click();
+    await window.answer("Name the route", "coding");
+    await window.press("The route coding is ready", "Test It");
+    await window.notification(new RegExp(`relay/large answered in .*${greeting}`)).waitFor();
+
+    expect(rig.settings["belay.routes"]).toEqual({ coding: ["relay/large", "relay/small"] });
+    expect(JSON.stringify(rig.settings)).not.toContain(provider.key);
+    expect(await rig.keychain()).toContain(provider.key);
+    await expect.poll(() => window.status()).toBe("Belay");
+  });
+
+  test("Connect Cline hands over values that work, and confirms the first request", async () => {
+    const { window, provider } = rig;
+    const large = { contextWindow: 200_000, maxOutputTokens: 8000, price: { input: 3, output: 15 } };
+    const models = { large, small: { price: { input: 0.3, output: 1.2 } } };
+    rig.configure({ "belay.providers": { relay: { protocol: "openai-chat", baseUrl: provider.url, models } } });
+    await expect.poll(async () => (await rig.status()).routes[0]?.contextWindow).toBe(200_000);
+
+    await window.command("Belay: Connect Cline");
+    const copy = async (field: string) => {
+      await window.row(field).click();
+      await window.row(field).locator(".codicon-check").waitFor();
+      return window.clipboard();
+    };
+    const [url, token, model] = [await copy("Base URL"), await copy("API Key"), await copy("Model ID")];
+    await window.photograph("connect");
+    expect(await copy("Context Window Size")).toBe("200000");
+    expect(await window.picker.innerText()).not.toContain(token);
+
+    expect(await textOf(rig.send(model, { url, token }))).toBe(greeting);
+    await window.notification("Cline is connected").waitFor();
+    await window.picker.waitFor({ state: "hidden" });
+  });
+
+  test("a command puts belay on the PATH", async () => {
+    await rig.window.command("Belay: Install 'belay' Command in PATH");
+    await rig.window.notification("The belay command is installed").waitFor();
+    expect(await rig.machine.run("belay", "token")).toBe(await rig.belay("token"));
+  });
+}

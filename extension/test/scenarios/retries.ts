@@ -1,0 +1,92 @@
+import { expect, test } from "vitest";
+import { answer, greeting, heldAnswer, refuse } from "../rig/provider";
+import { textOf, type Rig } from "../rig/rig";
+
+export function retries(rig: Rig): void {
+  const { provider } = rig;
+  const limited = (seconds: number) => refuse(429, "Rate limit reached for requests.", seconds);
+
+  test("a 429 is answered by the fallback, which the status bar and one notification name", async () => {
+    const { window } = rig;
+    const held = heldAnswer();
+    provider.script("medium", limited(60));
+    provider.script("small", held.act);
+    rig.configure({
+      "belay.routes": { ...(rig.settings["belay.routes"] as object), review: ["relay/medium", "relay/small"] },
+    });
+    await expect.poll(async () => (await rig.status()).routes).toHaveLength(2);
+
+    const response = await rig.send("review");
+    await expect.poll(() => window.status()).toBe("Fallback: small");
+    await window.notification("relay/small").waitFor();
+    await window.photograph("fallback");
+    held.release();
+    expect(await textOf(response)).toBe(greeting);
+    expect(await textOf(rig.send("review"))).toBe(greeting);
+    expect(await window.notifications()).toHaveLength(1);
+
+    await window.command("Belay: Reset Breakers");
+    await expect.poll(() => window.status()).toBe("Belay");
+    expect((await rig.status()).targets.map(({ state }) => state)).toEqual(["ready", "ready", "ready"]);
+  });
+
+  test("a wait counts down, and the tooltip's Retry Now ends it for an agent", async () => {
+    const { window } = rig;
+    provider.script("large", limited(99), answer());
+    provider.script("small", limited(200));
+    const response = rig.send("coding");
+
+    const secondsLeft = async () => Number(/^Rate limited, retry in (\d+) s$/.exec(await window.status())?.[1]);
+    await expect.poll(secondsLeft).toBeGreaterThan(0);
+    await expect.poll(secondsLeft).toBeLessThan(await secondsLeft());
+    await window.activity.getByRole("button", { name: /^Waiting/ }).click();
+    await window.statusBar.hover();
+    const tooltip = window.page.locator(".workbench-hover");
+    await tooltip.getByText("Retries left").waitFor();
+    expect(await tooltip.innerText()).toMatch(/relay\/large\s+Cooling down until [\d:]+ \(rate limited\)/);
+    await window.photograph("countdown");
+
+    await tooltip.getByText("Retry Now").click();
+    expect(await textOf(response)).toBe(greeting);
+    expect(provider.calls.map(({ model }) => model)).toEqual(["large", "small", "large"]);
+  });
+
+  test("Use Fallback Now moves an agent off a model that is silent", async () => {
+    provider.script("large", () => undefined);
+    const response = rig.send("coding");
+    await expect.poll(() => provider.calls.length).toBe(1);
+    await rig.window.command("Belay: Use Fallback Now");
+    expect((await response).headers.get("x-belay-target")).toBe("relay/small");
+    expect(await textOf(response)).toBe(greeting);
+  });
+
+  test("a revoked key is mended from the notification's button", async () => {
+    const { window } = rig;
+    provider.key = "sk-dummy-rotated-0123456789";
+    expect((await rig.send("relay/large")).status).toBe(401);
+    await expect.poll(() => window.status()).toBe("Request failed: key rejected");
+    await window.notification("Incorrect API key provided").first().waitFor();
+    await window.photograph("key-rejected");
+    await window.press("Incorrect API key provided", "Set Key");
+    await window.answer("Paste your key", provider.key);
+    await window.notification("works, and is stored in the keychain").waitFor();
+    expect(await textOf(rig.send("relay/large"))).toBe(greeting);
+  });
+
+  test("belay.notifications keeps mere news away", async () => {
+    const { window } = rig;
+    rig.configure({
+      "belay.notifications": "problems",
+      "belay.routes": { ...(rig.settings["belay.routes"] as object), quiet: ["relay/busy", "relay/broke"] },
+    });
+    await expect.poll(async () => (await rig.status()).routes).toHaveLength(3);
+    provider.script("busy", limited(60));
+    provider.script("broke", answer(), refuse(402, "Insufficient Balance"));
+    expect(await textOf(rig.send("quiet"))).toBe(greeting);
+    await rig.send("relay/broke");
+    await window.notification("Insufficient Balance").waitFor();
+    expect(await window.notifications()).toHaveLength(1);
+    rig.configure({ "belay.notifications": undefined, "belay.routes": { coding: ["relay/large", "relay/small"] } });
+    await expect.poll(async () => (await rig.status()).routes).toHaveLength(1);
+  });
+}

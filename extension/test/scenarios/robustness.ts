@@ -1,0 +1,121 @@
+import { expect, test } from "vitest";
+import { buildDaemon, hostTarget } from "../../scripts/project.mjs";
+import { freePort, onPath } from "../rig/machine";
+import { answer, greeting, heldAnswer } from "../rig/provider";
+import { textOf, type Rig } from "../rig/rig";
+
+export function robustness(rig: Rig): void {
+  const { provider, machine } = rig;
+
+  async function killDaemon(): Promise<void> {
+    const { pid } = (await rig.status()).server;
+    if (!pid) throw new Error("The daemon gave no process id.");
+    process.kill(pid, "SIGKILL");
+    await expect.poll(async () => (await rig.status()).server.pid ?? pid).not.toBe(pid);
+  }
+
+  test("a killed daemon is restarted, the views recover, and an extension's request is sent again", async () => {
+    const { window } = rig;
+    await window.command("View: Close All Editors");
+    await window.command("Belay: Show Activity");
+    provider.script("large", () => undefined, answer());
+    const outcome = await rig.askAsExtension("coding");
+    await window.activity.getByRole("button", { name: /^Running coding/ }).waitFor();
+
+    await killDaemon();
+    expect((await outcome()).pieces.join("")).toBe(greeting);
+    await window.activity.getByRole("button", { name: /^Interrupted coding/ }).waitFor();
+    expect(await textOf(rig.send("relay/medium"))).toBe(greeting);
+    await window.activity.getByRole("button", { name: /^Answered relay\/medium/ }).waitFor();
+    await expect.poll(() => window.status()).toBe("Belay");
+  });
+
+  test("a mistake in settings shows as a message that opens the setting, and the last good ones stay", async () => {
+    const { window } = rig;
+    rig.configure({ "belay.retry.maxDeley": "10s" });
+    await window.notification(/did you mean/i).waitFor();
+    await expect.poll(() => window.status()).toBe("Belay: check settings");
+    await window.photograph("mistake");
+    await window.press(/did you mean/i, "Open Settings");
+    await window.page.locator(".editor-instance .view-line", { hasText: "belay.retry.maxDeley" }).waitFor();
+    const line =
+      JSON.stringify(rig.settings, null, 2)
+        .split("\n")
+        .findIndex((text) => text.includes("maxDeley")) + 1;
+    await window.page.locator('[id="status.editor.selection"]', { hasText: `Ln ${line},` }).waitFor();
+    expect(await textOf(rig.send("coding"))).toBe(greeting);
+
+    rig.configure({ "belay.retry.maxDeley": undefined });
+    await expect.poll(() => window.status()).toBe("Belay");
+    await window.command("View: Close All Editors");
+  });
+
+  test("the editor's own proxy reaches the daemon", async () => {
+    rig.configure({ "http.proxy": provider.url.replace("/v1", ""), "http.noProxy": ["intranet.test"] });
+    await expect.poll(() => rig.belay("config", "check")).toContain("intranet.test");
+    rig.configure({ "http.proxy": undefined, "http.noProxy": undefined });
+    await expect.poll(() => rig.belay("config", "check")).not.toContain("intranet.test");
+  });
+
+  test("the team's figures show in the Activity view", async () => {
+    const port = String(await freePort());
+    const redis = machine.start(onPath("redis-server", "valkey-server"), [
+      "--bind",
+      "127.0.0.1",
+      "--port",
+      port,
+      "--save",
+      "",
+    ]);
+    rig.configure({ "belay.team.redisUrl": `redis://127.0.0.1:${port}` });
+    const team = rig.window.activity.getByRole("region", { name: "Team today" });
+    await team.getByText("Sharing", { exact: true }).waitFor();
+    expect(await textOf(rig.send("coding"))).toBe(greeting);
+    await team.getByRole("row", { name: /^relay 1 0 1 \$0\.06$/ }).waitFor();
+    await rig.window.photograph("team");
+    rig.configure({ "belay.team.redisUrl": undefined });
+    await team.waitFor({ state: "hidden" });
+    await machine.stop(redis);
+  });
+
+  test("with no keychain, a key stays in secret storage and is handed to each new daemon", async () => {
+    const { window } = rig;
+    await machine.stop(rig.keyring);
+    provider.key = "sk-dummy-secret-storage-0123456789";
+    await window.command("Belay: Set Key");
+    await window.pick("relay");
+    await window.answer("Paste your key", provider.key);
+    await window.notification("stored in the editor's secret storage").waitFor();
+    expect(await textOf(rig.send("coding"))).toBe(greeting);
+
+    await killDaemon();
+    await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
+    await expect(machine.run("grep", "-r", provider.key, machine.env.BELAY_HOME)).rejects.toMatchObject({ code: 1 });
+  });
+
+  test("a program that will not start is reported", async () => {
+    rig.configure({ "belay.path": machine.path("missing") });
+    await expect.poll(() => rig.window.status()).toBe("Belay stopped");
+    await rig.window.notification("belay.path must be the full path of a program").waitFor();
+    await rig.window.photograph("stopped");
+    rig.configure({ "belay.path": undefined });
+    await expect.poll(() => rig.window.status()).toBe("Belay");
+  });
+
+  test("a newer program replaces the daemon without cutting a stream", async () => {
+    const newer = await buildDaemon(machine.path("newer"), hostTarget(), "999.0.0");
+    const held = heldAnswer();
+    provider.script("large", held.act, held.act, answer());
+    const outcome = await rig.askAsExtension("coding");
+    await expect.poll(() => provider.calls.length).toBe(1);
+    const response = await rig.send("coding");
+
+    rig.configure({ "belay.path": newer });
+    await expect.poll(async () => (await rig.status()).server.version).toBe("999.0.0");
+    await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
+    held.release();
+    expect(await textOf(response)).toBe(greeting);
+    expect(await outcome()).toMatchObject({ pieces: greeting.split(/(?= )/) });
+    expect((await outcome()).error).toBeUndefined();
+  });
+}

@@ -1,0 +1,60 @@
+// Requests and their steps, in words.
+import type { RequestState, Step, Timeline } from "../src/activity/timeline";
+import { cause, cost, count, countdown, duration, plural } from "../src/text/words";
+import type { Shape, Tone } from "./parts";
+
+export const states: Record<RequestState, { word: string; shape: Shape; tone: Tone }> = {
+  running: { word: "Running", shape: "spinner", tone: "busy" },
+  waiting: { word: "Waiting", shape: "clock", tone: "wait" },
+  answered: { word: "Answered", shape: "check", tone: "muted" },
+  rescued: { word: "Rescued", shape: "shield", tone: "good" },
+  failed: { word: "Failed", shape: "cross", tone: "bad" },
+  cancelled: { word: "Cancelled", shape: "stop", tone: "muted" },
+  interrupted: { word: "Interrupted", shape: "stop", tone: "bad" },
+};
+
+export function story({ state, steps, target, failure, fallback }: Timeline, now: number): string {
+  const last = steps.at(-1);
+  if (state === "waiting" && last) {
+    const left = (last.due ?? 0) - now;
+    return `${last.class ? cause(last.class) : "Queued"}, ${target} ${left > 0 ? `in ${countdown(left)}` : "when it is ready"}`;
+  }
+  if (failure) return `${cause(failure.class)}${failure.message ? `: ${failure.message}` : ""}`;
+  const causes = [...new Set(steps.flatMap((step) => (step.class ? cause(step.class) : [])))];
+  if (causes.length === 0) return fallback ? `Fallback ${target}` : target;
+  const trouble = causes.map((text, index) => (index > 0 ? text.toLowerCase() : text)).join(", ");
+  return state === "rescued" || state === "running" ? `${trouble} → ${target}` : `${trouble} at ${target}`;
+}
+
+export function stepTone(step: Step, request: Timeline): Tone {
+  if (step.kind === "wait") return "wait";
+  if (step.kind === "passed") return "muted";
+  if (step.class) return "bad";
+  if (step.end === undefined) return "busy";
+  const answered = request.state === "answered" || request.state === "rescued" || request.end === undefined;
+  return answered && step === request.steps.at(-1) ? "good" : "muted";
+}
+
+export function stepTitle(step: Step): string {
+  return { call: `${step.attempt ?? ""}. ${step.target}`, wait: "Wait", passed: step.target }[step.kind];
+}
+
+export function stepOutcome(step: Step, tone: Tone): string {
+  const why = step.class ? ` (${cause(step.class).toLowerCase()})` : "";
+  if (step.kind === "wait") return `For ${step.target}`;
+  if (step.kind === "passed") return `Passed over${why}`;
+  if (step.class) return [step.status && `HTTP ${step.status}`, cause(step.class)].filter(Boolean).join(" · ");
+  const outcome = tone === "busy" ? "Running" : tone === "good" ? "Answered" : "Stopped";
+  return step.resumed ? `${outcome}, going on from the break` : outcome;
+}
+
+export function stepFacts({ firstOutputMs, usage, notes = [] }: Step): string[] {
+  const facts = firstOutputMs ? [`first output after ${duration(firstOutputMs)}`] : [];
+  if (usage) {
+    const input = usage.input + (usage.cacheRead ?? 0) + (usage.cacheWrite ?? 0);
+    facts.push(`${usage.estimated ? "about " : ""}${plural(input, "token")} in, ${count(usage.output)} out`);
+    if (usage.cost !== undefined)
+      facts.push(cost({ cost: usage.cost, estimated: usage.estimated ? 1 : 0, unpriced: 0 }));
+  }
+  return [...facts, ...notes];
+}

@@ -1,0 +1,147 @@
+import type { Spend, TargetState, TargetStatus, TeamStatus, UsageReport } from "../src/protocol.generated";
+import { cause, cost, count, countdown, day, dollars, plural, spend, targetState } from "../src/text/words";
+import { Action, Icon, Section, type Shape, type Tone } from "./parts";
+
+const looks: Record<TargetState, { shape: Shape; tone: Tone }> = {
+  ready: { shape: "check", tone: "good" },
+  cooling: { shape: "clock", tone: "wait" },
+  open: { shape: "cross", tone: "bad" },
+  probing: { shape: "spinner", tone: "busy" },
+  parked: { shape: "stop", tone: "bad" },
+};
+
+export function Targets({ targets, now }: { targets: TargetStatus[]; now: number }) {
+  return (
+    <Section title="Targets">
+      {targets.length === 0 && (
+        <div class="empty">
+          <p>No route yet.</p>
+          <Action command="setUp" look="primary">
+            Set Up
+          </Action>
+        </div>
+      )}
+      <ul class="targets">
+        {targets.map((target) => (
+          <Target key={target.target} {...{ target, now }} />
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
+function Target({ target, now }: { target: TargetStatus; now: number }) {
+  const { target: name, state, running, queued } = target;
+  const left = Date.parse(target.until ?? "") - now;
+  const load = [running > 0 && `${running} running`, queued > 0 && `${queued} queued`].filter(Boolean).join(", ");
+  const act = (command: "setKey" | "runDoctor" | "resetBreakers", text: string, argument = name) => (
+    <Action look="link" label={`${text}: ${argument}`} {...{ command, argument }}>
+      {text}
+    </Action>
+  );
+  return (
+    <li class="target">
+      <Icon {...looks[state]} />
+      <span class="name" title={name}>
+        {name}
+      </span>
+      <span class="muted health">
+        {state === "ready" && load ? load : targetState(target)}
+        {state !== "ready" && left > 0 && `, ${countdown(left)}`}
+      </span>
+      {state !== "ready" && (
+        <div class="why">
+          <p class="muted" title={target.message}>
+            {[target.class && cause(target.class), target.message].filter(Boolean).join(": ")}
+          </p>
+          {(target.class === "auth" || target.class === "config") && act("setKey", "Set Key", name.split("/")[0])}
+          {act("runDoctor", "Run Doctor")}
+          {act("resetBreakers", "Reset")}
+        </div>
+      )}
+    </li>
+  );
+}
+
+export function Days({ usage, today, now }: { usage: UsageReport; today?: Spend; now: number }) {
+  const days = usage.days.toReversed();
+  const most = Math.max(...days.map(({ requests }) => requests), 1);
+  const share = (part: number) => `${(100 * part) / most}%`;
+  const more = (
+    <Action command="showUsage" look="link">
+      Show Usage
+    </Action>
+  );
+  return (
+    <Section title="Last 7 days" extra={more}>
+      <table class="days">
+        <Headings names={["Day", "Requests", "Rescued", "Spend"]} />
+        <tbody>
+          {days.map(({ name, requests, rescued, spent }) => (
+            <tr key={name}>
+              <th scope="row">{name === day(now) ? "Today" : dayName(name)}</th>
+              <td>
+                <span class="share">
+                  <span class="track" aria-hidden="true">
+                    {requests > 0 && <span class="bar muted" style={{ width: share(requests) }} />}
+                    {rescued > 0 && <span class="bar good" style={{ width: share(rescued) }} />}
+                  </span>
+                  <span class="length">{count(requests)}</span>
+                </span>
+              </td>
+              <td>{count(rescued)}</td>
+              <td>{cost(spent)}</td>
+            </tr>
+          ))}
+        </tbody>
+      </table>
+      {typeof today?.cap === "number" && <p class="note">Daily cap: {spend(today)} spent.</p>}
+      {usage.total.spent.estimated > 0 && Boolean(usage.total.spent.cost) && <p class="note">~ partly estimated</p>}
+      {usage.total.spent.unpriced > 0 && (
+        <p class="note">No price is known for {plural(usage.total.spent.unpriced, "call")}.</p>
+      )}
+    </Section>
+  );
+}
+
+function dayName(date: string): string {
+  return new Date(`${date}T12:00`).toLocaleDateString("en-US", { month: "short", day: "numeric" });
+}
+
+export function Team({ team }: { team: TeamStatus }) {
+  return (
+    <Section title="Team today" extra={<span class="muted">{team.connected ? "Sharing" : "Not sharing"}</span>}>
+      {!team.connected && <p class="note">Requests go on with this machine's own limits. {team.error}</p>}
+      {team.keys.length > 0 && (
+        <table>
+          <Headings names={["Key", "Machines", "Running", "Calls", "Spend"]} />
+          <tbody>
+            {team.keys.map((key, index) => (
+              <tr key={index}>
+                <th scope="row">{key.provider}</th>
+                <td>{count(key.members)}</td>
+                <td>{count(key.running)}</td>
+                <td>{count(key.callsToday)}</td>
+                <td>{dollars(key.spentToday)}</td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      )}
+    </Section>
+  );
+}
+
+function Headings({ names }: { names: string[] }) {
+  return (
+    <thead>
+      <tr>
+        {names.map((name) => (
+          <th key={name} scope="col">
+            {name}
+          </th>
+        ))}
+      </tr>
+    </thead>
+  );
+}

@@ -1,0 +1,131 @@
+import { useEffect, useState } from "preact/hooks";
+import type { Scene } from "../src/activity/messages";
+import { isTroubled, type Timeline } from "../src/activity/timeline";
+import { clock, day, duration } from "../src/text/words";
+import { states, story } from "./describe";
+import { host, type Memory } from "./host";
+import { Action, Icon, Section } from "./parts";
+import { Details, Strip } from "./timeline";
+
+export function Requests({ scene, now }: { scene: Scene; now: number }) {
+  const [memory, setMemory] = useState<Memory>(() => host.getState() ?? { open: [], troubledOnly: false });
+  const [current, setCurrent] = useState<string>();
+  const remember = (change: Partial<Memory>) => {
+    host.setState({ ...memory, ...change });
+    setMemory({ ...memory, ...change });
+  };
+  const shown = scene.requests.filter((one) => !memory.troubledOnly || one.end === undefined || isTroubled(one));
+  const tabStop = shown.find(({ id }) => id === current) ?? shown[0];
+  const toggle = (id: string) =>
+    remember({
+      open: memory.open.includes(id) ? memory.open.filter((other) => other !== id) : [...memory.open.slice(-20), id],
+    });
+
+  useEffect(() => {
+    const { reveal } = scene;
+    const row = reveal && document.getElementById(`request-${reveal.request}`);
+    const wish = `${reveal?.request ?? ""} ${reveal?.serial ?? 0}`;
+    if (!row || wish === memory.revealed) return;
+    remember({ open: [reveal.request], revealed: wish });
+    if (reveal.focus) row.focus();
+  });
+
+  const filter = (
+    <label>
+      <input
+        type="checkbox"
+        checked={memory.troubledOnly}
+        onChange={() => remember({ troubledOnly: !memory.troubledOnly })}
+      />
+      Only those that met trouble
+    </label>
+  );
+  return (
+    <Section title="Requests" extra={scene.requests.length > 0 && filter}>
+      {scene.requests.length === 0 && <NoRequests />}
+      {scene.requests.length > 0 && shown.length === 0 && <p class="empty">No recent request met any trouble.</p>}
+      <ul class="requests">
+        {shown.map((request) => (
+          <Row
+            key={request.id}
+            {...{ request, now }}
+            open={memory.open.includes(request.id)}
+            tabStop={request === tabStop}
+            onToggle={() => toggle(request.id)}
+            onFocus={() => setCurrent(request.id)}
+          />
+        ))}
+      </ul>
+    </Section>
+  );
+}
+
+function NoRequests() {
+  return (
+    <div class="empty">
+      <p>No requests yet. Each one will appear here, with its attempts and waits.</p>
+      <Action command="connectAgent" look="primary">
+        Connect an Agent
+      </Action>
+      <Action command="tryIt">Try It</Action>
+    </div>
+  );
+}
+
+interface RowProps {
+  request: Timeline;
+  now: number;
+  open: boolean;
+  /** The list is one stop for Tab, and the arrow keys move within it. */
+  tabStop: boolean;
+  onToggle: () => void;
+  onFocus: () => void;
+}
+
+function Row({ request, now, open, tabStop, onToggle, onFocus }: RowProps) {
+  const { word, shape, tone } = states[request.state];
+  const today = day(request.start) === day(now);
+  const when = today
+    ? clock(request.start)
+    : new Date(request.start).toLocaleDateString("en-US", { month: "short", day: "numeric" });
+  const onKeyDown = (event: KeyboardEvent) => {
+    if (event.key === (open ? "ArrowLeft" : "ArrowRight")) onToggle();
+    else moveFocus(event);
+  };
+  return (
+    <li class={open ? "request open" : "request"}>
+      <button
+        type="button"
+        class="summary"
+        id={`request-${request.id}`}
+        aria-expanded={open}
+        tabIndex={tabStop ? 0 : -1}
+        onClick={onToggle}
+        {...{ onFocus, onKeyDown }}
+      >
+        <Icon shape="chevron" tone="muted" />
+        <Icon {...{ shape, tone }} />
+        <span class="state">{word}</span>
+        <span class="story">
+          {request.demo && <span class="badge">demo</span>} <span class="route">{request.route}</span>{" "}
+          <span class="muted">{story(request, now)}</span>
+        </span>
+        <Strip {...{ request, now }} />
+        <span class="length">{duration((request.end ?? now) - request.start)}</span>
+        <time class="muted" title={new Date(request.start).toLocaleString()}>
+          {when}
+        </time>
+      </button>
+      {open && <Details {...{ request, now }} />}
+    </li>
+  );
+}
+
+function moveFocus(event: KeyboardEvent): void {
+  const rows = [...document.querySelectorAll<HTMLElement>(".summary")];
+  const index = rows.findIndex((row) => row === event.currentTarget);
+  const next = { ArrowUp: index - 1, ArrowDown: index + 1, Home: 0, End: rows.length - 1 }[event.key];
+  if (next === undefined) return;
+  event.preventDefault();
+  rows[next]?.focus();
+}
