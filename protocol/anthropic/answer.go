@@ -1,0 +1,98 @@
+package anthropic
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+const mintedCall = "toolu_belay_"
+
+func isMinted(callID string) bool { return strings.HasPrefix(callID, mintedCall) }
+
+func callIDOr(id string) string {
+	if id == "" {
+		return toolid.Mint(mintedCall)
+	}
+	return id
+}
+
+var stopReasons = map[llm.Stop]string{
+	llm.StopFinished:  "end_turn",
+	llm.StopToolCalls: "tool_use",
+	llm.StopLimit:     "max_tokens",
+	llm.StopBlocked:   "refusal",
+	llm.StopPaused:    "pause_turn",
+}
+
+// readStop interprets a stop reason. Agents run tools only on tool_use, so
+// mended is that where a provider said less.
+func readStop(reason string, calls int) (stop llm.Stop, mended string, err error) {
+	switch reason {
+	case "max_tokens", "model_context_window_exceeded", "length":
+		return llm.StopLimit, reason, nil
+	case "refusal", "content_filter", "sensitive":
+		return llm.StopBlocked, reason, nil
+	case "pause_turn", "compaction":
+		return llm.StopPaused, reason, nil
+	case "schema_enforcement_failed", "server_timeout", "error", "network_error", "insufficient_system_resource":
+		return 0, "", wire.Reported(reason, "The provider stopped its answer with the reason "+reason+".")
+	}
+	if calls > 0 {
+		return llm.StopToolCalls, "tool_use", nil
+	}
+	return llm.StopFinished, cmp.Or(reason, "end_turn"), nil
+}
+
+// addUsage lays counts over earlier ones. They are cumulative, and relays fill those that they lack with 0.
+func addUsage(earlier *llm.Usage, counts rawjson.Value) *llm.Usage {
+	if counts.Kind() != rawjson.Object {
+		return earlier
+	}
+	usage := *cmp.Or(earlier, &llm.Usage{})
+	update := func(count *int, path ...string) { *count = cmp.Or(max(0, counts.Get(path...).Int()), *count) }
+	update(&usage.CacheRead, "cache_read_input_tokens")
+	update(&usage.CacheWrite, "cache_creation_input_tokens")
+	update(&usage.Input, "input_tokens")
+	update(&usage.Output, "output_tokens")
+	update(&usage.Reasoning, "output_tokens_details", "thinking_tokens")
+	return &usage
+}
+
+func writeUsage(b *rawjson.Builder, usage *llm.Usage) {
+	usage = cmp.Or(usage, &llm.Usage{})
+	b.Key("usage").Open('{').Key("input_tokens").Int(usage.Input)
+	b.Key("cache_creation_input_tokens").Int(usage.CacheWrite).Key("cache_read_input_tokens").Int(usage.CacheRead)
+	b.Key("output_tokens").Int(usage.Output)
+	if usage.Reasoning > 0 {
+		b.Key("output_tokens_details").Open('{').Key("thinking_tokens").Int(usage.Reasoning).Close('}')
+	}
+	b.Close('}')
+}
+
+// writeHead writes the fields that open a message. It keeps only an id of Anthropic's form.
+func writeHead(b *rawjson.Builder, start llm.Event, model string) {
+	id := start.ID
+	if !strings.HasPrefix(id, "msg_") {
+		id = toolid.Mint("msg_belay_")
+	}
+	b.Key("id").Str(id).Raw(`"type":"message","role":"assistant"`).Key("model").Str(cmp.Or(start.Name, model))
+}
+
+func writeStop(b *rawjson.Builder, finish llm.Event) {
+	if finish.Stop == llm.StopFinished && finish.Text != "" {
+		b.Raw(`"stop_reason":"stop_sequence"`).Key("stop_sequence").Str(finish.Text)
+		return
+	}
+	b.Key("stop_reason").Str(stopReasons[finish.Stop]).Raw(`"stop_sequence":null`)
+}
+
+// worthABlock reports whether a signature that came with no thinking should reach the client.
+// Another vendor's, after text, would only hide that text from clients that read the last block.
+func worthABlock(signature *llm.Signature, afterText bool) bool {
+	return signature != nil && (signature.Issuer == llm.Anthropic || !afterText)
+}

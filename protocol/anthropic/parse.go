@@ -1,0 +1,185 @@
+package anthropic
+
+import (
+	"cmp"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// Parse checks what Belay relies on. Fields and blocks that it does not know are the provider's to judge.
+func (f Format) Parse(body []byte) (*llm.Call, error) {
+	call, err := f.ParseCount(body)
+	if err != nil {
+		return nil, err
+	}
+	if fault := wire.Need(call.Body, "max_tokens", rawjson.Number); fault != nil {
+		return nil, fault
+	}
+	return call, nil
+}
+
+// ParseCount is Parse for count_tokens, which has no output limit.
+func (Format) ParseCount(body []byte) (*llm.Call, error) {
+	root, fault := wire.Root(body)
+	if fault != nil {
+		return nil, fault
+	}
+	s := survey{llm.Call{
+		Protocol:    llm.Anthropic,
+		Body:        root,
+		Model:       root.Get("model").Str(),
+		Stream:      root.Get("stream").Bool(),
+		HasTools:    root.Get("tools").Len() > 0,
+		Indivisible: outputFormat(root).Present(),
+		TextBytes:   len(body),
+		MaxOutput:   root.Get("max_tokens").Int(),
+	}}
+	if fault := cmp.Or(checkParameters(root), s.conversation(root)); fault != nil {
+		return nil, fault
+	}
+	if id := root.Get("thread", "previous_message_id").Str(); id != "" {
+		s.Stateful, s.StateID = "thread.previous_message_id", id
+	}
+	return &s.Call, nil
+}
+
+func outputFormat(root rawjson.Value) rawjson.Value {
+	if format := root.Get("output_config", "format"); format.Present() {
+		return format
+	}
+	return root.Get("output_format")
+}
+
+func checkParameters(root rawjson.Value) *llm.FieldError {
+	return cmp.Or(
+		wire.Count(root, "max_tokens"),
+		wire.Allow(root, "stream", rawjson.Bool),
+		wire.Allow(root, "temperature", rawjson.Number),
+		wire.Allow(root, "top_p", rawjson.Number),
+		wire.Allow(root, "top_k", rawjson.Number),
+		wire.Allow(root, "stop_sequences", rawjson.Array),
+		wire.Allow(root, "thinking", rawjson.Object),
+		wire.Under("thinking", wire.Count(root.Get("thinking"), "budget_tokens")),
+		wire.Allow(root, "output_config", rawjson.Object),
+		wire.Allow(root, "tools", rawjson.Array),
+		wire.Each(root, "tools", checkTool),
+		wire.Allow(root, "tool_choice", rawjson.Object),
+		wire.Under("tool_choice", checkToolChoice(root.Get("tool_choice"))),
+	)
+}
+
+func checkTool(tool rawjson.Value) *llm.FieldError {
+	if !isFunction(tool) {
+		return nil
+	}
+	return cmp.Or(wire.Need(tool, "name", rawjson.String), wire.Allow(tool, "input_schema", rawjson.Object))
+}
+
+func checkToolChoice(choice rawjson.Value) *llm.FieldError {
+	switch {
+	case !choice.Present():
+		return nil
+	case typeOf(choice) == "tool":
+		return wire.Need(choice, "name", rawjson.String)
+	}
+	return wire.Need(choice, "type", rawjson.String)
+}
+
+func typeOf(v rawjson.Value) string { return v.Get("type").Str() }
+
+func roleOf(message rawjson.Value) string { return message.Get("role").Str() }
+
+// isFunction tells the client's own tools from those that Anthropic defines.
+func isFunction(tool rawjson.Value) bool {
+	kind := typeOf(tool)
+	return kind == "" || kind == "custom"
+}
+
+// survey checks a conversation and measures it in the same pass.
+type survey struct{ llm.Call }
+
+func (s *survey) conversation(root rawjson.Value) *llm.FieldError {
+	if messages := root.Get("messages"); messages.Kind() == rawjson.Array && !messages.At(0).Exists() {
+		return &llm.FieldError{Field: "messages", Problem: "must hold at least one message"}
+	}
+	return cmp.Or(
+		wire.Allow(root, "system", rawjson.String, rawjson.Array),
+		wire.Each(root, "system", s.block),
+		wire.Need(root, "messages", rawjson.Array),
+		wire.Each(root, "messages", s.message),
+	)
+}
+
+func (s *survey) message(message rawjson.Value) *llm.FieldError {
+	role, content := roleOf(message), message.Get("content")
+	if role == "user" && s.Opening == "" {
+		s.Opening = opening(content)
+	}
+	if role == "system" && !content.Present() {
+		return nil // it may only set the effort
+	}
+	return cmp.Or(
+		wire.OneOf(message, "role", "user", "assistant", "system"),
+		wire.Need(message, "content", rawjson.String, rawjson.Array),
+		wire.Each(message, "content", s.block),
+	)
+}
+
+func (s *survey) block(block rawjson.Value) *llm.FieldError {
+	switch kind := typeOf(block); kind {
+	case "":
+		return wire.Need(block, "type", rawjson.String)
+	case "text":
+		return wire.Need(block, "text", rawjson.String)
+	case "image", "document":
+		s.HasImages = s.HasImages || kind == "image"
+		if source := block.Get("source"); typeOf(source) != "text" && typeOf(source) != "content" {
+			s.Attachments++
+			s.TextBytes -= len(source.Raw())
+		}
+		return cmp.Or(wire.Need(block, "source", rawjson.Object), wire.Under("source", s.source(block.Get("source"))))
+	case "thinking", "redacted_thinking":
+		s.TextBytes -= len(block.Get("signature").Raw()) + len(block.Get("data").Raw())
+	case "tool_use":
+		return cmp.Or(wire.Need(block, "id", rawjson.String), wire.Need(block, "name", rawjson.String))
+	case "tool_result":
+		return cmp.Or(
+			wire.Need(block, "tool_use_id", rawjson.String),
+			wire.Allow(block, "content", rawjson.String, rawjson.Array),
+			wire.Each(block, "content", s.block),
+		)
+	}
+	return nil
+}
+
+func (s *survey) source(source rawjson.Value) *llm.FieldError {
+	switch typeOf(source) {
+	case "base64", "text":
+		return wire.Need(source, "data", rawjson.String)
+	case "url":
+		return wire.Need(source, "url", rawjson.String)
+	case "content":
+		return wire.Each(source, "content", s.block)
+	}
+	return wire.Need(source, "type", rawjson.String)
+}
+
+// opening lists a message's content in one form, because a client turns a
+// string into a block for as long as it wants a cache mark on it.
+func opening(content rawjson.Value) string {
+	var b rawjson.Builder
+	b.Open('[').Raw(string(wire.Literal(content)))
+	for _, block := range content.Items() {
+		if typeOf(block) == "text" {
+			b.Raw(block.Get("text").Raw())
+			continue
+		}
+		edit := rawjson.Edit(block)
+		edit.Set(block, "cache_control", "null")
+		edit.Delete(block, "cache_control")
+		b.Raw(edit.String())
+	}
+	return b.Close(']').String()
+}

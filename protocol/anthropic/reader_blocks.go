@@ -1,0 +1,261 @@
+package anthropic
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// blockOverhead is charged for each block, so that endless empty ones meet the cap too.
+const blockOverhead = 256
+
+var errNameless = wire.Garbled("a tool call has no name")
+
+// block is one content block of a stream.
+type block struct {
+	// given is the provider's index; index is the client's, which has no gaps.
+	given, index int
+	kind         string
+	signature    *llm.Signature
+	call         *llm.ToolCall
+	// start is an unknown block as it began; input and fields are what deltas have added.
+	start  string
+	input  strings.Builder
+	fields map[string]*strings.Builder
+}
+
+// live blocks reach the client as they come; the others only when whole.
+func (b *block) live() bool {
+	return b.kind == "text" || b.kind == "thinking" || b.kind == "redacted_thinking"
+}
+
+func (r *reader) startBlock() error {
+	start := r.event.Get("content_block")
+	_, err := r.begin(r.givenIndex(), start, &r.edit)
+	return err
+}
+
+func (r *reader) givenIndex() int {
+	index := r.event.Get("index")
+	if index.Kind() != rawjson.Number && r.last != nil {
+		return r.last.given
+	}
+	return index.Int()
+}
+
+// begin opens a block. With no edit of a frame to pass on, it supplies the frame.
+func (r *reader) begin(given int, start rawjson.Value, edit *rawjson.Editor) (*block, error) {
+	b := &block{given: given, index: r.blocks, kind: typeOf(start)}
+	if b.kind == "" || r.phase == closing {
+		return nil, wire.Garbled("a block has no type, or began after the message's end")
+	}
+	r.ensureStarted()
+	if !b.live() {
+		r.emit(llm.Event{Kind: llm.ToolBegin})
+	}
+	if r.last != nil && r.last.live() && r.open[r.last.given] == r.last {
+		r.close(r.last, false)
+	}
+	if reused := r.open[given]; reused != nil {
+		r.close(reused, false)
+	}
+	r.releaseBare()
+	r.open[given], r.last, r.blocks = b, b, r.blocks+1
+	r.kept += blockOverhead + len(start.Raw())
+
+	supplied := edit == nil
+	if supplied {
+		edit = rawjson.Edit(start)
+	}
+	text, err := b.readStart(start, edit)
+	if supplied {
+		r.supply(blockStart, func(w *rawjson.Builder) { w.Key("index").Int(b.index).Key("content_block").Raw(edit.String()) })
+	} else {
+		r.passAt(b)
+	}
+	if text != "" {
+		r.supplyDelta(b, b.kind+"_delta", b.kind, text)
+		r.out = appendOutput(r.out, b.outputKind(), text)
+	}
+	return b, err
+}
+
+// readStart takes out and returns any text that the block began with, which Claude Code would ignore.
+func (b *block) readStart(start rawjson.Value, edit *rawjson.Editor) (text string, err error) {
+	if isThinking(start) {
+		b.signature = signatureOf(start)
+	}
+	switch b.kind {
+	case "text", "thinking":
+		if field := start.Get(b.kind); field.Raw() != `""` {
+			edit.Set(start, b.kind, `""`)
+			return field.Str(), nil
+		}
+	case "tool_use":
+		if b.call = toolCall(start); b.call.Name == "" {
+			return "", errNameless
+		}
+		if b.call.ID == "" {
+			b.call.ID = callIDOr("")
+			edit.Set(start, "id", rawjson.Quote(b.call.ID))
+		}
+		if start.Get("input").Kind() != rawjson.Object {
+			b.call.Arguments = cmp.Or(start.Get("input").Str(), "{}")
+			edit.Set(start, "input", "{}")
+		}
+	default:
+		b.start = start.Raw()
+	}
+	return "", nil
+}
+
+func (b *block) outputKind() llm.EventKind {
+	if b.kind == "text" {
+		return llm.Text
+	}
+	return llm.Thinking
+}
+
+func (r *reader) passAt(b *block) {
+	if index := r.event.Get("index"); r.relayTo != nil && (index.Kind() != rawjson.Number || index.Int() != b.index) {
+		r.edit.Set(r.event, "index", strconv.Itoa(b.index))
+	}
+	r.pass()
+}
+
+func (r *reader) supplyDelta(b *block, kind, field, text string) {
+	r.supply(blockDelta, func(w *rawjson.Builder) {
+		w.Key("index").Int(b.index).Key("delta").Open('{').Key("type").Str(kind).Key(field).Str(text).Close('}')
+	})
+}
+
+func (r *reader) delta() error {
+	delta, b := r.event.Get("delta"), r.open[r.givenIndex()]
+	switch kind := typeOf(delta); {
+	case kind == "text_delta":
+		return r.output(b, "text", delta.Get("text"))
+	case kind == "thinking_delta":
+		return r.output(b, "thinking", delta.Get("thinking"))
+	case kind == "input_json_delta":
+		if b == nil || b.live() {
+			return wire.Garbled("arguments came for no tool call")
+		}
+		part := delta.Get("partial_json")
+		if part.Kind() != rawjson.String {
+			return nil
+		}
+		r.kept += len(part.Raw())
+		b.input.WriteString(part.Str())
+	case b == nil || kind == "":
+		return nil
+	case kind == "signature_delta":
+		b.signature = llm.SignatureFrom(llm.Anthropic, delta.Get("signature").Str())
+	case !b.live():
+		r.kept += blockOverhead + len(delta.Raw())
+		b.extend(delta)
+	}
+	r.passAt(b)
+	return nil
+}
+
+// output reads more text or thinking, and opens a block for it if the provider did not.
+func (r *reader) output(b *block, kind string, field rawjson.Value) (err error) {
+	text := field.Str()
+	if b == nil || b.kind != kind {
+		if text == "" {
+			return nil
+		}
+		start, _ := rawjson.Parse(emptyBlocks[kind])
+		if b, err = r.begin(r.givenIndex(), start, nil); err != nil {
+			return err
+		}
+	}
+	if field.Kind() == rawjson.String {
+		r.passAt(b)
+	}
+	r.out = appendOutput(r.out, b.outputKind(), text)
+	return nil
+}
+
+// extend applies a delta of an unknown block, such as a compaction's, whose strings add to the fields of the same name.
+func (b *block) extend(delta rawjson.Value) {
+	for key, field := range delta.Fields() {
+		if key == "type" || field.Kind() != rawjson.String {
+			continue
+		}
+		if b.fields == nil {
+			b.fields = map[string]*strings.Builder{}
+		}
+		if b.fields[key] == nil {
+			b.fields[key] = &strings.Builder{}
+		}
+		b.fields[key].WriteString(field.Str())
+	}
+}
+
+func (r *reader) stopBlock() {
+	if b := r.open[r.givenIndex()]; b != nil {
+		r.close(b, true)
+	}
+}
+
+func (r *reader) closeAll() {
+	for _, b := range slices.SortedFunc(maps.Values(r.open), func(a, b *block) int { return a.index - b.index }) {
+		r.close(b, false)
+	}
+}
+
+// close ends a block, with the current frame if the provider sent one for it.
+func (r *reader) close(b *block, sent bool) {
+	delete(r.open, b.given)
+	input := wire.Trim(b.input.String())
+	if b.call != nil && input == "" && b.call.Arguments != "{}" {
+		input = b.call.Arguments
+		r.supplyDelta(b, "input_json_delta", "partial_json", input)
+	}
+	if sent {
+		r.passAt(b)
+	} else {
+		r.supply(blockStop, func(w *rawjson.Builder) { w.Key("index").Int(b.index) })
+	}
+	switch {
+	case b.kind == "text":
+	case b.live():
+		r.emit(llm.Event{Kind: llm.ThinkingEnd, Signature: b.signature})
+	case input != "" && !wire.IsObject(input):
+		r.cut = true
+	case b.call == nil:
+		r.emit(llm.Event{Kind: llm.Opaque, Name: string(llm.Anthropic), Text: b.whole(input)})
+	default:
+		r.releaseBare()
+		if r.bare = b.call; input != "" {
+			b.call.Arguments = input
+			r.releaseBare()
+		}
+	}
+}
+
+func (r *reader) releaseBare() {
+	if r.bare != nil {
+		r.emit(llm.Event{Kind: llm.ToolDone, Call: r.bare})
+		r.bare, r.calls = nil, r.calls+1
+	}
+}
+
+func (b *block) whole(input string) string {
+	start, _ := rawjson.Parse(b.start)
+	edit := rawjson.Edit(start)
+	if input != "" {
+		edit.Set(start, "input", input)
+	}
+	for _, key := range slices.Sorted(maps.Keys(b.fields)) {
+		edit.Set(start, key, rawjson.Quote(start.Get(key).Str()+b.fields[key].String()))
+	}
+	return edit.String()
+}

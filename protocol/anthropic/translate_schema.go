@@ -1,0 +1,70 @@
+package anthropic
+
+import (
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+)
+
+// bounds are the keywords that Anthropic's strict mode rejects.
+var bounds = []string{
+	"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
+	"minLength", "maxLength", "maxItems", "uniqueItems", "minProperties", "maxProperties",
+}
+
+// enforceable turns a schema into one that Anthropic can hold a model to. There
+// is none for a schema that is recursive, or that has an object with free keys.
+func (t *translation) enforceable(raw string) (string, bool) {
+	root, err := rawjson.Parse(raw)
+	if err != nil || root.Kind() != rawjson.Object || mayRecur(root) {
+		return "", false
+	}
+	edit := rawjson.Edit(root)
+	for schema := range wire.Subschemas(root) {
+		if extra := schema.Get("additionalProperties"); wire.DescribesObject(schema) && extra.Raw() != "false" {
+			if extra.Exists() || !schema.Get("properties").Exists() {
+				return "", false
+			}
+			edit.Set(schema, "additionalProperties", "false")
+		}
+		if schema.Get("oneOf").Exists() {
+			return "", false
+		}
+		dropped := schema.Get("minItems").Int() > 1 && edit.Delete(schema, "minItems")
+		for _, bound := range bounds {
+			dropped = edit.Delete(schema, bound) || dropped
+		}
+		if dropped {
+			t.notes.Dropped("bounds in a strict schema")
+		}
+	}
+	return edit.String(), true
+}
+
+// mayRecur reports whether following references could lead in a circle.
+func mayRecur(root rawjson.Value) bool {
+	definitions := map[string]rawjson.Value{}
+	for _, keyword := range []string{"$defs", "definitions"} {
+		for name, definition := range root.Get(keyword).Fields() {
+			definitions["#/"+keyword+"/"+strings.ReplaceAll(name, "/", "~1")] = definition
+		}
+	}
+	cleared := map[string]bool{} // false while a reference is being followed
+	var recurs func(rawjson.Value) bool
+	recurs = func(from rawjson.Value) bool {
+		for schema := range wire.Subschemas(from) {
+			ref := schema.Get("$ref").Str()
+			done, seen := cleared[ref]
+			if ref == "" || done {
+				continue
+			}
+			if cleared[ref] = false; seen || !definitions[ref].Exists() || recurs(definitions[ref]) {
+				return true
+			}
+			cleared[ref] = true
+		}
+		return false
+	}
+	return recurs(root)
+}

@@ -1,0 +1,176 @@
+package anthropic
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+const noUsage = `{"input_tokens":0,"output_tokens":0}`
+
+// ReadWhole reads a message that came as one body.
+func (Format) ReadWhole(body []byte) ([]llm.Event, []byte, error) {
+	message, err := rawjson.Parse(string(body))
+	switch {
+	case err != nil:
+		return nil, nil, wire.Garbled("it is not JSON")
+	case isError(message):
+		return nil, nil, reportedIn(message)
+	case message.Get("content").Kind() != rawjson.Array:
+		return nil, nil, wire.Garbled("it is not a message")
+	}
+	edit, usage := rawjson.Edit(message), addUsage(nil, message.Get("usage"))
+	answer := []llm.Event{{Kind: llm.Start, ID: message.Get("id").Str(), Name: message.Get("model").Str(), Usage: usage}}
+	reason, calls := message.Get("stop_reason").Str(), 0
+	stop, _, _ := readStop(reason, 0)
+	last := message.Get("content").At(-1)
+	for _, block := range message.Get("content").Items() {
+		if typeOf(block) != "tool_use" {
+			answer = appendBlock(answer, block)
+			continue
+		}
+		if stop == llm.StopLimit && block == last {
+			break // its input is whatever could be made of half of it
+		}
+		call, err := wholeCall(edit, block)
+		if err != nil {
+			return nil, nil, err
+		}
+		answer, calls = append(answer, llm.Event{Kind: llm.ToolDone, Call: call}), calls+1
+	}
+	stop, mended, err := readStop(reason, calls)
+	if err != nil {
+		return nil, nil, err
+	}
+	if mended != reason {
+		edit.Set(message, "stop_reason", rawjson.Quote(mended))
+	}
+	if usage == nil {
+		edit.Set(message, "usage", noUsage)
+	}
+	if edit.Changed() {
+		body = edit.Bytes()
+	}
+	return append(answer, llm.Event{Kind: llm.Finish, Stop: stop, Text: message.Get("stop_sequence").Str(), Usage: usage}), body, nil
+}
+
+func isError(v rawjson.Value) bool { return typeOf(v) == "error" || v.Get("error").Present() }
+
+// reportedIn leaves out any content beside the error.
+func reportedIn(v rawjson.Value) error {
+	edit := rawjson.Edit(v)
+	for _, key := range []string{"content", "content_block", "delta"} {
+		edit.Delete(v, key)
+	}
+	return &llm.ReportedError{Body: edit.String()}
+}
+
+func wholeCall(edit *rawjson.Editor, block rawjson.Value) (*llm.ToolCall, error) {
+	call, input := toolCall(block), block.Get("input")
+	if input.Kind() == rawjson.String {
+		call.Arguments = cmp.Or(wire.Trim(input.Str()), "{}")
+	}
+	switch {
+	case call.Name == "":
+		return nil, errNameless
+	case input.Kind() != rawjson.Object && !wire.IsObject(call.Arguments):
+		return nil, wire.ErrCutCall
+	case input.Kind() != rawjson.Object:
+		edit.Set(block, "input", call.Arguments)
+	}
+	if call.ID == "" {
+		call.ID = callIDOr("")
+		edit.Set(block, "id", rawjson.Quote(call.ID))
+	}
+	return call, nil
+}
+
+func appendBlock(answer []llm.Event, block rawjson.Value) []llm.Event {
+	switch {
+	case typeOf(block) == "text":
+		return appendOutput(answer, llm.Text, block.Get("text").Str())
+	case isThinking(block):
+		answer = appendOutput(answer, llm.Thinking, block.Get("thinking").Str())
+		return append(answer, llm.Event{Kind: llm.ThinkingEnd, Signature: signatureOf(block)})
+	}
+	return append(answer, llm.Event{Kind: llm.Opaque, Name: string(llm.Anthropic), Text: block.Raw()})
+}
+
+func appendOutput(dst []llm.Event, kind llm.EventKind, text string) []llm.Event {
+	if text == "" {
+		return dst
+	}
+	return append(dst, llm.Event{Kind: kind, Text: text})
+}
+
+// Whole renders an answer as one message.
+func (Format) Whole(call *llm.Call, answer []llm.Event) []byte {
+	first := func(kind llm.EventKind) llm.Event {
+		if i := slices.IndexFunc(answer, func(e llm.Event) bool { return e.Kind == kind }); i >= 0 {
+			return answer[i]
+		}
+		return llm.Event{}
+	}
+	start, finish := first(llm.Start), first(llm.Finish)
+	var c content
+	writeHead(c.Open('{'), start, call.Model)
+	c.Key("content").Open('[')
+	for _, event := range answer {
+		c.add(event)
+	}
+	c.flush(nil)
+	writeStop(c.Close(']'), finish)
+	writeUsage(&c.Builder, cmp.Or(finish.Usage, start.Usage))
+	return c.Close('}').Buf
+}
+
+// content gathers events into whole blocks.
+type content struct {
+	rawjson.Builder
+	kind llm.EventKind
+	text strings.Builder
+}
+
+func (c *content) add(event llm.Event) {
+	switch event.Kind {
+	case llm.Text, llm.Thinking:
+		if c.kind != event.Kind {
+			c.flush(nil)
+		}
+		c.kind = event.Kind
+		c.text.WriteString(event.Text)
+	case llm.ThinkingEnd:
+		if c.kind == llm.Thinking && !isRedacted(event.Signature) {
+			c.flush(event.Signature)
+		} else if worthABlock(event.Signature, c.kind == llm.Text) {
+			c.flush(nil)
+			c.kind = llm.Thinking
+			c.flush(event.Signature)
+		}
+	case llm.ToolDone:
+		c.flush(nil)
+		c.Open('{').Raw(`"type":"tool_use"`).Key("id").Str(callIDOr(event.Call.ID)).Key("name").Str(event.Call.Name)
+		c.Key("input").Raw(inputOf(event.Call)).Close('}')
+	case llm.Opaque:
+		if event.Name == string(llm.Anthropic) {
+			c.flush(nil)
+			c.Raw(event.Text)
+		}
+	}
+}
+
+func (c *content) flush(signature *llm.Signature) {
+	switch c.kind {
+	case llm.Text:
+		c.Raw(textBlock(llm.Quote(c.text.String())))
+	case llm.Thinking:
+		writeThinking(c.Open('{'), llm.Quote(c.text.String()), signature)
+		c.Close('}')
+	}
+	c.kind = llm.Frame
+	c.text.Reset()
+}

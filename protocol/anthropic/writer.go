@@ -1,0 +1,239 @@
+package anthropic
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/sse"
+)
+
+// The events of a stream.
+const (
+	messageStart = "message_start"
+	messageDelta = "message_delta"
+	messageStop  = "message_stop"
+	blockStart   = "content_block_start"
+	blockDelta   = "content_block_delta"
+	blockStop    = "content_block_stop"
+)
+
+var emptyBlocks = map[string]string{
+	"text":     `{"type":"text","text":""}`,
+	"thinking": `{"type":"thinking","thinking":"","signature":""}`,
+}
+
+// phase is how far a message has come.
+type phase uint8
+
+const (
+	unopened phase = iota
+	inContent
+	closing
+	ended
+)
+
+type writer struct {
+	out    rawjson.Builder
+	parser rawjson.Parser
+	model  string
+	phase  phase
+	usage  *llm.Usage
+	// blocks counts those begun. The last is of type kind, unless it has been closed.
+	blocks int
+	kind   string
+	// unclosed lists the indices of open blocks. Only relayed tool calls overlap.
+	unclosed []int
+	// interrupted marks open thinking as an earlier attempt's. A later signature would not cover it.
+	interrupted bool
+}
+
+// NewWriter starts a streamed message.
+func (Format) NewWriter(call *llm.Call) llm.StreamWriter { return &writer{model: call.Model} }
+
+func (w *writer) Relay(dst []byte, frame sse.Event) []byte {
+	switch frame.Name {
+	case messageStart:
+		event, _ := w.parser.Parse(frame.Data)
+		w.phase, w.usage = inContent, addUsage(nil, event.Get("message", "usage"))
+	case blockStart:
+		event, _ := w.parser.Parse(frame.Data)
+		w.began(typeOf(event.Get("content_block")))
+		w.interrupted = true
+	case blockStop:
+		event, _ := w.parser.Parse(frame.Data)
+		index := event.Get("index").Int()
+		if w.unclosed = slices.DeleteFunc(w.unclosed, func(i int) bool { return i == index }); index == w.blocks-1 {
+			w.kind = ""
+		}
+	case messageDelta:
+		w.phase = closing
+	case messageStop:
+		w.phase = ended
+	}
+	return sse.Append(dst, frame)
+}
+
+func (w *writer) Write(dst []byte, event llm.Event) []byte {
+	if w.phase == ended || event.Kind == llm.Frame || event.Kind == llm.ToolBegin || event.Kind == llm.Closing {
+		return dst
+	}
+	w.out.Buf = dst
+	if event.Kind == llm.Start {
+		w.open(event)
+		w.interrupted = true
+		return w.take()
+	}
+	w.open(llm.Event{})
+	switch event.Kind {
+	case llm.Text:
+		if w.kind != "text" {
+			w.begin("text", emptyBlocks["text"])
+		}
+		w.delta("text_delta", "text", event.Text)
+	case llm.Thinking:
+		w.beginThinking()
+		w.delta("thinking_delta", "thinking", event.Text)
+	case llm.ThinkingEnd:
+		w.endThinking(event.Signature)
+	case llm.ToolDone:
+		var b rawjson.Builder
+		b.Open('{').Raw(`"type":"tool_use"`).Key("id").Str(callIDOr(event.Call.ID)).Key("name").Str(event.Call.Name)
+		w.wholeBlock(b.Raw(`"input":{}`).Close('}').String(), inputOf(event.Call))
+	case llm.Opaque:
+		w.opaque(event)
+	case llm.Finish:
+		w.finish(event)
+	}
+	return w.take()
+}
+
+func (w *writer) KeepAlive(dst []byte) []byte {
+	if w.phase == ended {
+		return dst
+	}
+	w.out.Buf = dst
+	w.open(llm.Event{})
+	w.event("ping")
+	w.send()
+	return w.take()
+}
+
+// Fail calls every passing failure an overload, the one type that all agents retry in a stream.
+func (w *writer) Fail(dst []byte, failure *llm.Failure) []byte {
+	w.phase = ended
+	body := Format{}.Error(failure)
+	if wire.Transient(failure) {
+		body = errorBody("overloaded_error", failure)
+	}
+	return wire.AppendFrame(dst, "error", string(body))
+}
+
+// take gives the caller's buffer back, and keeps no hold on it.
+func (w *writer) take() (dst []byte) {
+	dst, w.out.Buf = w.out.Buf, nil
+	return dst
+}
+
+func (w *writer) event(name string) *rawjson.Builder {
+	w.out.Buf = append(append(append(w.out.Buf, "event: "...), name...), "\ndata: {\"type\":\""...)
+	w.out.Buf = append(append(w.out.Buf, name...), '"')
+	return &w.out
+}
+
+func (w *writer) send() { w.out.Buf = append(w.out.Buf, "}\n\n"...) }
+
+func (w *writer) open(start llm.Event) {
+	if w.phase == unopened {
+		w.phase, w.usage = inContent, start.Usage
+		writeEmptyMessage(w.event(messageStart), start, w.model)
+		w.send()
+	}
+}
+
+func writeEmptyMessage(b *rawjson.Builder, start llm.Event, model string) {
+	writeHead(b.Key("message").Open('{'), start, model)
+	writeUsage(b.Raw(`"content":[],"stop_reason":null,"stop_sequence":null`), start.Usage)
+	b.Close('}')
+}
+
+func (w *writer) begin(kind, block string) {
+	w.closeBlocks()
+	w.event(blockStart).Key("index").Int(w.blocks).Key("content_block").Raw(wire.OneLine(block))
+	w.send()
+	w.began(kind)
+}
+
+func (w *writer) began(kind string) {
+	w.unclosed = append(w.unclosed, w.blocks)
+	w.blocks, w.kind, w.phase, w.interrupted = w.blocks+1, kind, inContent, false
+}
+
+func (w *writer) delta(kind, field, text string) {
+	b := w.event(blockDelta)
+	b.Buf = strconv.AppendInt(append(b.Buf, `,"index":`...), int64(w.blocks-1), 10)
+	b.Raw(`"delta":{"type":`).Str(kind).Key(field).Str(text).Close('}')
+	w.send()
+}
+
+func (w *writer) closeBlocks() {
+	for _, index := range w.unclosed {
+		w.event(blockStop).Key("index").Int(index)
+		w.send()
+	}
+	w.unclosed, w.kind = w.unclosed[:0], ""
+}
+
+func (w *writer) beginThinking() {
+	if w.kind != "thinking" || w.interrupted {
+		w.begin("thinking", emptyBlocks["thinking"])
+	}
+}
+
+func (w *writer) endThinking(signature *llm.Signature) {
+	switch {
+	case isRedacted(signature):
+		w.wholeBlock(`{"type":"redacted_thinking","data":`+rawjson.Quote(signature.Data)+`}`, "")
+	case worthABlock(signature, w.kind == "text"):
+		w.beginThinking()
+		w.delta("signature_delta", "signature", signature.For(llm.Anthropic))
+		w.closeBlocks()
+	case w.kind == "thinking":
+		w.closeBlocks()
+	}
+}
+
+// wholeBlock sends any input as a delta, because Claude Code ignores what the start holds.
+func (w *writer) wholeBlock(start, input string) {
+	w.begin("", start)
+	if input != "" {
+		w.delta("input_json_delta", "partial_json", input)
+	}
+	w.closeBlocks()
+}
+
+func (w *writer) opaque(event llm.Event) {
+	block, err := w.parser.Parse(event.Text)
+	if err != nil || event.Name != string(llm.Anthropic) {
+		return
+	}
+	edit, input := rawjson.Edit(block), block.Get("input")
+	edit.Replace(input, "{}")
+	w.wholeBlock(edit.String(), input.Raw())
+}
+
+func (w *writer) finish(finish llm.Event) {
+	w.closeBlocks()
+	if w.phase != closing {
+		b := w.event(messageDelta)
+		writeStop(b.Key("delta").Open('{'), finish)
+		writeUsage(b.Close('}'), cmp.Or(finish.Usage, w.usage))
+		w.send()
+	}
+	w.event(messageStop)
+	w.send()
+	w.phase = ended
+}

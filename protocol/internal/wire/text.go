@@ -1,0 +1,111 @@
+package wire
+
+import (
+	"strings"
+	"unicode"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// Literal is a string as it was written, or "" for any other value.
+func Literal(v rawjson.Value) llm.Quoted {
+	if v.Kind() != rawjson.String {
+		return ""
+	}
+	return llm.Quoted(v.Raw())
+}
+
+// TextPart is a part of plain text.
+func TextPart(text llm.Quoted) llm.Part { return llm.Part{Kind: llm.TextPart, Text: text} }
+
+// Join concatenates the literals that are not empty, without decoding them.
+func Join(separator string, literals ...llm.Quoted) llm.Quoted {
+	var insides []string
+	last := llm.Quoted(`""`)
+	for _, literal := range literals {
+		if !literal.Empty() {
+			insides, last = append(insides, string(literal[1:len(literal)-1])), literal
+		}
+	}
+	if len(insides) < 2 {
+		return last
+	}
+	glue := rawjson.Quote(separator)
+	return llm.Quoted(`"` + strings.Join(insides, glue[1:len(glue)-1]) + `"`)
+}
+
+// IsSpace reports whether any vendor's runtime takes r for white space.
+func IsSpace(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || (r >= 0x1C && r <= 0x1F) }
+
+// Blank reports whether a literal holds only white space. It decodes one only if it must.
+func Blank(literal llm.Quoted) bool {
+	for i := 1; i < len(literal)-1; i++ {
+		switch c := literal[i]; {
+		case c == '\\' && strings.IndexByte("nrt", literal[i+1]) >= 0:
+			i++
+		case c == '\\' || c > unicode.MaxASCII:
+			return strings.TrimLeftFunc(literal.Text(), IsSpace) == ""
+		case c != ' ':
+			return false
+		}
+	}
+	return true
+}
+
+// Base64 makes a client's encoded data safe to put between quotes. Line breaks
+// are taken out; ok is false if it holds anything else that is not base64.
+func Base64(data string) (clean string, ok bool) {
+	wrapped := false
+	for i := range len(data) {
+		switch base64Bytes[data[i]] {
+		case 0:
+			return "", false
+		case ' ':
+			wrapped = true
+		}
+	}
+	if wrapped {
+		data = strings.Join(strings.Fields(data), "")
+	}
+	return data, true
+}
+
+var base64Bytes = func() (table [256]byte) {
+	for _, c := range "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/=-_" {
+		table[c] = 'a'
+	}
+	for _, c := range " \t\r\n" {
+		table[c] = ' '
+	}
+	return table
+}()
+
+// SizeOf is about the size of a request in any protocol, so that writing one needs a single buffer.
+func SizeOf(request *llm.Request) int {
+	size := 1024
+	for _, tool := range request.Tools {
+		size += 128 + len(tool.Description) + len(tool.Schema) + len(tool.Grammar)
+	}
+	for _, message := range request.Messages {
+		size += sizeOfParts(message.Parts)
+	}
+	return size
+}
+
+func sizeOfParts(parts []llm.Part) (size int) {
+	for _, part := range parts {
+		size += 160 + len(part.Text)
+		switch {
+		case part.Media != nil:
+			size += len(part.Media.Base64)
+		case part.Signature != nil:
+			size += len(part.Signature.Data)
+		case part.Call != nil:
+			size += len(part.Call.Arguments) * 9 / 8
+		case part.Result != nil:
+			size += sizeOfParts(part.Result.Parts)
+		}
+	}
+	return size
+}
