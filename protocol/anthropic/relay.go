@@ -1,8 +1,6 @@
 package anthropic
 
 import (
-	"strings"
-
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/schema"
 	"github.com/belay-llm/belay/protocol/internal/wire"
@@ -39,7 +37,7 @@ func (Format) RelayCount(call *llm.Call, plan llm.Plan) (llm.Outgoing, error) {
 func newRepair(body rawjson.Value, plan llm.Plan, notes wire.Notes) *repair {
 	r := &repair{Repair: wire.NewRepair(body, plan, notes), stripThinking: plan.Rules.Has(llm.StripReasoning)}
 	// Anthropic rejects a blank turn, and a model may as well start over as go on from one.
-	if plan.Resume != nil && strings.TrimFunc(plan.Resume.Delivered, wire.IsSpace) != "" {
+	if plan.Resume != nil && wire.TrimEnd(plan.Resume.Delivered) != "" {
 		r.resume = plan.Resume
 	}
 	return r
@@ -83,14 +81,9 @@ func (r *repair) appendHiddenTurn() {
 		b.Key("content").Open('[').Raw(textBlock(llm.Quote(r.resume.Delivered))).Close(']').Close('}')
 		b.Open('{').Raw(`"role":"user"`).Key("content").Open('[').Raw(textBlock(llm.Quote(r.resume.Prompt))).Close(']')
 	} else {
-		prefill := strings.TrimRightFunc(r.resume.Delivered, wire.IsSpace)
+		prefill := wire.TrimEnd(r.resume.Delivered)
 		b.Key("content").Open('[').Raw(textBlock(llm.Quote(prefill))).Close(']')
-		if r.Rules.Has(llm.PrefixFlag) {
-			b.Key("prefix").Bool(true)
-		}
-		if r.Rules.Has(llm.PartialFlag) {
-			b.Key("partial").Bool(true)
-		}
+		r.FlagPrefill(&b)
 	}
 	r.Append(r.Body.Get("messages"), b.Close('}').String())
 }

@@ -145,8 +145,8 @@ func (r *repair) trimPrefill(content rawjson.Value) {
 			text = block.Get("text")
 		}
 	}
-	if whole := text.Str(); strings.TrimRightFunc(whole, wire.IsSpace) != whole {
-		r.Replace(text, rawjson.Quote(strings.TrimRightFunc(whole, wire.IsSpace)))
+	if whole := text.Str(); wire.TrimEnd(whole) != whole {
+		r.Replace(text, rawjson.Quote(wire.TrimEnd(whole)))
 		r.Notes.Dropped("white space at the end of the prefill")
 	}
 }

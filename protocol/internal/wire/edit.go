@@ -75,3 +75,13 @@ func (r *Repair) Finish() llm.Outgoing {
 	}
 	return llm.Outgoing{Body: r.Bytes(), Notes: r.Notes}
 }
+
+// FlagPrefill adds to an open message the field by which the target knows a prefill, if it needs one.
+func (r *Repair) FlagPrefill(message *rawjson.Builder) {
+	if r.Rules.Has(llm.PrefixFlag) {
+		message.Key("prefix").Bool(true)
+	}
+	if r.Rules.Has(llm.PartialFlag) {
+		message.Key("partial").Bool(true)
+	}
+}

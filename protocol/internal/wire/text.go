@@ -35,8 +35,11 @@ func Join(separator string, literals ...llm.Quoted) llm.Quoted {
 	return llm.Quoted(`"` + strings.Join(insides, glue[1:len(glue)-1]) + `"`)
 }
 
-// IsSpace reports whether any vendor's runtime takes r for white space.
-func IsSpace(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || (r >= 0x1C && r <= 0x1F) }
+// isSpace reports whether any vendor's runtime takes r for white space.
+func isSpace(r rune) bool { return unicode.IsSpace(r) || r == '\uFEFF' || (r >= 0x1C && r <= 0x1F) }
+
+// TrimEnd removes white space from the end of text, where a prefill may have none.
+func TrimEnd(text string) string { return strings.TrimRightFunc(text, isSpace) }
 
 // Blank reports whether a literal holds only white space. It decodes one only if it must.
 func Blank(literal llm.Quoted) bool {
@@ -45,7 +48,7 @@ func Blank(literal llm.Quoted) bool {
 		case c == '\\' && strings.IndexByte("nrt", literal[i+1]) >= 0:
 			i++
 		case c == '\\' || c > unicode.MaxASCII:
-			return strings.TrimLeftFunc(literal.Text(), IsSpace) == ""
+			return strings.TrimLeftFunc(literal.Text(), isSpace) == ""
 		case c != ' ':
 			return false
 		}

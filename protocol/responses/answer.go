@@ -1,0 +1,126 @@
+package responses
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// echoes are the fields of a request that a response repeats, with their defaults.
+var echoes = [][2]string{
+	{"instructions", "null"}, {"max_output_tokens", "null"}, {"metadata", "{}"}, {"parallel_tool_calls", "true"},
+	{"temperature", "null"}, {"tool_choice", `"auto"`}, {"tools", "[]"}, {"top_p", "null"},
+}
+
+// emptyResponse is a response as it begins. It keeps only an id of OpenAI's form.
+func emptyResponse(call *llm.Call, start llm.Event) string {
+	id := start.ID
+	if !strings.HasPrefix(id, "resp_") {
+		id = mint("resp")
+	}
+	var b rawjson.Builder
+	b.Open('{').Key("id").Str(id).Raw(`"object":"response"`).Key("created_at").Int(int(time.Now().Unix()))
+	b.Key("model").Str(cmp.Or(start.Name, call.Model))
+	b.Raw(`"status":"in_progress","error":null,"incomplete_details":null,"output":[],"usage":null`)
+	for _, echo := range echoes {
+		b.Key(echo[0]).Raw(cmp.Or(call.Body.Get(echo[0]).Raw(), echo[1]))
+	}
+	return wire.OneLine(b.Close('}').String())
+}
+
+// readUsage takes the cached tokens out of the input, which includes them.
+func readUsage(counts rawjson.Value) *llm.Usage {
+	if counts.Kind() != rawjson.Object {
+		return nil
+	}
+	count := func(path ...string) int { return max(0, counts.Get(path...).Int()) }
+	usage := &llm.Usage{
+		CacheRead:  count("input_tokens_details", "cached_tokens"),
+		CacheWrite: count("input_tokens_details", "cache_write_tokens"),
+		Output:     count("output_tokens"),
+		Reasoning:  count("output_tokens_details", "reasoning_tokens"),
+	}
+	usage.Input = max(0, count("input_tokens")-usage.CacheRead-usage.CacheWrite)
+	return usage
+}
+
+func usageJSON(usage *llm.Usage) string {
+	usage = cmp.Or(usage, &llm.Usage{})
+	var b rawjson.Builder
+	b.Open('{').Key("input_tokens").Int(usage.Prompt())
+	b.Key("input_tokens_details").Open('{').Key("cached_tokens").Int(usage.CacheRead).Key("cache_write_tokens").Int(usage.CacheWrite).Close('}')
+	b.Key("output_tokens").Int(usage.Output)
+	b.Key("output_tokens_details").Open('{').Key("reasoning_tokens").Int(usage.Reasoning).Close('}')
+	return b.Key("total_tokens").Int(usage.Prompt() + usage.Output).Close('}').String()
+}
+
+// readStop interprets a final response. ended is the status that its event implies.
+func readStop(response rawjson.Value, ended string) (llm.Stop, error) {
+	status, reason := response.Get("status").Str(), response.Get("incomplete_details", "reason").Str()
+	switch {
+	case status == "failed" || status == "cancelled" || ended == failed || response.Get("error").Len() > 0:
+		return 0, reportedIn(response)
+	case status != "incomplete" && ended != incomplete:
+		return llm.StopFinished, nil
+	case reason == "content_filter":
+		return llm.StopBlocked, nil
+	case reason == "" || reason == "length" || strings.HasPrefix(reason, "max_"):
+		return llm.StopLimit, nil
+	}
+	return 0, wire.Reported(wire.Name(reason), "The provider stopped its answer with the reason "+wire.Name(reason)+".")
+}
+
+// Whole renders an answer as the response that a stream of it would end with.
+func (Format) Whole(call *llm.Call, answer []llm.Event) []byte {
+	w := writer{call: call}
+	finish := llm.Event{Kind: llm.Finish}
+	for _, event := range answer {
+		if event.Kind == llm.Finish {
+			finish = event
+		} else {
+			w.Write(nil, event)
+		}
+	}
+	w.open(llm.Event{})
+	_, response := w.conclude(finish)
+	return []byte(response)
+}
+
+// ReadWhole reads a response that came as one body.
+func (Format) ReadWhole(body []byte) ([]llm.Event, []byte, error) {
+	response, err := rawjson.Parse(string(body))
+	switch {
+	case err != nil:
+		return nil, nil, wire.Garbled("it is not JSON")
+	case response.Get("error").Str() != "" || typeOf(response) == "error":
+		return nil, nil, reportedIn(response)
+	}
+	if _, err := readStop(response, ""); err != nil {
+		return nil, nil, err
+	}
+	r, edit := newReader(nil), rawjson.Edit(response)
+	r.start(response)
+	switch status := response.Get("status").Str(); {
+	case response.Get("output").Kind() != rawjson.Array:
+		return nil, nil, wire.Garbled("it is not a response")
+	case status != "queued" && status != "in_progress":
+	case response.Get("background").Bool():
+		return append(r.out, llm.Event{Kind: llm.Finish, Stop: llm.StopPaused}), body, nil
+	default:
+		return nil, nil, llm.ErrUnfinished
+	}
+	finish, err := r.settle(response, "", edit)
+	if err != nil {
+		return nil, nil, err
+	}
+	if edit.Changed() {
+		body = edit.Bytes()
+	}
+	answer := slices.DeleteFunc(r.out, func(e llm.Event) bool { return e.Kind == llm.ToolBegin })
+	return append(answer, finish), body, nil
+}

@@ -1,0 +1,80 @@
+// Package responses is OpenAI's Responses protocol, toward clients and toward providers.
+package responses
+
+import (
+	"net/http"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// Format implements both halves of the protocol.
+type Format struct{}
+
+var (
+	_ llm.Inbound  = Format{}
+	_ llm.Outbound = Format{}
+)
+
+// The types of item that Belay looks inside.
+const (
+	messageItem    = "message"
+	reasoningItem  = "reasoning"
+	functionCall   = "function_call"
+	customCall     = "custom_tool_call"
+	toolSearchCall = "tool_search_call"
+)
+
+// Path is the same for every call.
+func (Format) Path(string, bool) string { return "/responses" }
+
+// Headers sets the key.
+func (Format) Headers(header http.Header, key string) {
+	if key != "" {
+		header.Set("Authorization", "Bearer "+key)
+	}
+}
+
+// Models renders OpenAI's model list.
+func (Format) Models(models []llm.Listing) []byte {
+	var b rawjson.Builder
+	b.Open('{').Raw(`"object":"list"`).Key("data").Open('[')
+	for _, model := range models {
+		b.Open('{').Key("id").Str(model.ID).Raw(`"object":"model","created":0,"owned_by":"belay"`)
+		if model.ContextWindow > 0 {
+			b.Key("context_length").Int(model.ContextWindow)
+		}
+		if model.MaxOutput > 0 {
+			b.Key("max_output_tokens").Int(model.MaxOutput)
+		}
+		b.Close('}')
+	}
+	return b.Close(']').Close('}').Buf
+}
+
+// mintMark is in every id that Belay makes up. Agents keep ids in their
+// histories, and a provider that is shown one looks it up and fails.
+const mintMark = "_belay_"
+
+func mint(prefix string) string { return toolid.Mint(prefix + mintMark) }
+
+func isMinted(id string) bool { return strings.Contains(id, mintMark) }
+
+func idOf(v rawjson.Value) string { return v.Get("id").Str() }
+
+func typeOf(v rawjson.Value) string { return v.Get("type").Str() }
+
+func roleOf(item rawjson.Value) string { return item.Get("role").Str() }
+
+// kindOf is an input item's type, which messages and references may leave out.
+func kindOf(item rawjson.Value) string {
+	switch kind := typeOf(item); {
+	case kind != "":
+		return kind
+	case item.Get("id").Present() && !item.Get("role").Present():
+		return "item_reference"
+	}
+	return messageItem
+}

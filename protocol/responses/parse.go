@@ -1,0 +1,130 @@
+package responses
+
+import (
+	"cmp"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// Parse checks what Belay relies on. Fields and items that it does not know are the provider's to judge.
+func (Format) Parse(body []byte) (*llm.Call, error) {
+	root, fault := wire.Root(body)
+	if fault != nil {
+		return nil, fault
+	}
+	format := typeOf(root.Get("text", "format"))
+	s := survey{llm.Call{
+		Protocol:    llm.Responses,
+		Body:        root,
+		Model:       root.Get("model").Str(),
+		Stream:      root.Get("stream").Bool(),
+		HasTools:    root.Get("tools").Len() > 0,
+		Indivisible: format != "" && format != "text",
+		TextBytes:   len(body),
+		MaxOutput:   root.Get("max_output_tokens").Int(),
+	}}
+	if id := root.Get("previous_response_id").Str(); id != "" {
+		s.Stateful, s.StateID = "previous_response_id", id
+	} else if id := cmp.Or(root.Get("conversation").Str(), root.Get("conversation", "id").Str()); id != "" {
+		s.Stateful, s.StateID = "conversation", id
+	}
+	if fault := cmp.Or(checkParameters(root), s.input(root)); fault != nil {
+		return nil, fault
+	}
+	return &s.Call, nil
+}
+
+func checkParameters(root rawjson.Value) *llm.FieldError {
+	return cmp.Or(
+		wire.Count(root, "max_output_tokens"),
+		wire.Allow(root, "stream", rawjson.Bool),
+		wire.Allow(root, "instructions", rawjson.String),
+		wire.Allow(root, "previous_response_id", rawjson.String),
+		wire.Allow(root, "temperature", rawjson.Number),
+		wire.Allow(root, "top_p", rawjson.Number),
+		wire.Allow(root, "reasoning", rawjson.Object),
+		wire.Allow(root, "text", rawjson.Object),
+		wire.Under("text.format", wire.Allow(root.Get("text", "format"), "schema", rawjson.Object)),
+		wire.Allow(root, "tool_choice", rawjson.String, rawjson.Object),
+		checkTools(root),
+	)
+}
+
+func checkTools(holder rawjson.Value) *llm.FieldError {
+	return cmp.Or(wire.Allow(holder, "tools", rawjson.Array), wire.Each(holder, "tools", checkTool))
+}
+
+func checkTool(tool rawjson.Value) *llm.FieldError {
+	switch typeOf(tool) {
+	case "function", "custom":
+		return cmp.Or(wire.Need(tool, "name", rawjson.String), wire.Allow(tool, "parameters", rawjson.Object))
+	case "namespace":
+		return cmp.Or(wire.Need(tool, "name", rawjson.String), checkTools(tool))
+	}
+	return wire.Need(tool, "type", rawjson.String)
+}
+
+// survey checks a conversation and measures it in the same pass.
+type survey struct{ llm.Call }
+
+func (s *survey) input(root rawjson.Value) *llm.FieldError {
+	input := root.Get("input")
+	s.Opening = string(wire.Literal(input))
+	if !input.Present() && (s.Stateful != "" || root.Get("prompt").Present()) {
+		return nil
+	}
+	return cmp.Or(wire.Need(root, "input", rawjson.String, rawjson.Array), wire.Each(root, "input", s.item))
+}
+
+func (s *survey) item(item rawjson.Value) *llm.FieldError {
+	s.TextBytes -= len(item.Get("encrypted_content").Raw())
+	switch kindOf(item) {
+	case messageItem:
+		if s.Opening == "" && roleOf(item) == "user" {
+			s.Opening = item.Get("content").Raw()
+		}
+		return cmp.Or(wire.OneOf(item, "role", "user", "assistant", "system", "developer"), s.content(item, "content"))
+	case functionCall, customCall:
+		return cmp.Or(
+			wire.Need(item, "call_id", rawjson.String),
+			wire.Need(item, "name", rawjson.String),
+			wire.Allow(item, "arguments", rawjson.String),
+			wire.Allow(item, "input", rawjson.String),
+		)
+	case "function_call_output", "custom_tool_call_output":
+		return cmp.Or(wire.Allow(item, "call_id", rawjson.String), s.content(item, "output"))
+	case "additional_tools", "tool_search_output":
+		s.HasTools = s.HasTools || item.Get("tools").Len() > 0
+		return checkTools(item)
+	case "computer_call_output":
+		s.attachment(item.Get("output"), true)
+	case "image_generation_call":
+		s.attachment(item.Get("result"), true)
+	}
+	return nil
+}
+
+func (s *survey) content(item rawjson.Value, key string) *llm.FieldError {
+	return cmp.Or(wire.Need(item, key, rawjson.String, rawjson.Array), wire.Each(item, key, s.part))
+}
+
+func (s *survey) part(part rawjson.Value) *llm.FieldError {
+	switch typeOf(part) {
+	case "input_text", "output_text":
+		return wire.Need(part, "text", rawjson.String)
+	case "input_image":
+		s.attachment(part, true)
+		return wire.Allow(part, "image_url", rawjson.String)
+	case "input_file", "input_audio":
+		s.attachment(part, false)
+	}
+	return wire.Need(part, "type", rawjson.String)
+}
+
+func (s *survey) attachment(v rawjson.Value, image bool) {
+	s.HasImages = s.HasImages || image
+	s.Attachments++
+	s.TextBytes -= len(v.Raw())
+}

@@ -1,0 +1,272 @@
+package responses
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+var errTypeless = wire.Garbled("an item has no type")
+
+// adopt begins an item, in the form that SDKs can build on: with ids of its own
+// and with nothing in it yet. framed says that the current frame's index is the item's.
+func (r *reader) adopt(start rawjson.Value, framed bool) *item {
+	r.ensureStarted()
+	it, edit := r.track(typeOf(start), idOf(start), ""), rawjson.Edit(start)
+	if !it.holdsText() {
+		r.report(llm.Event{Kind: llm.ToolBegin})
+	}
+	if given := it.id; given == "" || r.byID[given] != nil {
+		it.id, r.mended = mintFor(it.kind), true
+		edit.Set(start, "id", rawjson.Quote(it.id))
+	}
+	if r.latest[it.kind] = it; idOf(start) != "" {
+		r.byID[idOf(start)] = it
+	}
+	if index := r.event.Get("output_index"); framed && index.Kind() == rawjson.Number {
+		r.byIndex[index.Int()] = it
+	}
+	switch {
+	case it.isCall():
+		r.nameCall(it, start, edit)
+	case it.kind == messageItem:
+		empty(start, "content", "[]", edit)
+	case it.kind == reasoningItem:
+		if empty(start, "summary", "[]", edit); start.Get("content").Len() > 0 {
+			empty(start, "content", "[]", edit)
+		}
+	}
+	it.raw = edit.String()
+	r.kept += overhead + len(it.raw)
+	return it
+}
+
+func empty(object rawjson.Value, key, nothing string, edit *rawjson.Editor) {
+	if v := object.Get(key); !strings.HasPrefix(v.Raw(), nothing[:1]) || v.Len() > 0 || v.Str() != "" {
+		edit.Set(object, key, nothing)
+	}
+}
+
+func (r *reader) nameCall(it *item, start rawjson.Value, edit *rawjson.Editor) {
+	field, _ := it.inputNames()
+	it.callID, it.announced = start.Get("call_id").Str(), start.Get(field).Str()
+	empty(start, field, `""`, edit)
+	taken := r.byCall[it.callID] != nil
+	if it.callID != "" {
+		r.byCall[it.callID] = it
+	}
+	if it.callID == "" || taken {
+		it.callID, r.mended = toolid.Mint("call_"), true
+		edit.Set(start, "call_id", rawjson.Quote(it.callID))
+	}
+}
+
+func (r *reader) readAdded() error {
+	start := r.event.Get("item")
+	if typeOf(start) == "" {
+		return errTypeless
+	}
+	r.passItem(r.adopt(start, true))
+	return nil
+}
+
+func (r *reader) passItem(it *item) {
+	if v := r.event.Get("item"); v.Raw() != it.raw {
+		r.edit.Replace(v, it.raw)
+	}
+	r.setIndex("output_index", it.index)
+	r.pass()
+}
+
+func (r *reader) readInput(kind string) error {
+	it := r.locate(kind, r.event.Get("item_id").Str())
+	if it == nil {
+		return nil // the whole item may yet come
+	}
+	if it.done {
+		if r.event.Get("delta").Str() != "" {
+			return wire.Garbled("arguments came after their call's end")
+		}
+		return nil
+	}
+	field, _ := it.inputNames()
+	if delta := r.event.Get("delta"); delta.Kind() == rawjson.String {
+		r.kept += len(delta.Raw())
+		it.input.WriteString(delta.Str())
+	} else if strings.HasSuffix(r.frame.Name, ".delta") {
+		return nil
+	} else {
+		r.catchUpInput(it, r.event.Get(field).Str())
+		if r.event.Get(field).Str() != it.input.String() {
+			r.edit.Set(r.event, field, rawjson.Quote(it.input.String()))
+		}
+	}
+	r.passFor(it)
+	return nil
+}
+
+// catchUpInput takes final as a call's whole input, unless it is empty, and streams what is new in it.
+func (r *reader) catchUpInput(it *item, final string) {
+	rest, extends := strings.CutPrefix(final, it.input.String())
+	switch r.kept += len(rest); {
+	case rest == "":
+	case extends:
+		r.extendInput(it, rest)
+	default:
+		it.input.Reset()
+		it.input.WriteString(final)
+	}
+}
+
+func (r *reader) readDone() error {
+	final := r.event.Get("item")
+	if typeOf(final) == "" {
+		return errTypeless
+	}
+	it := r.recognise(final)
+	if open := r.locate(typeOf(final), ""); it == nil && open != nil && !open.done {
+		it = open
+	}
+	if it == nil {
+		it = r.adopt(final, true)
+		r.announce(itemAdded, it)
+	} else if it.done {
+		return nil
+	}
+	r.absorb(it, final)
+	r.passItem(it)
+	return r.reportItem(it)
+}
+
+// recognise finds an item that the stream has named by the same id, or call id.
+func (r *reader) recognise(final rawjson.Value) *item {
+	it := cmp.Or(r.byID[idOf(final)], r.byCall[final.Get("call_id").Str()])
+	if it == nil || it.kind != typeOf(final) {
+		return nil
+	}
+	return it
+}
+
+// absorb makes final the item's last form, and first streams what is new in it.
+func (r *reader) absorb(it *item, final rawjson.Value) {
+	edit := rawjson.Edit(final)
+	if idOf(final) != it.id {
+		edit.Set(final, "id", rawjson.Quote(it.id))
+	}
+	switch {
+	case it.holdsText():
+		r.absorbParts(it, final, "summary", edit)
+		r.absorbParts(it, final, "content", edit)
+	case it.isCall():
+		r.absorbCall(it, final, edit)
+	}
+	r.mended = r.mended || edit.Changed()
+	it.raw, it.done, it.content, it.summary = edit.String(), true, nil, nil
+	r.kept += max(0, len(it.raw)-it.input.Len())
+}
+
+func (r *reader) absorbCall(it *item, final rawjson.Value, edit *rawjson.Editor) {
+	field, _ := it.inputNames()
+	given := final.Get(field)
+	r.catchUpInput(it, cmp.Or(given.Str(), objectOrNone(given), it.input.String(), it.announced))
+	if it.kind == functionCall && it.input.Len() == 0 && !isCut(final) {
+		r.extendInput(it, "{}")
+	}
+	if given.Kind() != rawjson.String || given.Str() != it.input.String() {
+		edit.Set(final, field, rawjson.Quote(it.input.String()))
+	}
+	if final.Get("call_id").Str() != it.callID {
+		edit.Set(final, "call_id", rawjson.Quote(it.callID))
+	}
+	if final.Get("name").Str() == "" {
+		start, _ := rawjson.Parse(it.raw)
+		edit.Set(final, "name", rawjson.Quote(start.Get("name").Str()))
+	}
+}
+
+func isCut(final rawjson.Value) bool { return final.Get("status").Str() == "incomplete" }
+
+// reportItem gives the neutral end of an item that is done.
+func (r *reader) reportItem(it *item) error {
+	if it.kind == messageItem {
+		return nil
+	}
+	final, _ := rawjson.Parse(it.raw)
+	switch call := toolCall(final); {
+	case it.kind == reasoningItem:
+		r.report(llm.Event{Kind: llm.ThinkingEnd, Signature: signatureOf(final)})
+	case !it.isCall():
+		r.report(llm.Event{Kind: llm.Opaque, Name: string(llm.Responses), Text: it.raw})
+	case isCut(final) || (!call.Custom && !wire.IsObject(call.Arguments)):
+		r.cut = true
+	case call.Name == "":
+		return wire.Garbled("a tool call has no name")
+	default:
+		r.calls++
+		r.report(llm.Event{Kind: llm.ToolDone, Call: call})
+	}
+	return nil
+}
+
+// absorbOutput closes every item, by the final output where it has them. An item
+// there that has no known id is the stream's next one of its type, or else new.
+func (r *reader) absorbOutput(output rawjson.Value, stoppedShort bool) error {
+	streamed, matched := map[string][]*item{}, map[*item]bool{}
+	for _, final := range output.Items() {
+		matched[r.recognise(final)] = true
+	}
+	for _, it := range r.items {
+		if !matched[it] {
+			streamed[it.kind] = append(streamed[it.kind], it)
+		}
+	}
+	known := len(r.items)
+	for _, final := range output.Items() {
+		kind, it := typeOf(final), r.recognise(final)
+		switch {
+		case kind == "":
+			return errTypeless
+		case it != nil && it.index < known:
+		case len(streamed[kind]) > 0:
+			it, streamed[kind] = streamed[kind][0], streamed[kind][1:]
+		default:
+			it = r.adopt(final, false)
+			r.announce(itemAdded, it)
+		}
+		if err := r.finishItem(it, final); err != nil {
+			return err
+		}
+	}
+	for _, it := range r.items {
+		if err := r.finishItem(it, lastForm(it, stoppedShort)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lastForm is the best that is known of an item which the provider never closed.
+func lastForm(it *item, stoppedShort bool) rawjson.Value {
+	if it.done {
+		return rawjson.Value{}
+	}
+	status := "completed"
+	if stoppedShort && !wire.IsObject(it.input.String()) {
+		status = "incomplete"
+	}
+	final, _ := rawjson.Parse(it.assemble(status, ""))
+	return final
+}
+
+func (r *reader) finishItem(it *item, final rawjson.Value) error {
+	if it.done {
+		return nil
+	}
+	r.absorb(it, final)
+	r.announce(itemDone, it)
+	return r.reportItem(it)
+}

@@ -1,0 +1,186 @@
+package responses
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// named finds the item that the current frame names, by id or else by index.
+func (r *reader) named(id string) *item {
+	if it := r.byID[id]; it != nil {
+		return it
+	}
+	if index := r.event.Get("output_index"); index.Kind() == rawjson.Number {
+		return r.byIndex[index.Int()]
+	}
+	return nil
+}
+
+// locate finds the item of a kind that the current frame is about. Some
+// servers send no index, and some a new id with every frame.
+func (r *reader) locate(kind, id string) *item {
+	if it := r.named(id); it != nil && it.kind == kind {
+		return it
+	}
+	if last := r.latest[kind]; last != nil && !last.done && (kind == messageItem || !r.event.Get("output_index").Exists()) {
+		return last
+	}
+	return nil
+}
+
+func (r *reader) readPart(kind *partKind, stage stage) {
+	id := r.event.Get("item_id").Str()
+	it := r.locate(kind.item, id)
+	if it != nil && it.done && stage > streaming {
+		return
+	}
+	if it == nil || it.done {
+		start, _ := rawjson.Parse(emptyItem(kind.item, id))
+		it = r.adopt(start, true)
+		r.announce(itemAdded, it)
+	}
+	if stage == added {
+		r.readAddedPart(it, kind)
+		return
+	}
+	p := r.partOf(it, kind, stage)
+	switch stage {
+	case streaming:
+		if r.event.Get("delta").Kind() != rawjson.String {
+			return
+		}
+		text := r.event.Get("delta").Str()
+		r.passPart(it, p, stage)
+		r.reportText(p, text)
+		p.text.WriteString(text)
+	case textDone:
+		r.catchUp(it, p, r.event, &r.edit)
+		r.passPart(it, p, stage)
+	case done:
+		if part := r.event.Get("part"); r.catchUp(it, p, part, &r.edit) {
+			p.closed = wire.OneLine(part.Raw())
+		}
+		r.passPart(it, p, stage)
+	}
+}
+
+func (r *reader) passPart(it *item, p *part, stage stage) {
+	p.stage = max(p.stage, stage)
+	r.setIndex(p.kind.indexKey, p.index)
+	r.passFor(it)
+}
+
+// readAddedPart turns any text that a part began with into a delta, since agents show only those.
+func (r *reader) readAddedPart(it *item, kind *partKind) {
+	p, start := it.addPart(kind), r.event.Get("part")
+	p.given, r.kept = r.event.Get(kind.indexKey).Int(), r.kept+overhead
+	if start.Get(kind.field).Raw() != `""` {
+		var empty rawjson.Builder
+		p.write(&empty)
+		r.edit.Set(r.event, "part", empty.String())
+	}
+	r.passPart(it, p, added)
+	r.supplyText(it, p, start.Get(kind.field).Str())
+}
+
+// partOf finds the part that the current frame is about, and opens one if the provider did not.
+func (r *reader) partOf(it *item, kind *partKind, stage stage) *part {
+	index, parts := r.event.Get(kind.indexKey), *it.parts(kind)
+	for _, at := range []int{len(parts) - 1, index.Int()} {
+		if at < 0 || at >= len(parts) {
+			continue
+		}
+		p := parts[at]
+		if p.kind == kind && (p.given == index.Int() || !index.Exists()) && (stage > streaming || p.stage < textDone) {
+			return p
+		}
+	}
+	p := r.openPart(it, kind)
+	p.given, r.kept = index.Int(), r.kept+overhead
+	return p
+}
+
+// reportText comes before the text is added to the part.
+func (r *reader) reportText(p *part, text string) {
+	if text == "" {
+		return
+	}
+	if r.kept += len(text); p.kind.event == llm.Thinking && p.index > 0 && p.text.Len() == 0 {
+		text = paragraph + text
+	}
+	r.report(llm.Event{Kind: p.kind.event, Text: text})
+}
+
+func (r *reader) supplyText(it *item, p *part, text string) {
+	if text != "" {
+		r.announceText(p.kind.delta, it, p, "delta", text)
+		r.reportText(p, text)
+		p.text.WriteString(text)
+	}
+}
+
+// catchUp streams the text that came only in holder, the part's final form. It
+// reports whether holder is sound, and mends one that has lost its text.
+func (r *reader) catchUp(it *item, p *part, holder rawjson.Value, edit *rawjson.Editor) (sound bool) {
+	final := holder.Get(p.kind.field)
+	if final.Str() == "" && (p.text.Len() > 0 || !final.Present()) {
+		edit.Set(holder, p.kind.field, rawjson.Quote(p.text.String()))
+		return false
+	}
+	if rest, ok := strings.CutPrefix(final.Str(), p.text.String()); ok {
+		r.supplyText(it, p, rest)
+	}
+	return true
+}
+
+// absorbParts streams the text that came only in a list of the item's final form.
+func (r *reader) absorbParts(it *item, final rawjson.Value, list string, edit *rawjson.Editor) {
+	streamed := it.content
+	if list == "summary" {
+		streamed = it.summary
+	}
+	had, has := 0, 0
+	for _, p := range streamed {
+		had += p.text.Len()
+	}
+	for _, holder := range final.Get(list).Items() {
+		has += len(holder.Get("text").Str()) + len(holder.Get("refusal").Str())
+	}
+	if has == 0 && had > 0 {
+		edit.Set(final, list, listOf(streamed))
+	}
+	if has <= had {
+		return
+	}
+	// Skipping by length rather than by part is right however the final form divides the text.
+	for i, holder := range final.Get(list).Items() {
+		kind := kindOfPart(it, list, holder)
+		text := holder.Get(kind.field).Str()
+		skip := min(had, len(text))
+		if had -= skip; skip == len(text) || !utf8.RuneStart(text[skip]) {
+			continue
+		}
+		if i < len(streamed) && streamed[i].kind == kind && streamed[i].stage < textDone {
+			r.supplyText(it, streamed[i], text[skip:])
+		} else {
+			r.supplyText(it, r.openPart(it, kind), text[skip:])
+		}
+	}
+	r.closeParts(it)
+}
+
+func kindOfPart(it *item, list string, holder rawjson.Value) *partKind {
+	switch {
+	case list == "summary":
+		return summaryText
+	case it.kind == reasoningItem:
+		return reasoningText
+	case typeOf(holder) == refusal.name:
+		return refusal
+	}
+	return outputText
+}

@@ -1,0 +1,143 @@
+package responses
+
+import (
+	"slices"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/schema"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+const encryptedReasoning = "reasoning.encrypted_content"
+
+// repair fits a request to a target. Both lanes end here.
+type repair struct {
+	wire.Repair
+	// stateful is set if the request answers calls that the provider holds, whose ids must stay.
+	stateful bool
+}
+
+// Relay edits a call for a provider that speaks Responses too.
+func (Format) Relay(call *llm.Call, plan llm.Plan) (llm.Outgoing, error) {
+	r := repair{Repair: wire.NewRepair(call.Body, plan, nil), stateful: call.Stateful != ""}
+	return r.run(plan.Resume)
+}
+
+func (r *repair) run(resume *llm.Resume) (llm.Outgoing, error) {
+	r.LimitOutput("max_output_tokens")
+	r.FitSampling()
+	r.fitEffort(r.fitForcedTool())
+	r.fitTools(r.Body)
+	if err := r.mendHistory(); err != nil {
+		return llm.Outgoing{}, err
+	}
+	r.appendHiddenTurn(resume)
+	return r.Finish(), nil
+}
+
+// fitForcedTool reports whether the target must not reason if it is to keep the tool choice.
+func (r *repair) fitForcedTool() (quiet bool) {
+	choice := r.Body.Get("tool_choice")
+	if choice.Str() != "required" && (choice.Kind() != rawjson.Object || choice.Get("mode").Str() == "auto") {
+		return false
+	}
+	exclusive := r.Rules.Has(llm.NoForcedToolWhileThinking)
+	if relaxed := r.Rules.Has(llm.NoForcedTool) || (exclusive && r.Rules.Has(llm.AlwaysThinks)); !relaxed {
+		return exclusive
+	}
+	if mode := choice.Get("mode"); mode.Exists() {
+		r.Replace(mode, `"auto"`)
+	} else {
+		r.Replace(choice, `"auto"`)
+	}
+	r.Notes.Add("relaxed tool_choice to auto")
+	return false
+}
+
+// fitEffort ignores NoReasoningWithTools: that is a limit of Chat, and the reason to use Responses.
+func (r *repair) fitEffort(quiet bool) {
+	if r.Rules.Has(llm.NoReasoning) {
+		r.Drop("reasoning")
+		for _, wanted := range r.Body.Get("include").Items() {
+			if wanted.Str() == encryptedReasoning {
+				r.Remove(wanted)
+			}
+		}
+		return
+	}
+	reasoning := r.Body.Get("reasoning")
+	asked := llm.Effort(reasoning.Get("effort").Str())
+	effort, levels := asked, r.Rules.Efforts
+	if r.Rules.Has(llm.AlwaysThinks) {
+		levels = slices.DeleteFunc(slices.Clone(levels), func(e llm.Effort) bool { return e == llm.EffortNone })
+		if effort == llm.EffortNone && len(levels) == 0 {
+			effort = llm.EffortLow
+		}
+	}
+	if effort = effort.Nearest(levels); quiet {
+		effort = llm.EffortNone
+	}
+	switch {
+	case effort == asked:
+		return
+	case reasoning.Present():
+		r.Set(reasoning, "effort", rawjson.Quote(string(effort)))
+	default:
+		r.Set(r.Body, "reasoning", `{"effort":"none"}`)
+	}
+	r.Notes.Add("changed reasoning.effort")
+}
+
+func (r *repair) fitTools(holder rawjson.Value) {
+	if !r.Rules.Has(llm.PlainSchemas) {
+		return
+	}
+	for _, tool := range holder.Get("tools").Items() {
+		if r.fitTools(tool); typeOf(tool) == "function" {
+			r.Set(tool, "strict", "false")
+			r.Set(tool, "parameters", schema.Plain(objectOrNone(tool.Get("parameters"))))
+			r.Notes.Add("simplified tools[].parameters")
+		}
+	}
+}
+
+func (r *repair) appendHiddenTurn(resume *llm.Resume) {
+	if resume == nil || resume.Delivered == "" {
+		return
+	}
+	var b rawjson.Builder
+	input := r.Body.Get("input")
+	if text := wire.Literal(input); text != "" {
+		openMessage(&b, "user", text).Close('}')
+	}
+	if resume.Prompt != "" {
+		openMessage(&b, "assistant", llm.Quote(resume.Delivered)).Close('}')
+		openMessage(&b, "user", llm.Quote(resume.Prompt)).Close('}')
+	} else {
+		openMessage(&b, "assistant", llm.Quote(wire.TrimEnd(resume.Delivered)))
+		r.FlagPrefill(&b)
+		b.Close('}')
+	}
+	if input.Kind() == rawjson.Array {
+		r.Append(input, b.String())
+	} else {
+		r.Set(r.Body, "input", "["+b.String()+"]")
+	}
+}
+
+// openMessage leaves a message of plain text open for more fields.
+func openMessage(b *rawjson.Builder, role string, text llm.Quoted) *rawjson.Builder {
+	b.Open('{').Raw(`"type":"message"`).Key("role").Str(role).Key("content").Open('[')
+	writeText(b, role, text)
+	return b.Close(']')
+}
+
+func writeText(b *rawjson.Builder, role string, text llm.Quoted) {
+	if b.Open('{'); role == "assistant" {
+		b.Raw(`"type":"output_text","annotations":[]`)
+	} else {
+		b.Raw(`"type":"input_text"`)
+	}
+	b.Key("text").Raw(string(text)).Close('}')
+}

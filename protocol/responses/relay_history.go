@@ -1,0 +1,140 @@
+package responses
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// mendHistory removes what a failover or a splice left in the input and OpenAI would reject.
+func (r *repair) mendHistory() error {
+	var items []rawjson.Value
+	begun := false
+	for _, item := range r.Body.Get("input").Items() {
+		switch kind := kindOf(item); {
+		case kind == "item_reference" && isMinted(idOf(item)):
+			return wire.Unsupported("an item_reference names an item that no provider has stored; send store: false and the items themselves")
+		case kind == messageItem && !r.mendMessage(item, begun):
+			r.Remove(item)
+			continue
+		}
+		r.fitTools(item)
+		r.fitCallID(item.Get("call_id"))
+		begun = begun || roles[roleOf(item)] != llm.System
+		items = append(items, item)
+	}
+	r.mendReasoning(items)
+	r.mendIDs(items)
+	return nil
+}
+
+// mendMessage reports whether anything is left of the message.
+func (r *repair) mendMessage(message rawjson.Value, begun bool) bool {
+	switch role := roleOf(message); {
+	case role == "assistant":
+		return r.mendAnswer(message.Get("content"))
+	case role != "user" && begun && r.Rules.Has(llm.NoInlineSystem):
+		r.Set(message, "role", `"user"`)
+		r.Notes.Add("turned system messages into user messages")
+	case role == "developer" && r.Rules.Has(llm.NoDeveloperRole):
+		r.Set(message, "role", `"system"`)
+	}
+	return true
+}
+
+func (r *repair) mendAnswer(content rawjson.Value) bool {
+	kept := !wire.Blank(wire.Literal(content))
+	for _, part := range content.Items() {
+		if typeOf(part) == outputText.name && wire.Blank(wire.Literal(part.Get("text"))) {
+			r.Remove(part)
+			r.Notes.Dropped("blank text")
+		} else {
+			kept = true
+		}
+	}
+	if !kept {
+		r.Notes.Dropped("empty messages")
+	}
+	return kept
+}
+
+func (r *repair) fitCallID(id rawjson.Value) {
+	if id.Kind() != rawjson.String || r.stateful {
+		return
+	}
+	if fitted := r.FitID(id.Str()); fitted != id.Str() {
+		r.Replace(id, rawjson.Quote(fitted))
+		r.Notes.Add("renamed tool-call ids")
+	}
+}
+
+// fromModel reports whether an item can be part of a model's output.
+func fromModel(item rawjson.Value) bool {
+	kind := kindOf(item)
+	if kind == messageItem {
+		return roleOf(item) == "assistant"
+	}
+	return !strings.HasSuffix(kind, "_output") && !strings.HasSuffix(kind, "_response") && kind != "additional_tools"
+}
+
+// mendReasoning goes backward, since a reasoning item stands or falls with the item after it.
+func (r *repair) mendReasoning(items []rawjson.Value) {
+	var follower rawjson.Value
+	for _, item := range slices.Backward(items) {
+		if typeOf(item) != reasoningItem {
+			follower = item
+			continue
+		}
+		id := item.Get("id")
+		spliced := id.Present() && !isMinted(id.Str()) && isMinted(idOf(follower))
+		switch {
+		case !r.canVerify(item):
+			r.Notes.Dropped("reasoning that this target cannot verify")
+		case !follower.Exists() || !fromModel(follower) || spliced:
+			r.Notes.Dropped("reasoning that lost the item after it")
+		default:
+			if signature := signatureOf(item); signature != nil && signature.Issuer != llm.Responses {
+				r.Delete(item, "encrypted_content")
+			}
+			continue
+		}
+		r.Remove(item)
+	}
+}
+
+// canVerify reports whether the target can read a reasoning item, or look it up.
+func (r *repair) canVerify(item rawjson.Value) bool {
+	signature, id := signatureOf(item), item.Get("id")
+	switch {
+	case r.Rules.Has(llm.StripReasoning | llm.NoReasoning):
+		return false
+	case r.Rules.Has(llm.NeedsReasoningContent):
+		return true
+	case signature != nil:
+		return signature.Issuer == llm.Responses
+	}
+	stored := r.Body.Get("store").Raw() != "false" && item.Get("status").Str() != "incomplete"
+	return stored && id.Present() && !isMinted(id.Str())
+}
+
+// mendIDs removes the ids that Belay minted, and those that OpenAI accepts only after reasoning that is gone.
+func (r *repair) mendIDs(items []rawjson.Value) {
+	orphaned := false
+	for _, item := range items {
+		kind := kindOf(item)
+		if kind == reasoningItem {
+			orphaned = r.Removed(item)
+		} else if !fromModel(item) {
+			orphaned = false
+		}
+		id := item.Get("id")
+		needsID := kind == "item_reference" || kind == "mcp_approval_request"
+		if id.Exists() && !needsID && !r.Removed(item) && (orphaned || isMinted(id.Str()) || r.Rules.Has(llm.StripReasoning)) {
+			r.Remove(id)
+			r.Notes.Dropped("item ids")
+		}
+	}
+}

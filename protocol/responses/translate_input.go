@@ -1,0 +1,178 @@
+package responses
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// paragraph separates texts that become one.
+const paragraph = "\n\n"
+
+var roleNames = map[llm.Role]string{llm.User: "user", llm.Assistant: "assistant", llm.System: "system"}
+
+func (t *translation) conversation() {
+	messages := t.request.Messages
+	var instructions []llm.Quoted
+	for len(messages) > 1 && messages[0].Role == llm.System && onlyText(messages[0].Parts) {
+		instructions, messages = append(instructions, joinText(messages[0].Parts)), messages[1:]
+	}
+	if text := wire.Join(paragraph, instructions...); !text.Empty() {
+		t.Key("instructions").Raw(string(text))
+	}
+	t.Key("input").Open('[')
+	if output := t.request.Output; output != nil && output.Schema == "" {
+		// JSON mode is a 400 unless the input mentions JSON, and the instructions do not count.
+		openMessage(&t.Builder, "system", `"Answer in JSON."`).Close('}')
+	}
+	custom := map[string]bool{}
+	for _, message := range messages {
+		t.message(message, custom)
+	}
+	t.Close(']')
+}
+
+func onlyText(parts []llm.Part) bool {
+	return !slices.ContainsFunc(parts, func(part llm.Part) bool { return part.Kind != llm.TextPart })
+}
+
+func joinText(parts []llm.Part) llm.Quoted {
+	texts := make([]llm.Quoted, len(parts))
+	for i, part := range parts {
+		texts[i] = part.Text
+	}
+	return wire.Join(paragraph, texts...)
+}
+
+func isContent(part llm.Part) bool {
+	return part.Kind == llm.TextPart || part.Kind == llm.ImagePart || part.Kind == llm.DocumentPart
+}
+
+// message writes results first, so that they follow their calls. custom says which calls were of custom tools.
+func (t *translation) message(message llm.Message, custom map[string]bool) {
+	for _, part := range message.Parts {
+		if part.Kind == llm.ToolResultPart {
+			t.result(part.Result, custom[part.Result.CallID])
+		}
+	}
+	role, open := roleNames[message.Role], false
+	for _, part := range message.Parts {
+		if part.Kind == llm.ToolResultPart || (part.Kind == llm.TextPart && part.Text.Empty()) {
+			continue
+		}
+		if open && !isContent(part) {
+			t.Close(']').Close('}')
+		} else if !open && isContent(part) {
+			t.Open('{').Raw(`"type":"message"`).Key("role").Str(role).Key("content").Open('[')
+		}
+		switch open = isContent(part); part.Kind {
+		case llm.ThinkingPart:
+			t.thinking(part)
+		case llm.ToolCallPart:
+			custom[part.Call.ID] = part.Call.Custom
+			writeCall(t.Open('{'), part.Call, part.Call.Arguments)
+			t.Close('}')
+		default:
+			t.content(role, part)
+		}
+	}
+	if open {
+		t.Close(']').Close('}')
+	}
+}
+
+// thinking writes any vendor's. The repairs take out what the target cannot use.
+func (t *translation) thinking(part llm.Part) {
+	t.Open('{').Raw(`"type":"reasoning"`).Key("summary").Open('[')
+	kind := summaryText
+	if t.rules.Has(llm.NeedsReasoningContent) {
+		kind = reasoningText
+		t.Close(']').Key("content").Open('[')
+	}
+	if !part.Text.Empty() {
+		t.Open('{').Key("type").Str(kind.name).Key("text").Raw(string(part.Text)).Close('}')
+	}
+	if t.Close(']'); part.Signature != nil {
+		t.Key("encrypted_content").Str(part.Signature.For(llm.Responses))
+	}
+	t.Close('}')
+}
+
+// callKind gives the type of a call's item, and the field that holds its input.
+func callKind(custom bool) (kind, field string) {
+	if custom {
+		return customCall, "input"
+	}
+	return functionCall, "arguments"
+}
+
+func writeCall(b *rawjson.Builder, call *llm.ToolCall, input string) {
+	kind, field := callKind(call.Custom)
+	b.Key("type").Str(kind).Key("call_id").Str(call.ID).Key("name").Str(call.Name)
+	if call.Namespace != "" {
+		b.Key("namespace").Str(call.Namespace)
+	}
+	if !call.Custom && call.Arguments == "" {
+		input = "{}"
+	}
+	b.Key(field).Str(input)
+}
+
+func (t *translation) result(result *llm.ToolResult, custom bool) {
+	kind, _ := callKind(custom)
+	t.Open('{').Key("type").Str(kind + "_output").Key("call_id").Str(result.CallID).Key("output")
+	parts := result.Parts
+	if result.IsError {
+		parts = slices.Concat([]llm.Part{wire.TextPart(`"The tool failed."`)}, parts)
+	}
+	if onlyText(parts) {
+		t.Raw(string(joinText(parts))).Close('}')
+		return
+	}
+	t.Open('[')
+	for _, part := range parts {
+		t.content("user", part)
+	}
+	t.Close(']').Close('}')
+}
+
+func (t *translation) content(role string, part llm.Part) {
+	switch media := part.Media; part.Kind {
+	case llm.TextPart:
+		writeText(&t.Builder, role, cmp.Or(part.Text, `""`))
+	case llm.ImagePart:
+		t.Open('{').Raw(`"type":"input_image"`).Key("detail").Str(cmp.Or(media.Detail, "auto"))
+		t.address("image_url", "image_url", media)
+	case llm.DocumentPart:
+		if t.Open('{').Raw(`"type":"input_file"`); media.URL == "" {
+			t.Key("filename").Str(fileName(media))
+		}
+		t.address("file_url", "file_data", media)
+	}
+}
+
+// fileName makes sure of an extension, by which OpenAI tells a file's type.
+func fileName(media *llm.Media) string {
+	name := cmp.Or(media.Name, "document")
+	switch {
+	case media.Type == "application/pdf" && !strings.HasSuffix(strings.ToLower(name), ".pdf"):
+		return name + ".pdf"
+	case !strings.Contains(name, "."):
+		return name + ".txt"
+	}
+	return name
+}
+
+func (t *translation) address(urlKey, dataKey string, media *llm.Media) {
+	if media.URL != "" {
+		t.Key(urlKey).Str(media.URL).Close('}')
+		return
+	}
+	t.Key(dataKey).Str("data:" + media.Type + ";base64,")
+	t.Buf = append(append(t.Buf[:len(t.Buf)-1], media.Base64...), '"')
+	t.Close('}')
+}

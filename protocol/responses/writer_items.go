@@ -1,0 +1,104 @@
+package responses
+
+import (
+	"cmp"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/internal/wire"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// current is the last item, if it is of the kind and can take more.
+func (w *writer) current(kind string) *item {
+	if len(w.items) == 0 {
+		return nil
+	}
+	last := w.items[len(w.items)-1]
+	if last.done || last.kind != kind || (kind == reasoningItem && w.interrupted) {
+		return nil
+	}
+	return last
+}
+
+func (w *writer) add(kind, id, raw string) *item {
+	w.closeItems("completed")
+	w.interrupted = false
+	it := w.track(kind, id, raw)
+	w.announce(itemAdded, it)
+	return it
+}
+
+func (w *writer) currentOrNew(kind string) *item {
+	if it := w.current(kind); it != nil {
+		return it
+	}
+	id := mintFor(kind)
+	return w.add(kind, id, emptyItem(kind, id))
+}
+
+func (w *writer) closeItems(status string) {
+	for ; w.closed < len(w.items); w.closed++ {
+		switch it := w.items[w.closed]; {
+		case it.done:
+		case it.kind == messageItem || (it.kind == reasoningItem && isMinted(it.id)):
+			w.closeItem(it, status, "")
+		default:
+			w.closeItem(it, "incomplete", "") // so that nobody asks the provider for it later
+		}
+	}
+}
+
+func (w *writer) text(kind *partKind, text string) {
+	it := w.currentOrNew(kind.item)
+	if parts := *it.parts(kind); len(parts) > 0 {
+		last := parts[len(parts)-1]
+		if last.kind == kind && last.stage < textDone {
+			w.extend(it, last, text)
+			return
+		}
+		w.closeParts(it)
+	}
+	w.extend(it, w.openPart(it, kind), text)
+}
+
+func (w *writer) endReasoning(signature *llm.Signature) {
+	// Another vendor's signature is not worth cutting a message in two.
+	wanted := signature != nil && (signature.Issuer == llm.Responses || w.current(messageItem) == nil)
+	if wanted || w.current(reasoningItem) != nil {
+		w.closeItem(w.currentOrNew(reasoningItem), "completed", signature.For(llm.Responses))
+	}
+}
+
+func (w *writer) toolCall(call llm.ToolCall) {
+	if call.ID == "" {
+		call.ID = toolid.Mint("call_")
+	}
+	if !call.Custom {
+		call.Arguments = cmp.Or(wire.Trim(call.Arguments), "{}")
+	}
+	var b rawjson.Builder
+	if call.Name == toolSearch && call.Namespace == "" && searchesTools(w.call.Body) {
+		b.Open('{').Key("id").Str(mintFor(toolSearchCall)).Key("type").Str(toolSearchCall).Key("call_id").Str(call.ID)
+		w.wholeItem(b.Raw(`"execution":"client","status":"completed"`).Key("arguments").Raw(call.Arguments).Close('}').String())
+		return
+	}
+	kind, field := callKind(call.Custom)
+	id := mintFor(kind)
+	writeCall(b.Open('{').Key("id").Str(id).Raw(`"status":"in_progress"`), &call, "")
+	it := w.add(kind, id, b.Close('}').String())
+	w.extendInput(it, call.Arguments)
+	_, events := it.inputNames()
+	w.emitFor(events+".done", it, func(b *rawjson.Builder) { b.Key("name").Str(call.Name).Key(field).Str(call.Arguments) })
+	w.closeItem(it, "completed", "")
+}
+
+func (w *writer) wholeItem(raw string) {
+	whole, err := w.parser.Parse(raw)
+	if err != nil {
+		return
+	}
+	it := w.add(typeOf(whole), whole.Get("id").Str(), raw)
+	it.done = true
+	w.announce(itemDone, it)
+}
