@@ -62,8 +62,7 @@ func sentence(e *rpc.Event) string {
 	case rpc.EventFailover:
 		return trouble(e) + "; switching to " + e.Next + in(e.WaitMs) + said(e)
 	case rpc.EventWaiting:
-		return "Waiting" + when(e.WaitMs > 0, " "+Milliseconds(e.WaitMs)) + " for " + cmp.Or(e.Target, e.Route) +
-			prefixed(", which ", troubles[llm.Class(e.Class)]) + said(e)
+		return waitingLine(e)
 	case rpc.EventRecovered:
 		return "The broken answer was carried on" + prefixed(" by ", e.Target)
 	case rpc.EventBreaker:
@@ -78,6 +77,14 @@ func sentence(e *rpc.Event) string {
 		return sentences(safe.Truncate(e.Message, 4*messageLimit), when(!strings.Contains(e.Message, e.Advice), e.Advice))
 	}
 	return string(e.Type) + prefixed(" ", e.Target) + said(e)
+}
+
+func waitingLine(e *rpc.Event) string {
+	waiting := "Waiting" + when(e.WaitMs > 0, " "+Milliseconds(e.WaitMs)) + " for "
+	if e.Status == 0 && (e.Class == "" || e.Class == string(llm.ClassRateLimit)) { // no provider refused anything
+		return waiting + "a turn within the limits of " + e.Target
+	}
+	return waiting + e.Target + prefixed(", which ", troubles[llm.Class(e.Class)]) + said(e)
 }
 
 func attemptLine(e *rpc.Event) string {
