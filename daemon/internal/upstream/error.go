@@ -8,6 +8,9 @@ import (
 	"time"
 )
 
+// ErrLoop is wrapped by the error of a call that would come back to Belay.
+var ErrLoop = errors.New("is Belay's own gateway, so the call would go round in a circle")
+
 // Stage is the layer at which a call failed.
 type Stage uint8
 
@@ -55,6 +58,5 @@ func misconfigured(format string, args ...any) *Error {
 }
 
 func loop(address string) *Error {
-	return misconfigured("%s is Belay's own gateway, so the call would go round in a circle; "+
-		"set the provider's baseUrl to the provider itself", address)
+	return misconfigured("%s %w; set the provider's baseUrl to the provider itself", address, ErrLoop)
 }

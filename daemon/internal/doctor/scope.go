@@ -1,0 +1,109 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/display"
+)
+
+// scope is what a run examines.
+type scope struct {
+	targets []*config.Target
+	routes  []config.Route
+}
+
+func (s *scope) include(targets ...*config.Target) {
+	for _, target := range targets {
+		if !slices.ContainsFunc(s.targets, func(t *config.Target) bool { return t.Name == target.Name }) {
+			s.targets = append(s.targets, target)
+		}
+	}
+}
+
+func (r *run) choose(subject string) (scope, error) {
+	var s scope
+	if subject == "" {
+		s.routes = r.Settings.Routes()
+		for _, route := range s.routes {
+			s.include(route.Targets...)
+		}
+		return s, nil
+	}
+	// A provider comes before a glob such as "*", but after a route of that very name.
+	_, isRoute := r.Settings.Settings.Routes[subject]
+	if provider, found := r.Settings.Provider(subject); found && !isRoute {
+		return r.chooseAt(provider)
+	}
+	route, err := r.Settings.Resolve(subject)
+	if err != nil {
+		return s, err
+	}
+	s.include(route.Targets...)
+	if _, isRoute = r.Settings.Settings.Routes[route.Name]; isRoute || len(route.Targets) > 1 {
+		s.routes = []config.Route{route}
+	}
+	return s, nil
+}
+
+// chooseAt takes the provider's models that routes use, or else one to stand for it.
+func (r *run) chooseAt(provider *config.Provider) (scope, error) {
+	var s scope
+	for _, route := range r.Settings.Routes() {
+		for _, target := range route.Targets {
+			if target.Provider.Name == provider.Name {
+				s.include(target)
+			}
+		}
+	}
+	if len(s.targets) > 0 {
+		return s, nil
+	}
+	described := slices.Sorted(maps.Keys(r.Settings.Settings.Providers[provider.Name].Models))
+	model := cmp.Or(append(described, provider.Preset.DefaultModel)...)
+	if model == "" {
+		list := r.Prober.Models(r.ctx, r.Settings, provider)
+		if !list.Live {
+			return s, fmt.Errorf("no route uses %s, and it gave no model to try (%s)", provider.Name, list.Error)
+		}
+		model = list.Models[0].ID
+	}
+	route, err := r.Settings.Resolve(provider.Name + "/" + model)
+	s.include(route.Targets...)
+	return s, err
+}
+
+func (r *run) checkSettings(s scope, unresolved error) {
+	for _, problem := range r.Problems {
+		r.add("", "settings", failed("%s", problem.Message).
+			withFix("Correct it, and confirm with `belay config check`. Until then Belay keeps the last settings that were valid."))
+	}
+	switch {
+	case unresolved != nil:
+		r.add("", "settings", failed("%v", unresolved).withFix("Name a route, or a target as provider/model."))
+	case len(r.Problems) > 0:
+	case len(s.targets) == 0:
+		r.add("", "settings", failed("no route is set up, so there is nothing to examine").
+			withFix("Run `belay init`, or name a target: `belay doctor provider/model`."))
+	default:
+		r.add("", "settings", passed("valid; %s to examine", display.Plural(len(s.targets), "target")))
+	}
+}
+
+func checkRoute(route config.Route) verdict {
+	const fix = "Add a model from another provider to it, so that one outage cannot end a turn."
+	origins := map[string]bool{}
+	for _, target := range route.Targets {
+		origins[target.Provider.Origin] = true
+	}
+	switch provider := route.Targets[0].Provider; {
+	case len(route.Targets) == 1:
+		return warned("route %q has one provider, %s, and no fallback", route.Name, provider.Name).withFix(fix)
+	case len(origins) == 1:
+		return warned("all %d targets of route %q share one provider, %s (%s)", len(route.Targets), route.Name, provider.Name, provider.Origin).withFix(fix)
+	}
+	return passed("route %q spans %d providers", route.Name, len(origins))
+}
