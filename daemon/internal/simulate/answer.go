@@ -105,6 +105,12 @@ func (a Answer) play(x *exchange) {
 	case stalls:
 		<-x.ctx.Done()
 	case broken && a.Break.By == Cut:
+		if a.Break.After != nil {
+			select {
+			case <-a.Break.After:
+			case <-x.ctx.Done():
+			}
+		}
 		panic(http.ErrAbortHandler)
 	}
 }

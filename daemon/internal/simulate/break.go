@@ -14,6 +14,9 @@ type Break struct {
 	// it is how many of their bytes go out first, rounded up to a piece; half if 0.
 	Offset int
 	By     Means
+	// After, if set, holds a Cut back until it is closed. A client may take a cut
+	// that arrives together with the first bytes for a failure to connect.
+	After <-chan struct{}
 }
 
 // Place is a part of an answer.
