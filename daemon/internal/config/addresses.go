@@ -1,9 +1,6 @@
 package config
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/url"
@@ -12,18 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/belay-llm/belay/keystore"
 )
 
-const (
-	// Redis is the name under which the keychain holds the team's Redis password.
-	Redis = "redis"
-	// RedisVariable holds that password, and wins over the keychain.
-	RedisVariable = "BELAY_REDIS_PASSWORD"
-
-	escapeAdvice = "in a password, write @ / # ? and % as %40 %2F %23 %3F and %25"
-)
+const escapeAdvice = "in a password, write @ / # ? and % as %40 %2F %23 %3F and %25"
 
 // addresses checks the settings that name a place, and completes them.
 func (b *builder) addresses(folder string) {
@@ -74,46 +62,4 @@ func CheckListen(address string) error {
 		return fmt.Errorf(`%s is not loopback, and would let other machines spend your keys; use "127.0.0.1:%s"`, quote(address), port)
 	}
 	return nil
-}
-
-// KeyOrigin is the origin that a key stored now for a provider, or for Redis, is bound to.
-func (s *Snapshot) KeyOrigin(name string) (string, error) {
-	if name == Redis {
-		u, err := url.Parse(s.Settings.Team.RedisURL)
-		if err != nil || u.Host == "" {
-			return "", errors.New("set team.redisUrl first: the password is stored for that server only")
-		}
-		origin, _ := originOf(u)
-		return origin, nil
-	}
-	provider, err := s.Find(name)
-	if err != nil {
-		return "", err
-	}
-	return provider.Origin, provider.Usable()
-}
-
-// RedisPassword returns the password for team.redisUrl: from the URL, else
-// RedisVariable, else the keychain. With none, or no keychain, it is empty.
-func (s *Snapshot) RedisPassword(ctx context.Context, ring *keystore.Ring, env func(string) string) (keystore.Secret, error) {
-	origin, err := s.KeyOrigin(Redis)
-	if err != nil {
-		return keystore.Secret{}, err
-	}
-	u, _ := url.Parse(s.Settings.Team.RedisURL) // KeyOrigin has parsed it.
-	inURL, _ := u.User.Password()
-	if password := cmp.Or(inURL, strings.TrimRight(env(RedisVariable), "\r\n")); password != "" {
-		return keystore.Verbatim(password), nil
-	}
-	entry, err := ring.Get(ctx, Redis)
-	if errors.Is(err, keystore.ErrNotFound) || errors.Is(err, keystore.ErrUnavailable) {
-		return keystore.Secret{}, nil
-	}
-	if err == nil {
-		entry.Key, err = entry.For(origin)
-	}
-	if err != nil {
-		return keystore.Secret{}, fmt.Errorf("the Redis password: %w; run `belay key set %s`", err, Redis)
-	}
-	return entry.Key, nil
 }

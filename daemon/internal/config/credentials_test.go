@@ -148,3 +148,16 @@ func TestReadKey(t *testing.T) {
 		t.Errorf("a password became %q, %v", password.Reveal(), err)
 	}
 }
+
+func TestKeyCaveat(t *testing.T) {
+	s := mustRead(t, `{"providers.xai.apiKeyEnv": "MINE", "providers.groq.baseUrl": "relay.example"}`)
+	for _, c := range [][3]string{
+		{"openai", "sk-ant-api03-a", "a key for Anthropic, not OpenAI"}, {"xai", "xai-a", "MINE is set"},
+		{"anthropic", "sk-ant-api03-a", ""}, {"deepseek", "sk-a", ""}, {"groq", "sk-or-a", ""},
+	} {
+		p, _ := s.Provider(c[0])
+		if got := p.KeyCaveat(keystore.Clean(c[1]), environment("MINE=a")); !strings.Contains(got, c[2]) || (got == "") != (c[2] == "") {
+			t.Errorf("%s for %s gave %q", c[1], c[0], got)
+		}
+	}
+}

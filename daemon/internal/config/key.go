@@ -2,8 +2,11 @@ package config
 
 import (
 	"errors"
+	"fmt"
+	"net/url"
 	"strings"
 
+	"github.com/belay-llm/belay/daemon/internal/catalog"
 	"github.com/belay-llm/belay/daemon/internal/localtoken"
 	"github.com/belay-llm/belay/keystore"
 )
@@ -43,4 +46,45 @@ func ReadKey(name string, pasted []byte, env func(string) string) (keystore.Secr
 		return keystore.Secret{}, errors.New(mistake)
 	}
 	return key, nil
+}
+
+// KeyOrigin is the origin that a key stored now for a provider, or for Redis, is bound to.
+func (s *Snapshot) KeyOrigin(name string) (string, error) {
+	if name == Redis {
+		u, err := url.Parse(s.Settings.Team.RedisURL)
+		if err != nil || u.Host == "" {
+			return "", errors.New("set team.redisUrl first: the password is stored for that server only")
+		}
+		origin, _ := originOf(u)
+		return origin, nil
+	}
+	provider, err := s.Find(name)
+	if err != nil {
+		return "", err
+	}
+	return provider.Origin, provider.Usable()
+}
+
+// KeyOverridden reports whether apiKeyEnv holds a key, which then wins over a stored one.
+func (p *Provider) KeyOverridden(env func(string) string) bool {
+	return new(Credentials).takeVariable(env, p.settings.APIKeyEnv)
+}
+
+// KeyCaveat says why a key that was just stored may not do what the user expects, or is "".
+func (p *Provider) KeyCaveat(key keystore.Secret, env func(string) string) string {
+	if p.KeyOverridden(env) {
+		return p.settings.APIKeyEnv + " is set, and wins over the stored key"
+	}
+	owner, longest := p.Preset, len("sk-") // Too many vendors share that one.
+	for _, preset := range catalog.Presets() {
+		for _, prefix := range preset.KeyPrefixes {
+			if len(prefix) > longest && strings.HasPrefix(key.Reveal(), prefix) {
+				owner, longest = preset, len(prefix)
+			}
+		}
+	}
+	if p.atHome && owner.Name != p.Name {
+		return fmt.Sprintf("this looks like a key for %s, not %s; if it is, run `belay key delete %s`", owner.Title, p.Preset.Title, p.Name)
+	}
+	return ""
 }
