@@ -31,6 +31,15 @@ func readPiece(entry rawjson.Value) piece {
 	return p
 }
 
+// function is the object in which a piece should have had its name and arguments.
+func (p piece) function() string {
+	var b rawjson.Builder
+	if b.Open('{'); p.name != "" {
+		b.Key("name").Str(p.name)
+	}
+	return b.Key("arguments").Str(p.text).Close('}').String()
+}
+
 // pendingCall is a tool call that is arriving in pieces.
 type pendingCall struct {
 	llm.ToolCall
@@ -49,6 +58,8 @@ type calls struct {
 	byID    map[string]*pendingCall
 	// settled counts the calls that a finish has closed.
 	settled int
+	// legacy marks a function_call that the client asked for, which has no id, type or index.
+	legacy bool
 }
 
 // owner is the call that a piece continues, or nil if it starts one.
@@ -101,8 +112,11 @@ func (c *calls) add(edit *rawjson.Editor, entry rawjson.Value) (began bool, err 
 	default:
 		call.extend(edit, p)
 	}
-	if p.index != call.position {
+	if p.index != call.position && !c.legacy {
 		edit.Set(entry, "index", strconv.Itoa(call.position))
+	}
+	if p.body == entry && !c.legacy && !call.Custom {
+		edit.Set(entry, "function", p.function())
 	}
 	if p.input.Kind() == rawjson.Object {
 		edit.Replace(p.input, rawjson.Quote(p.text))
@@ -122,9 +136,11 @@ func (c *calls) begin(edit *rawjson.Editor, p *piece) *pendingCall {
 	call := &pendingCall{ToolCall: llm.ToolCall{ID: p.id, Name: p.name, Custom: p.custom}, position: len(c.list), givenID: p.id}
 	if p.id == "" || c.byID[p.id] != nil {
 		call.ID = toolid.Mint("call_")
+	}
+	if call.ID != p.id && !c.legacy {
 		edit.Set(p.entry, "id", rawjson.Quote(call.ID))
 	}
-	if !filled(p.entry.Get("type")) {
+	if !filled(p.entry.Get("type")) && !c.legacy {
 		edit.Set(p.entry, "type", callType(p.custom))
 	}
 	// Some vendors open with {} and then send the real arguments. If none come, settle supplies it.
@@ -162,73 +178,5 @@ func (call *pendingCall) extend(edit *rawjson.Editor, p piece) {
 		call.Name += p.name
 	case p.body.Get("name").Present():
 		edit.Delete(p.body, "name")
-	}
-}
-
-// settle closes the calls at a finish. It returns those that are whole, and the
-// positions of those whose arguments the client must be given as {}.
-func (c *calls) settle(stop llm.Stop) (whole []*llm.ToolCall, empty []int, err error) {
-	for _, call := range c.list[c.settled:] {
-		call.Arguments = call.arguments.String()
-		wasEmpty := strings.TrimSpace(call.Arguments) == "" && !call.Custom
-		ok, err := complete(&call.ToolCall, stop, call.position == len(c.list)-1)
-		if err != nil {
-			return nil, nil, err
-		}
-		if ok {
-			whole = append(whole, &call.ToolCall)
-		}
-		if ok && wasEmpty {
-			empty = append(empty, call.position)
-		}
-	}
-	c.settled = len(c.list)
-	return whole, empty, nil
-}
-
-// complete reports whether a call can be run. A call that cannot is an error,
-// unless the answer was stopped on purpose, in which case it is left out.
-func complete(call *llm.ToolCall, stop llm.Stop, last bool) (bool, error) {
-	cutShort := stop == llm.StopLimit || stop == llm.StopBlocked
-	blank := strings.TrimSpace(call.Arguments) == ""
-	if cutShort && last && (blank || call.Custom) {
-		return false, nil
-	}
-	if !call.Custom && (blank || call.Arguments == "null") {
-		call.Arguments = "{}"
-	}
-	arguments, _ := rawjson.Parse(call.Arguments)
-	switch {
-	case call.Name != "" && (call.Custom || arguments.Kind() == rawjson.Object):
-		return true, nil
-	case cutShort:
-		return false, nil
-	case call.Name == "":
-		return false, fmt.Errorf("%w: a tool call has no name", llm.ErrGarbled)
-	}
-	return false, fmt.Errorf("%w: a tool call's arguments are not a whole JSON object", llm.ErrUnfinished)
-}
-
-// nesting follows JSON as it arrives, to tell when it has closed without reading it again.
-type nesting struct {
-	depth                     int
-	inString, escaped, closed bool
-}
-
-func (n *nesting) scan(text string) {
-	for i := range len(text) {
-		switch c := text[i]; {
-		case n.escaped:
-			n.escaped = false
-		case c == '"':
-			n.inString = !n.inString
-		case n.inString:
-			n.escaped = c == '\\'
-		case c == '{':
-			n.depth++
-		case c == '}':
-			n.depth--
-			n.closed = n.depth == 0
-		}
 	}
 }

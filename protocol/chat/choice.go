@@ -94,15 +94,13 @@ func (r *reader) follow(edit *rawjson.Editor, c *choice, entry rawjson.Value) er
 	return nil
 }
 
-// mendRole supplies the role at the start. A repeat does no harm, so it is not worth a rewrite of every chunk.
+// mendRole sends the role exactly once: one SDK throws without it, and another joins its repeats.
 func (c *choice) mendRole(edit *rawjson.Editor, delta rawjson.Value) {
-	role := delta.Get("role")
-	if role.Str() != "assistant" && (!c.hasRole || role.Present()) {
-		if c.hasRole {
-			edit.Remove(role)
-		} else {
-			edit.Set(delta, "role", `"assistant"`)
-		}
+	switch role := delta.Get("role"); {
+	case c.hasRole && role.Present():
+		edit.Delete(delta, "role")
+	case !c.hasRole && role.Str() != "assistant":
+		edit.Set(delta, "role", `"assistant"`)
 	}
 	c.hasRole = true
 }
@@ -135,25 +133,26 @@ func (r *reader) endThinking(c *choice) {
 }
 
 func (r *reader) followCalls(edit *rawjson.Editor, c *choice, delta rawjson.Value) error {
-	add := func(edit *rawjson.Editor, entry rawjson.Value) error {
-		began, err := c.calls.add(edit, entry)
-		if began {
-			c.hasOutput, c.finished = true, false
-			r.marks = append(r.marks, llm.Event{Kind: llm.ToolBegin})
-		}
-		return err
-	}
 	for _, entry := range delta.Get("tool_calls").Items() {
-		r.kept += keptBytes(entry)
-		if err := add(edit, entry); err != nil {
+		if err := r.followCall(edit, c, entry); err != nil {
 			return err
 		}
 	}
-	if call := delta.Get("function_call"); filled(call) {
-		r.kept += keptBytes(call)
-		return add(rawjson.Edit(call), call) // for a client that asked for this form, so it stays as it is
+	if call := firstOf(delta, "function_call"); call.Exists() {
+		c.calls.legacy = true
+		return r.followCall(edit, c, call)
 	}
 	return nil
+}
+
+func (r *reader) followCall(edit *rawjson.Editor, c *choice, entry rawjson.Value) error {
+	r.kept += keptBytes(entry)
+	began, err := c.calls.add(edit, entry)
+	if began {
+		c.hasOutput, c.finished = true, false
+		r.marks = append(r.marks, llm.Event{Kind: llm.ToolBegin})
+	}
+	return err
 }
 
 // keptBytes leaves out the envelope of a piece that only continues its arguments.
@@ -183,11 +182,11 @@ func (r *reader) finish(edit *rawjson.Editor, c *choice, entry rawjson.Value, re
 	for _, call := range whole {
 		r.emit(c, llm.Event{Kind: llm.ToolDone, Call: call})
 	}
-	r.supplyArguments(edit, entry.Get("delta"), empty)
+	c.calls.supplyArguments(edit, entry.Get("delta"), empty)
 
 	given := reason
 	if stop == llm.StopToolCalls {
-		reason = finishReason(stop, true, r.legacy)
+		reason = finishReason(stop, true, c.calls.legacy)
 	}
 	if reason == c.reason { // some vendors finish after each of several calls
 		edit.Set(entry, "finish_reason", "null")
@@ -196,26 +195,4 @@ func (r *reader) finish(edit *rawjson.Editor, c *choice, entry rawjson.Value, re
 	}
 	c.finished, c.stop, c.reason = true, stop, reason
 	return nil
-}
-
-// supplyArguments sends {} for the calls that had none, which clients would fail to parse.
-func (r *reader) supplyArguments(edit *rawjson.Editor, delta rawjson.Value, positions []int) {
-	if len(positions) == 0 {
-		return
-	}
-	if r.legacy {
-		if call := delta.Get("function_call"); filled(call) {
-			edit.Set(call, "arguments", `"{}"`)
-		}
-		return
-	}
-	var b rawjson.Builder
-	for _, position := range positions {
-		b.Raw(`{"index":`).Int(position).Raw(`"function":{"arguments":"{}"}}`)
-	}
-	if list := delta.Get("tool_calls"); list.Kind() == rawjson.Array {
-		edit.Append(list, b.String())
-	} else {
-		edit.Set(delta, "tool_calls", "["+b.String()+"]")
-	}
 }

@@ -92,6 +92,12 @@ func (r *reader) finished() bool {
 func (r *reader) chunk(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
 	root, err := r.parser.Parse(frame.Data)
 	choices := root.Get("choices")
+	if isUnknown(frame.Name, root) {
+		if err != nil {
+			return dst, nil // SDKs parse every event's data, whatever its name
+		}
+		return r.relay(dst, frame.Name, frame.Data), nil
+	}
 	if failure := reportedFailure(root, choices); failure != nil {
 		return nil, failure
 	}
@@ -101,8 +107,6 @@ func (r *reader) chunk(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
 	case choices.Kind() == rawjson.Array:
 	case isPing(root.Get("type").Str()):
 		return dst, nil
-	case frame.Name != "" && frame.Name != "message" && !root.Get("usage").Present():
-		return r.relay(dst, frame.Name, frame.Data), nil
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", llm.ErrGarbled, err)
 	case root.Kind() != rawjson.Object || choices.Present():
@@ -118,6 +122,11 @@ func (r *reader) chunk(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
 		dst = r.start(dst, root)
 	}
 	return r.observe(dst, frame, root, choices)
+}
+
+// isUnknown reports whether an event is a vendor's own, with a name and nothing of a chunk.
+func isUnknown(name string, root rawjson.Value) bool {
+	return name != "" && name != "message" && name != "error" && !firstOf(root, "choices", "usage", "error").Exists()
 }
 
 func errorEvent(root rawjson.Value, data string) error {

@@ -51,11 +51,11 @@ func forClient(call *llm.ToolCall) *llm.ToolCall {
 	return &fitted
 }
 
-// Relay parses only the frames that bear on a later Write: the first, and those of tool calls.
+// Relay parses only the frames that bear on a later Write: the first, and those that open tool calls.
 func (w *writer) Relay(dst []byte, frame sse.Event) []byte {
 	if frame.Data == doneMarker {
 		w.ended = true
-	} else if !w.hasRole || strings.Contains(frame.Data, `"tool_calls"`) {
+	} else if !w.hasRole || strings.Contains(frame.Data, `tool_calls"`) && strings.Contains(frame.Data, `"type"`) {
 		w.note(frame.Data)
 	}
 	return sse.Append(dst, frame)

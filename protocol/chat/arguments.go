@@ -1,0 +1,96 @@
+package chat
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// settle closes the calls at a finish. It returns those that are whole, and the
+// positions of those whose arguments the client must be given as {}.
+func (c *calls) settle(stop llm.Stop) (whole []*llm.ToolCall, empty []int, err error) {
+	for _, call := range c.list[c.settled:] {
+		call.Arguments = call.arguments.String()
+		wasEmpty := strings.TrimSpace(call.Arguments) == "" && !call.Custom
+		ok, err := complete(&call.ToolCall, stop, call.position == len(c.list)-1)
+		if err != nil {
+			return nil, nil, err
+		}
+		if ok {
+			whole = append(whole, &call.ToolCall)
+		}
+		if ok && wasEmpty {
+			empty = append(empty, call.position)
+		}
+	}
+	c.settled = len(c.list)
+	return whole, empty, nil
+}
+
+// complete reports whether a call can be run. A call that cannot is an error,
+// unless the answer was stopped on purpose, in which case it is left out.
+func complete(call *llm.ToolCall, stop llm.Stop, last bool) (bool, error) {
+	cutShort := stop == llm.StopLimit || stop == llm.StopBlocked
+	blank := strings.TrimSpace(call.Arguments) == ""
+	if cutShort && last && (blank || call.Custom) {
+		return false, nil
+	}
+	if !call.Custom && (blank || call.Arguments == "null") {
+		call.Arguments = "{}"
+	}
+	arguments, _ := rawjson.Parse(call.Arguments)
+	switch {
+	case call.Name != "" && (call.Custom || arguments.Kind() == rawjson.Object):
+		return true, nil
+	case cutShort:
+		return false, nil
+	case call.Name == "":
+		return false, fmt.Errorf("%w: a tool call has no name", llm.ErrGarbled)
+	}
+	return false, fmt.Errorf("%w: a tool call's arguments are not a whole JSON object", llm.ErrUnfinished)
+}
+
+// supplyArguments sends {} for the calls that had no arguments, which clients would fail to parse.
+func (c *calls) supplyArguments(edit *rawjson.Editor, delta rawjson.Value, positions []int) {
+	var b rawjson.Builder
+	for _, position := range positions {
+		b.Raw(`{"index":`).Int(position).Raw(`"function":{"arguments":"{}"}}`)
+	}
+	switch list, legacy := delta.Get("tool_calls"), firstOf(delta, "function_call"); {
+	case len(positions) == 0:
+	case legacy.Exists():
+		edit.Set(legacy, "arguments", `"{}"`)
+	case c.legacy:
+		edit.Set(delta, "function_call", `{"arguments":"{}"}`)
+	case list.Kind() == rawjson.Array:
+		edit.Append(list, b.String())
+	default:
+		edit.Set(delta, "tool_calls", "["+b.String()+"]")
+	}
+}
+
+// nesting follows JSON as it arrives, to tell when it has closed without reading it again.
+type nesting struct {
+	depth                     int
+	inString, escaped, closed bool
+}
+
+func (n *nesting) scan(text string) {
+	for i := range len(text) {
+		switch c := text[i]; {
+		case n.escaped:
+			n.escaped = false
+		case c == '"':
+			n.inString = !n.inString
+		case n.inString:
+			n.escaped = c == '\\'
+		case c == '{':
+			n.depth++
+		case c == '}':
+			n.depth--
+			n.closed = n.depth == 0
+		}
+	}
+}
