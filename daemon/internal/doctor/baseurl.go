@@ -43,7 +43,7 @@ func (e *exam) misplaced(at probe.Endpoint, x probe.Exchange) bool {
 		return x.Failure.Class == llm.ClassBadResponse
 	case status/100 == 3, status == http.StatusMethodNotAllowed, status == http.StatusNotImplemented:
 		return true
-	case status == http.StatusBadRequest && isPage(x):
+	case status == http.StatusBadRequest && (isPage(x) || e.wantsTLS()):
 		return true
 	case status == http.StatusBadRequest || status == http.StatusUnauthorized:
 		// The server misses the other protocol's headers.
@@ -82,26 +82,41 @@ func (e *exam) search() verdict {
 		return failed("%s", symptom).withFix("Belay does not carry a key along such a redirect. If you trust that address, "+
 			"put it in %s. If it is a sign-in page, use the API's address instead.", e.setting("baseUrl"))
 	}
+	if e.wantsTLS() {
+		return failed("%s", symptom).withFix("The server expects TLS on this port: begin %s with https://.", e.setting("baseUrl"))
+	}
+	var likely *verdict
 	for _, guess := range e.guesses() {
 		answer := guess.Ask(e.ctx, e.model, probe.Minimal)
-		sameProtocol := guess.Protocol == e.endpoint.Protocol
-		switch {
-		case answer.Status == 0:
-			return e.notFound(symptom)
-		case sameProtocol && e.reached(guess, answer):
-			return failed("%s; %s", symptom, difference(e.endpoint.BaseURL, guess.BaseURL)).
-				withFix("Set %s to %s", e.setting("baseUrl"), e.toPaste(guess))
-		case !sameProtocol && e.reached(guess, answer) && (answer.Failure == nil || answer.Status != e.minimal.Status):
-			return failed("%s; the server speaks %s, but is entered as %s", symptom, protocolTitles[guess.Protocol], protocolTitles[e.endpoint.Protocol]).
-				withFix("Set %s to %q.", e.setting("protocol"), guess.Protocol)
+		if answer.Failure == nil {
+			return e.found(symptom, guess)
 		}
+		if answer.Status == 0 {
+			break
+		}
+		// A refusal is weaker evidence than an answer: a dashboard's own API refuses keys too.
+		refusedByAnAPI := answer.Status/100 == 4 && answer.Failure.Body != "" && !e.misplaced(guess, answer.Exchange)
+		if likely == nil && refusedByAnAPI && answer.Failure.Message != e.minimal.Failure.Message {
+			likely = new(e.found(symptom, guess))
+			likely.detail += ", to judge by what that brings: " + describe(answer.Exchange)
+		}
+	}
+	if likely != nil {
+		return *likely
 	}
 	return e.notFound(symptom)
 }
 
-// reached reports whether a guess was answered, or refused as only an API refuses.
-func (e *exam) reached(guess probe.Endpoint, answer probe.Answer) bool {
-	return answer.Failure == nil || answer.Status/100 == 4 && answer.Failure.Body != "" && !e.misplaced(guess, answer.Exchange)
+func (e *exam) wantsTLS() bool {
+	return e.minimal.Status == http.StatusBadRequest && !e.line.Encrypted() && strings.Contains(e.minimal.Body, "HTTPS")
+}
+
+func (e *exam) found(symptom string, guess probe.Endpoint) verdict {
+	if guess.Protocol != e.endpoint.Protocol {
+		return failed("%s; the server speaks %s, but is entered as %s", symptom, protocolTitles[guess.Protocol], protocolTitles[e.endpoint.Protocol]).
+			withFix("Set %s to %q.", e.setting("protocol"), guess.Protocol)
+	}
+	return failed("%s; %s", symptom, difference(e.endpoint.BaseURL, guess.BaseURL)).withFix("Set %s to %s", e.setting("baseUrl"), e.toPaste(guess))
 }
 
 func (e *exam) notFound(symptom string) verdict {
@@ -111,11 +126,9 @@ func (e *exam) notFound(symptom string) verdict {
 	}
 	switch {
 	case x.Status == http.StatusUnauthorized, x.Status == http.StatusBadRequest && !isPage(x),
-		x.Status == http.StatusNotFound && len(e.listing.Models) > 0 && !e.listed():
+		x.Status == http.StatusNotFound && !isPage(x) && len(e.listing.Models) > 0 && !e.listed():
 		// No other address or protocol did better, so the fault lies in a later layer.
 		return passed("an API answers at %s", shown(e.endpoint.BaseURL))
-	case strings.Contains(x.Body, "HTTPS") && !e.line.Encrypted():
-		return failed("%s", symptom).withFix("The server expects TLS on this port: begin %s with https://.", e.setting("baseUrl"))
 	case isPage(x) || isPage(e.listing.Exchange):
 		return failed("%s", symptom).withFix("This may be the provider's website, a dashboard or a network's sign-in page. %s", fix)
 	}

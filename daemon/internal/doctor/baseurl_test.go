@@ -30,7 +30,7 @@ func TestAWrongPathIsNamedAndItsFixWorks(t *testing.T) {
 		{llm.Responses, "/v1", "/responses", "should not end in /v1"},
 		{llm.Anthropic, "/claude", "/claude/messages", "should not end in /v1"},
 		{llm.Chat, "/v1", "/api/v1/chat/completions", "the API is at"},
-		{llm.Gemini, "/v1", "/v1beta/models/", "missing beta"},
+		{llm.Gemini, "/v1", "/v1beta/models/", "the API is at"},
 	} {
 		// Some relays answer any unknown path with their own web page.
 		for _, rest := range []http.Handler{http.NotFoundHandler(), website} {
@@ -82,6 +82,21 @@ func TestAMessagesRelayThatAsksForItsKeyHeaderFirst(t *testing.T) {
 	})).examine().fails("baseUrl", "speaks Anthropic Messages")
 }
 
+func TestADashboardsOwnLoginIsNotTakenForTheAPI(t *testing.T) {
+	mux := only(healthy(), "/v1/messages")
+	mux.HandleFunc("/api/", func(w http.ResponseWriter, _ *http.Request) {
+		http.Error(w, `{"error":{"message":"Unauthorized"}}`, http.StatusUnauthorized)
+	})
+	serving(t, mux).examine().fails("baseUrl", "speaks Anthropic Messages")
+}
+
+func TestAWrongPathIsFoundEvenWithAWrongKey(t *testing.T) {
+	provider := healthy()
+	provider.Key = "another"
+	origin := testnet.Serve(t, only(provider, "/v1/chat/completions")).URL
+	at(t, origin+"/v1/v1").examine().fails("baseUrl", "doubled /v1", "Incorrect API key")
+}
+
 func TestWhatIsNoAPI(t *testing.T) {
 	serving(t, website).examine().fails("baseUrl", "web page", "website")
 	serving(t, http.NotFoundHandler()).examine().fails("baseUrl", "404", "documentation")
@@ -96,7 +111,7 @@ func TestWhatIsNoAPI(t *testing.T) {
 	}
 
 	secure := testnet.ServeTLS(t, testnet.NewAuthority(t, "CA").Issue(host), healthy())
-	at(t, "http://"+secure.Listener.Addr().String()).examine().lacks(rpc.CheckWarn).has("stream", rpc.CheckSkip)
+	at(t, "http://"+secure.Listener.Addr().String()).examine().fails("baseUrl", "expects TLS", "https://")
 }
 
 // strict serves only the models that it lists, and refuses others as told.

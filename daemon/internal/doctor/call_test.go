@@ -86,6 +86,7 @@ func TestWhatCountsAsBuffered(t *testing.T) {
 		"all at the end":               {arriving(60, 60, 1500, 0), true},
 		"a bufferful at a time":        {arriving(60, 20, 700, 500), true},
 		"a short one, all at the end":  {arriving(4, 4, 400, 0), true},
+		"a bufferful, then the rest":   {arriving(30, 28, 1100, 80), true},
 		"steady":                       {arriving(60, 1, 500, 20), false},
 		"long thought, then steady":    {arriving(60, 1, 20_000, 10), false},
 		"long thought, then very fast": {arriving(60, 1, 3000, 3), false},

@@ -108,7 +108,7 @@ func TestCancellingBlamesNothing(t *testing.T) {
 
 func TestKeys(t *testing.T) {
 	withKey := func(key string) findings { return serving(t, healthy()).withEnv("KEY", key).examine() }
-	withKey("").fails("key", "KEY is not set", "belay key set relay")
+	withKey("").fails("key", "KEY is not set", "Set KEY")
 	withKey("\u200b"+dummyKey+"\n").warns("key", "hidden characters")
 	withKey("sk-proj-abcdefgh...wxyz").fails("key", "shortened")
 	withKey("sk–dummy–0123456789abcdef").fails("key", "outside ASCII")

@@ -77,14 +77,14 @@ func nearby(base string, protocol llm.Protocol) []string {
 
 func difference(wrong, right string) string {
 	wrong, right = shown(wrong), shown(right)
-	if missing, ok := strings.CutPrefix(right, wrong); ok {
+	if missing, ok := strings.CutPrefix(right, wrong); ok && strings.HasPrefix(missing, "/") {
 		return "the base URL is missing " + missing
 	}
 	extra, ok := strings.CutPrefix(wrong, right)
 	switch {
 	case ok && strings.HasSuffix(right, extra):
 		return "the base URL has a doubled " + extra
-	case ok:
+	case ok && strings.HasPrefix(extra, "/"):
 		return "the base URL should not end in " + extra
 	}
 	return "the API is at " + right

@@ -15,7 +15,7 @@ const sharedPrefix = "sk-"
 func (e *exam) key() verdict {
 	var err error
 	if e.endpoint, err = e.prober.Endpoint(e.ctx, e.settings, e.provider); err != nil {
-		return failed("%v", err).withFix("%s", e.keyFix())
+		return e.noKey(err.Error())
 	}
 	e.endpoint.Protocol = e.target.Protocol(llm.Chat)
 	key := e.endpoint.Credentials.Key
@@ -34,6 +34,17 @@ func (e *exam) key() verdict {
 			withFix("Set it again without them: other tools will send them, and be refused.")
 	}
 	return passed("%s", about)
+}
+
+// noKey takes apart a message of the form "cause: fix", whose fix knows whether there is a keychain.
+func (e *exam) noKey(message string) verdict {
+	cut := max(strings.LastIndex(message, ": run "), strings.LastIndex(message, "; run "), strings.LastIndex(message, ": set "),
+		strings.LastIndex(message, ": name "), strings.LastIndex(message, ": open "))
+	if cut < 0 {
+		return failed("%s", message).withFix("%s", e.keyFix())
+	}
+	fix := message[cut+2:]
+	return failed("%s", message[:cut]).withFix("%s%s.%s", strings.ToUpper(fix[:1]), fix[1:], e.keyPage())
 }
 
 func flawIn(key string) string {
@@ -103,8 +114,13 @@ func (e *exam) keyFix() string {
 	if e.endpoint.Credentials.Source == rpc.KeyEnvironment {
 		fix = "Put the right key in " + e.endpoint.Credentials.Variable + "."
 	}
-	if page := e.provider.Preset.KeyPage; page != "" && e.provider.Preset.Serves(e.provider.Origin) {
-		fix += " Keys are issued at " + page
+	return fix + e.keyPage()
+}
+
+// keyPage is a sentence to append to a fix, or "".
+func (e *exam) keyPage() string {
+	if vendor, found := e.vendor(); found {
+		return " Keys are issued at " + vendor.KeyPage
 	}
-	return fix
+	return ""
 }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -33,7 +34,7 @@ func startNginx(t *testing.T, locations string) string {
 	defer socket.Close()
 
 	dir := t.TempDir()
-	conf := fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; error_log stderr emerg; events {}
+	conf := fmt.Sprintf(`daemon off; pid nginx.pid; error_log stderr emerg; events {}
 		http {
 			access_log off;
 			client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; uwsgi_temp_path tmp; scgi_temp_path tmp;
@@ -44,6 +45,7 @@ func startNginx(t *testing.T, locations string) string {
 	}
 	nginx := exec.CommandContext(t.Context(), "nginx", "-p", dir, "-c", "nginx.conf", "-e", "stderr")
 	nginx.Env, nginx.ExtraFiles, nginx.Stderr = []string{"NGINX=3;"}, []*os.File{socket}, t.Output()
+	nginx.Cancel = func() error { return nginx.Process.Signal(syscall.SIGTERM) } // it then stops its worker
 	if err := nginx.Start(); err != nil {
 		t.Fatalf("this test needs nginx on PATH: %v", err)
 	}

@@ -23,6 +23,10 @@ func (e *exam) stream() verdict {
 	answer := e.endpoint.Ask(e.ctx, e.model, probe.Streamed)
 	pieces := display.Plural(len(answer.Arrivals), "piece")
 	if failure := answer.Failure; failure != nil {
+		if failure.Class == llm.ClassBadResponse && answer.Streamed {
+			return failed("%s, after %s", failure.Message, pieces).
+				withFix("A call that is not streamed works, so suspect a relay or proxy that rewrites streams, and tell whoever runs it.")
+		}
 		if failure.Class != llm.ClassStreamCut {
 			return e.refused(answer)
 		}
@@ -51,7 +55,7 @@ func isBuffered(arrivals []time.Duration) bool {
 		return len(arrivals) >= 3 && first >= noticeableHold
 	}
 	n := bursts(arrivals)
-	return len(arrivals) >= n*crowdedBurst && last-first >= time.Duration(n-1)*noticeableHold && first >= noticeableHold
+	return len(arrivals) >= n*crowdedBurst && last >= time.Duration(n)*noticeableHold
 }
 
 func bursts(arrivals []time.Duration) int {
