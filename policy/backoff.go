@@ -1,0 +1,34 @@
+package policy
+
+import (
+	"math"
+	"time"
+)
+
+// Backoff is the schedule of waits between calls to one target.
+type Backoff struct {
+	Base, Max      time.Duration
+	Factor, Jitter float64
+}
+
+// statedSpread is the least that a stated wait is jittered over. Jitter in
+// proportion would add minutes to a long wait, for no gain.
+const statedSpread = 2 * time.Second
+
+// Delay is the wait after a number of earlier waits. A stated wait is a floor
+// that Max does not cap. luck, from 0 to 1, scales the jitter, which only adds.
+func (b Backoff) Delay(earlier int, stated time.Duration, luck float64) time.Duration {
+	var backoff time.Duration
+	if b.Base > 0 {
+		backoff = time.Duration(min(float64(b.Base)*math.Pow(b.Factor, float64(earlier)), float64(b.Max)))
+	}
+	spread := max(backoff, min(stated, statedSpread))
+	return max(backoff, stated) + time.Duration(float64(spread)*b.Jitter*luck)
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
