@@ -1,0 +1,167 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/belay-llm/belay/policy"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+var (
+	errRetryNow    = errors.New("the user asked for a retry now")
+	errUseFallback = errors.New("the user asked for the fallback")
+	errStopping    = errors.New("the daemon is stopping")
+)
+
+// control is the part of a turn that other goroutines may see and steer.
+type control struct {
+	cancel context.CancelCauseFunc
+
+	mu          sync.Mutex
+	status      rpc.LiveRequest
+	hasFallback bool
+	// interrupt ends the wait or the call that is under way; command says why, and keeps until a step has seen it.
+	interrupt context.CancelFunc
+	command   error
+}
+
+// step starts a wait or a call that a command can cut short. end returns that command, if there was one.
+func (c *control) step(ctx context.Context) (step context.Context, end func() error) {
+	step, interrupt := context.WithCancel(ctx)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.interrupt = interrupt; c.command != nil {
+		interrupt()
+	}
+	return step, func() error {
+		interrupt()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		command := c.command
+		c.command = nil
+		return command
+	}
+}
+
+func (c *control) order(command error) {
+	if c.command = command; c.interrupt != nil {
+		c.interrupt()
+	}
+}
+
+func (t *turn) showStatus(target *target, waiting bool, until time.Time, class string) {
+	c := &t.control
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	s := &c.status
+	s.Target, s.Attempt, s.Fallback, s.Waiting, s.Until, s.Class = target.Name, t.served.Attempts, target.fallback, waiting, until, class
+	if !waiting && errors.Is(c.command, errRetryNow) {
+		c.command = nil // too late, and must not cut off the call that it asked for
+	}
+	c.hasFallback = false
+	for i := range t.targets {
+		c.hasFallback = c.hasFallback || (&t.targets[i] != target && !t.candidates[i].Out)
+	}
+}
+
+func (e *Engine) track(t *turn) (untrack func()) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.live == nil {
+		e.live = map[*turn]struct{}{}
+	}
+	e.live[t] = struct{}{}
+	return func() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		delete(e.live, t)
+	}
+}
+
+// each counts the live requests on which act, called with their lock held, had an effect.
+func (e *Engine) each(act func(*control) bool) (count int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for t := range e.live {
+		t.control.mu.Lock()
+		if act(&t.control) {
+			count++
+		}
+		t.control.mu.Unlock()
+	}
+	return count
+}
+
+// is reports whether id means this request. The empty id means every request that is waiting.
+func (c *control) is(id string) bool { return id == c.status.Request || (id == "" && c.status.Waiting) }
+
+// Cancel ends a live request, and counts those that it ended.
+func (e *Engine) Cancel(id string) int {
+	return e.each(func(c *control) bool {
+		if c.is(id) {
+			c.cancel(nil)
+		}
+		return c.is(id)
+	})
+}
+
+// Abort ends every live request, with an error that agents retry.
+func (e *Engine) Abort() {
+	e.each(func(c *control) bool {
+		c.cancel(errStopping)
+		return true
+	})
+}
+
+// RetryNow cuts a wait short. The user's own limits still hold.
+func (e *Engine) RetryNow(id string) int {
+	return e.each(func(c *control) bool {
+		applies := c.is(id) && c.status.Waiting
+		if applies {
+			c.order(errRetryNow)
+		}
+		return applies
+	})
+}
+
+// UseFallback moves a request on from the target that it is waiting for or calling.
+func (e *Engine) UseFallback(id string) int {
+	return e.each(func(c *control) bool {
+		applies := c.is(id) && c.hasFallback
+		if applies {
+			c.order(errUseFallback)
+		}
+		return applies
+	})
+}
+
+// Live lists the requests that have not ended, oldest first.
+func (e *Engine) Live() []rpc.LiveRequest {
+	live := []rpc.LiveRequest{}
+	e.each(func(c *control) bool {
+		live = append(live, c.status)
+		return true
+	})
+	slices.SortFunc(live, func(a, b rpc.LiveRequest) int { return a.Since.Compare(b.Since) })
+	return live
+}
+
+// Budgets lists what sessions have left, the poorest first, and what a new one has.
+func (e *Engine) Budgets(settings *rpc.Settings) (spent []rpc.Budget, full rpc.Budget) {
+	budget := func(session string, left policy.Retries) rpc.Budget {
+		return rpc.Budget{Session: session, Minute: left.Minute, Hour: left.Hour, Total: left.Session}
+	}
+	spent = []rpc.Budget{}
+	for session, left := range e.budgets.All(allowance(settings), time.Now()) {
+		spent = append(spent, budget(session, left))
+	}
+	slices.SortFunc(spent, func(a, b rpc.Budget) int {
+		return cmp.Or(cmp.Compare(a.Minute, b.Minute), cmp.Compare(a.Total, b.Total), cmp.Compare(a.Session, b.Session))
+	})
+	return spent, budget("", allowance(settings))
+}

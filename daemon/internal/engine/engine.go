@@ -1,0 +1,116 @@
+// Package engine is the attempt loop. Every front door hands it a request, and
+// gets one answer or one failure, however many calls that took.
+package engine
+
+import (
+	"context"
+	"encoding/hex"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/health"
+	"github.com/belay-llm/belay/daemon/internal/history"
+	"github.com/belay-llm/belay/daemon/internal/upstream"
+	"github.com/belay-llm/belay/keystore"
+	"github.com/belay-llm/belay/policy"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// Caller makes one call to a provider.
+type Caller interface {
+	Do(ctx context.Context, request upstream.Request) (*http.Response, error)
+}
+
+// Engine serves requests. Set its exported fields before the first.
+type Engine struct {
+	Board    health.Board
+	Keys     *keystore.Ring
+	Upstream Caller
+	// Publish is called on the request's goroutine, and must not block.
+	Publish func(rpc.Event)
+
+	budgets    policy.Budgets
+	signatures history.Signatures
+	repairs    recent[repairKey, llm.Rules]
+	// holders maps the id of a stored response to the target that holds it.
+	holders recent[string, string]
+
+	mu   sync.Mutex
+	live map[*turn]struct{}
+}
+
+// Request is a client's call, with what its front door knows of it.
+type Request struct {
+	// ID names the request in events.
+	ID       string
+	Call     *llm.Call
+	Settings *config.Snapshot
+	Route    config.Route
+	// Session names the retry budget. By default it is a hash of the conversation's opening.
+	Session string
+	Client  string
+	Header  http.Header
+	// Env is where keys are looked up: the daemon's environment, or a run's.
+	Env func(string) string
+	// Stream gets the answer to a call that streams.
+	Stream Stream
+	// Rebuild asks for neutral events, even from a provider of the client's protocol.
+	Rebuild bool
+}
+
+// Stream is a client that gets its answer as it comes. Its methods are never called at once.
+type Stream interface {
+	// Commit comes once, before anything else. Until then the request can still fail with a status.
+	Commit(Served)
+	Send(llm.Event)
+	KeepAlive()
+	// Flush fails if the client has gone.
+	Flush() error
+}
+
+// Served says who answered, or failed to.
+type Served struct {
+	Target            string
+	Attempts          int
+	ProviderRequestID string
+}
+
+// Reply is how a request ended.
+type Reply struct {
+	Served
+	// Body answers a call that does not stream.
+	Body  []byte
+	Usage rpc.Usage
+	// Failure is nil if the request was answered. It holds no key.
+	Failure *llm.Failure
+	// Advice is what a person can do about the failure.
+	Advice string
+}
+
+// NewID names a request.
+func NewID() string {
+	var id [6]byte
+	for i, random := 0, rand.Uint64(); i < len(id); i++ {
+		id[i] = byte(random >> (8 * i))
+	}
+	return "r" + hex.EncodeToString(id[:])
+}
+
+// Serve answers a request. It returns once nothing more will be sent to its Stream.
+func (e *Engine) Serve(ctx context.Context, request Request) Reply {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	t := newTurn(e, request, cancel, time.Now())
+	defer e.track(t)()
+
+	t.announceStart()
+	t.out.open()
+	defer t.out.close()
+	reply := t.run(ctx)
+	t.announceEnd(&reply)
+	return reply
+}

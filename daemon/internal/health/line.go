@@ -1,0 +1,187 @@
+package health
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/belay-llm/belay/policy"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// account is what configured limits belong to: a provider with one key.
+type account struct{ provider, key string }
+
+// line holds the calls that wait for one account, oldest request first.
+type line struct {
+	waiters          []*waiter
+	running          int
+	requests, tokens policy.Bucket
+	timer            *time.Timer
+	usedAt           time.Time
+}
+
+type waiter struct {
+	claim   *Claim
+	urgency policy.Urgency
+	record  *record
+	// verdict gets the permit, or nil for a refusal.
+	verdict chan *permit
+}
+
+// Rates are configured limits as rates of requests and of tokens.
+func Rates(limits rpc.Limits) (requests, tokens policy.Rate) {
+	requests = policy.Rate{PerMinute: limits.RequestsPerMinute, Burst: float64(limits.Burst)}
+	if limits.Burst == 0 {
+		requests.Burst = math.Ceil(limits.RequestsPerMinute / 60)
+	}
+	return requests, policy.Rate{PerMinute: float64(limits.TokensPerMinute), Burst: float64(limits.TokensPerMinute)}
+}
+
+func (l *Local) line(claim *Claim, now time.Time) *line {
+	key := account{claim.Provider, claim.Key}
+	if l.lines[key] == nil {
+		l.lines[key] = &line{}
+	}
+	l.lines[key].usedAt = now
+	return l.lines[key]
+}
+
+// Admit implements Board.
+func (l *Local) Admit(ctx context.Context, claim *Claim, urgency policy.Urgency, leaveAt time.Time) Permit {
+	now := l.lock()
+	q := l.line(claim, now)
+	w := &waiter{claim: claim, urgency: urgency, record: l.record(claim.Subject, now), verdict: make(chan *permit, 1)}
+	w.record.queued++
+	q.waiters = slices.Insert(q.waiters, len(q.ahead(claim)), w)
+	l.advance(q, now)
+	l.unlock()
+
+	if len(w.verdict) == 0 {
+		patience, cancel := context.WithDeadline(ctx, leaveAt)
+		defer cancel()
+		select {
+		case granted := <-w.verdict:
+			return granted.orNil()
+		case <-patience.Done():
+			l.leave(q, w)
+		}
+	}
+	return (<-w.verdict).orNil()
+}
+
+// leave takes a waiter out of the line, unless its verdict has just come.
+func (l *Local) leave(q *line, w *waiter) {
+	now := l.lock()
+	defer l.unlock()
+	if i := slices.Index(q.waiters, w); i >= 0 {
+		q.waiters = slices.Delete(q.waiters, i, i+1)
+		w.decide(nil)
+		l.advance(q, now)
+	}
+}
+
+func (w *waiter) decide(verdict *permit) {
+	w.record.queued--
+	w.verdict <- verdict
+}
+
+func (q *line) ahead(claim *Claim) []*waiter {
+	count, _ := slices.BinarySearchFunc(q.waiters, claim.Since.Add(1), func(w *waiter, since time.Time) int {
+		return w.claim.Since.Compare(since)
+	})
+	return q.waiters[:count]
+}
+
+// advance starts every call that may start. A waiter that the account's limits
+// hold back keeps all later ones waiting; one held by its own target, only that target's.
+func (l *Local) advance(q *line, now time.Time) {
+	var wakeAt time.Time
+	var accountHeld bool
+	var targetsHeld []*record
+	held := func(turnAt time.Time, busy bool) bool {
+		if turnAt.After(now) && (wakeAt.IsZero() || turnAt.Before(wakeAt)) {
+			wakeAt = turnAt
+		}
+		return busy || turnAt.After(now)
+	}
+	q.waiters = slices.DeleteFunc(q.waiters, func(w *waiter) bool {
+		switch {
+		case l.closedTo(w, now):
+			w.decide(nil)
+			return true
+		case accountHeld || slices.Contains(targetsHeld, w.record):
+		case held(w.record.turn(w.claim, now)):
+			targetsHeld = append(targetsHeld, w.record)
+		case held(q.turn(w.claim, nil, now)):
+			accountHeld = true
+		default:
+			w.decide(l.grant(q, w, now))
+			return true
+		}
+		return false
+	})
+	if q.timer != nil {
+		q.timer.Stop()
+		q.timer = nil
+	}
+	if !wakeAt.IsZero() {
+		q.timer = time.AfterFunc(wakeAt.Sub(now), func() {
+			now := l.lock()
+			defer l.unlock()
+			l.advance(q, now)
+		})
+	}
+}
+
+func (l *Local) closedTo(w *waiter, now time.Time) bool {
+	if l.overCap(w.claim) {
+		return true
+	}
+	o := w.record.health.Outlook(now, w.record.probe != nil)
+	closed := o.Probing || !o.ParkedAt.IsZero() || o.ReadyAt.After(now) || (o.Shunned && w.urgency == policy.Polite)
+	return closed && w.urgency != policy.Forced
+}
+
+// turn is when the account's configured limits allow the claim, after those ahead.
+func (q *line) turn(claim *Claim, ahead []*waiter, now time.Time) (at time.Time, busy bool) {
+	tokensAhead := 0
+	for _, w := range ahead {
+		tokensAhead += w.claim.Tokens
+	}
+	requestRate, tokenRate := Rates(claim.Limits)
+	at = latest(
+		q.requests.TurnAt(requestRate, float64(len(ahead)), 1, now),
+		q.tokens.TurnAt(tokenRate, float64(tokensAhead), float64(claim.Tokens), now),
+	)
+	return at, claim.Limits.Concurrency > 0 && q.running >= claim.Limits.Concurrency
+}
+
+// turn is when the target's learned limits allow the claim.
+func (r *record) turn(claim *Claim, now time.Time) (at time.Time, busy bool) {
+	at = latest(r.requests.TurnAt(1, now), r.tokens.TurnAt(r.uncached(claim), now))
+	size := r.window.Size(now)
+	return at, size > 0 && r.running >= size
+}
+
+func (r *record) uncached(claim *Claim) int {
+	return 1 + int(float64(claim.Tokens)*(1-r.cachedShare))
+}
+
+// prospect is what the claim would meet if it joined the line.
+func (q *line) prospect(claim *Claim, r *record, now time.Time) (at time.Time, busy bool) {
+	accountAt, accountBusy := q.turn(claim, q.ahead(claim), now)
+	targetAt, targetBusy := r.turn(claim, now)
+	if at = latest(accountAt, targetAt); !at.After(now) {
+		at = time.Time{}
+	}
+	return at, accountBusy || targetBusy
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}

@@ -1,0 +1,187 @@
+package health
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/belay-llm/belay/policy"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// Options join a Local to the rest of the daemon. Each may be left out.
+type Options struct {
+	// File keeps health over restarts.
+	File string
+	// SpentToday is the dollars that finished calls have cost.
+	SpentToday func() float64
+	// OnState is told of each change of a target's state, with no lock held.
+	OnState func(rpc.TargetStatus)
+	Warn    func(message string)
+}
+
+// Local is the Board of one machine.
+type Local struct {
+	options Options
+	saver   saver
+
+	mu       sync.Mutex
+	records  map[Subject]*record
+	lines    map[account]*line
+	inFlight float64 // dollars
+	changed  chan struct{}
+	news     []rpc.TargetStatus
+	lastSeen time.Time
+	sweepAt  int
+}
+
+// record is everything known of one Subject.
+type record struct {
+	Subject
+	health   policy.Health
+	last     *llm.Failure
+	probe    *permit
+	usedAt   time.Time
+	running  int
+	queued   int
+	unlisted bool
+
+	window           policy.Window
+	requests, tokens policy.Announced
+	// cachedShare is how much of the last prompt was read from the cache, which most token limits exempt.
+	cachedShare float64
+}
+
+// NewLocal starts a board with whatever its file remembers.
+func NewLocal(options Options) *Local {
+	l := &Local{options: options, records: map[Subject]*record{}, lines: map[account]*line{}, changed: make(chan struct{})}
+	l.load()
+	return l
+}
+
+// lock takes the lock and tells the time.
+func (l *Local) lock() time.Time {
+	l.mu.Lock()
+	now := time.Now()
+	if !l.lastSeen.IsZero() {
+		l.catchUp(now.Round(0).Sub(l.lastSeen.Round(0)) - now.Sub(l.lastSeen))
+	}
+	l.lastSeen = now
+	return now
+}
+
+// catchUp counts time that only the wall clock saw. The monotonic clock stops
+// while a laptop sleeps, and a provider's cooldown does not.
+func (l *Local) catchUp(missed time.Duration) {
+	if missed < 5*time.Second {
+		return
+	}
+	for _, r := range l.records {
+		for _, moment := range moments(&r.health) {
+			if !moment.IsZero() {
+				*moment = moment.Add(-missed)
+			}
+		}
+	}
+}
+
+func moments(h *policy.Health) []*time.Time {
+	return []*time.Time{&h.CoolUntil, &h.OpenedAt, &h.RecoverAt, &h.ProbeAt, &h.ParkedAt, &h.ParkedUntil}
+}
+
+func (l *Local) unlock() {
+	news := l.news
+	l.news = nil
+	l.mu.Unlock()
+	for _, status := range news {
+		l.options.OnState(status)
+	}
+}
+
+func (l *Local) record(subject Subject, now time.Time) *record {
+	if l.records[subject] == nil {
+		if len(l.records) >= l.sweepAt {
+			l.sweep(now)
+		}
+		l.records[subject] = &record{Subject: subject}
+	}
+	r := l.records[subject]
+	r.usedAt, r.unlisted = now, false
+	return r
+}
+
+// sweep bounds memory, since a client can name any number of targets.
+func (l *Local) sweep(now time.Time) {
+	stale := func(usedAt time.Time) bool { return now.Sub(usedAt) > time.Hour }
+	maps.DeleteFunc(l.records, func(_ Subject, r *record) bool {
+		return r.running+r.queued == 0 && stale(r.usedAt) && now.After(r.health.CoolUntil)
+	})
+	maps.DeleteFunc(l.lines, func(_ account, q *line) bool { return q.running+len(q.waiters) == 0 && stale(q.usedAt) })
+	l.sweepAt = 2*len(l.records) + 64
+}
+
+// update applies a change to a record, and spreads the word if it mattered.
+func (l *Local) update(r *record, now time.Time, change func()) {
+	health, probe, state := r.health, r.probe, r.status(now).State
+	change()
+	if r.health == health && r.probe == probe {
+		return
+	}
+	close(l.changed)
+	l.changed = make(chan struct{})
+	if r.health != health {
+		l.saveSoon()
+	}
+	if status := r.status(now); status.State != state && l.options.OnState != nil {
+		l.news = append(l.news, status)
+	}
+}
+
+// Look implements Board.
+func (l *Local) Look(claim *Claim) View {
+	now := l.lock()
+	defer l.unlock()
+	r := l.record(claim.Subject, now)
+	view := View{Outlook: r.health.Outlook(now, r.probe != nil), Last: r.last, OverCap: l.overCap(claim)}
+	view.TurnAt, view.Busy = l.line(claim, now).prospect(claim, r, now)
+	return view
+}
+
+func (l *Local) overCap(claim *Claim) bool {
+	if claim.SpendCap == nil {
+		return false
+	}
+	spent := l.inFlight
+	if l.options.SpentToday != nil {
+		spent += l.options.SpentToday()
+	}
+	return spent >= *claim.SpendCap
+}
+
+// Changed implements Board.
+func (l *Local) Changed() <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.changed
+}
+
+// Reset implements Board.
+func (l *Local) Reset(name string) (count int) {
+	now := l.lock()
+	defer l.unlock()
+	for _, r := range l.records {
+		if !r.of(name) {
+			continue
+		}
+		if status := r.status(now); status.State != rpc.StateReady || status.Failures+status.Window > 0 {
+			count++
+		}
+		l.update(r, now, func() { r.health, r.last, r.probe, r.window = policy.Health{}, nil, nil, policy.Window{} })
+		r.requests, r.tokens = policy.Announced{}, policy.Announced{}
+	}
+	for _, q := range l.lines {
+		l.advance(q, now)
+	}
+	return count
+}

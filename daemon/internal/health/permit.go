@@ -1,0 +1,117 @@
+package health
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"github.com/belay-llm/belay/policy"
+	"github.com/belay-llm/belay/policy/classify"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+type permit struct {
+	board  *Local
+	line   *line
+	record *record
+	claim  *Claim
+	began  time.Time
+
+	requestMark, tokenMark int
+}
+
+func (p *permit) orNil() Permit {
+	if p == nil {
+		return nil
+	}
+	return p
+}
+
+func (l *Local) grant(q *line, w *waiter, now time.Time) *permit {
+	r, claim := w.record, w.claim
+	p := &permit{board: l, line: q, record: r, claim: claim, began: now}
+	p.requestMark, p.tokenMark = r.requests.Take(1), r.tokens.Take(r.uncached(claim))
+	requestRate, tokenRate := Rates(claim.Limits)
+	q.requests.Take(requestRate, 1, now)
+	q.tokens.Take(tokenRate, float64(claim.Tokens), now)
+	q.running++
+	r.running++
+	l.inFlight += claim.Cost
+	if r.health.NeedsProbe() && r.probe == nil {
+		l.update(r, now, func() { r.probe = p })
+	}
+	return p
+}
+
+func (p *permit) Announced(allowance classify.Allowance) {
+	if !allowance.Requests.Known && !allowance.Tokens.Known {
+		return
+	}
+	now := p.board.lock()
+	defer p.board.unlock()
+	if b := allowance.Requests; b.Known {
+		p.record.requests.Hear(p.requestMark, b.Limit, b.Remaining, b.Reset, now)
+	}
+	if b := allowance.Tokens; b.Known {
+		p.record.tokens.Hear(p.tokenMark, b.Limit, b.Remaining, b.Reset, now)
+	}
+	p.board.advance(p.line, now)
+}
+
+func (p *permit) Output() {
+	now := p.board.lock()
+	defer p.board.unlock()
+	p.board.update(p.record, now, func() {
+		p.record.health.Output(p.began)
+		p.endProbe()
+	})
+}
+
+func (p *permit) endProbe() {
+	if p.record.probe == p {
+		p.record.probe = nil
+	}
+}
+
+func (p *permit) Close(outcome Outcome) {
+	l, r := p.board, p.record
+	now := l.lock()
+	defer l.unlock()
+	p.line.running--
+	r.running--
+	l.inFlight = max(0, l.inFlight-p.claim.Cost)
+	_, tokenRate := Rates(p.claim.Limits)
+	p.line.tokens.Take(tokenRate, float64(outcome.Usage.Prompt()+outcome.Usage.Output-p.claim.Tokens), now)
+
+	l.update(r, now, func() {
+		p.endProbe()
+		if outcome.Answered {
+			p.succeed(outcome.Usage, now)
+		} else if outcome.Failure != nil {
+			p.fail(outcome.Failure, now)
+		}
+	})
+	l.advance(p.line, now)
+}
+
+func (p *permit) succeed(usage llm.Usage, now time.Time) {
+	r := p.record
+	r.health.Succeed(p.began)
+	r.window.Succeed()
+	r.cachedShare = float64(usage.CacheRead) / float64(max(1, usage.Prompt()))
+	if !r.health.NeedsProbe() && !now.Before(r.health.CoolUntil) {
+		r.last = nil
+	}
+}
+
+func (p *permit) fail(failure *llm.Failure, now time.Time) {
+	r := p.record
+	setback := policy.Setback{Failure: failure, Began: p.began, Now: now, Crowded: r.running > 0, Luck: rand.Float64()}
+	r.health.Fail(setback, p.claim.Breaker)
+	memory := policy.Handle(failure).Memory
+	if memory == policy.Cooldown && failure.Wait == 0 && setback.Crowded {
+		r.window.Refuse(r.running, now)
+	}
+	if memory != policy.Forgotten {
+		r.last = failure
+	}
+}
