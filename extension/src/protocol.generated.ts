@@ -15,8 +15,8 @@ export interface Requests {
   "initialize": { params: InitializeParams; result: InitializeResult };
   /** Shutdown cancels this connection's requests. The daemon goes on. */
   "shutdown": { params: None; result: None | null };
-  /** DaemonStop stops the daemon. It replies once another daemon may start. */
-  "daemon/stop": { params: StopParams; result: None };
+  /** DaemonStop stops the daemon. It replies once another daemon may start, and counts the requests that are left to finish. */
+  "daemon/stop": { params: StopParams; result: Affected };
   /** GatewayToken returns the local token. */
   "gateway/token": { params: None; result: TokenResult };
   /** RunOpen issues a token with its own session and key variables, good until this connection closes. */
@@ -419,6 +419,9 @@ export interface RunParams {
   env: Record<string, string>;
   /** Model, if set, serves every request of the run whose own model names no route or target. */
   model?: string;
+  /** Token and Session reopen a run that outlived its daemon. */
+  token?: string;
+  session?: string;
 }
 
 /** RunResult is a run's way in. This connection's chat/send, doctor/run, models/list and providers/list use the run's variables too. */

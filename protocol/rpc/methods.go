@@ -21,8 +21,8 @@ const (
 	Initialize Method[InitializeParams, InitializeResult] = "initialize"
 	// Shutdown cancels this connection's requests. The daemon goes on.
 	Shutdown Method[None, *None] = "shutdown"
-	// DaemonStop stops the daemon. It replies once another daemon may start.
-	DaemonStop Method[StopParams, None] = "daemon/stop"
+	// DaemonStop stops the daemon. It replies once another daemon may start, and counts the requests that are left to finish.
+	DaemonStop Method[StopParams, Affected] = "daemon/stop"
 	// GatewayToken returns the local token.
 	GatewayToken Method[None, TokenResult] = "gateway/token"
 	// RunOpen issues a token with its own session and key variables, good until this connection closes.

@@ -56,6 +56,9 @@ type RunParams struct {
 	Env map[string]string `json:"env"`
 	// Model, if set, serves every request of the run whose own model names no route or target.
 	Model string `json:"model,omitempty"`
+	// Token and Session reopen a run that outlived its daemon.
+	Token   string `json:"token,omitempty"`
+	Session string `json:"session,omitempty"`
 }
 
 // RunResult is a run's way in. This connection's chat/send, doctor/run,

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-llm/belay/daemon/internal/client"
+	"github.com/belay-llm/belay/daemon/internal/daemon"
+	"github.com/belay-llm/belay/daemon/internal/display"
+	"github.com/belay-llm/belay/daemon/internal/paths"
+	"github.com/belay-llm/belay/daemon/internal/socket"
+	"github.com/belay-llm/belay/keystore"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+func newServeCommand() *cobra.Command {
+	options := daemon.Options{Env: os.Getenv}
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the daemon in the foreground",
+		Long:  "Run the daemon in the foreground. An interrupt lets running requests finish; a second ends them.",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return serve(cmd, options) },
+	}
+	cmd.Flags().StringVar(&options.Listen, "listen", "", "listen on this loopback `address`, not gateway.listen; port 0 picks a free one")
+	cmd.Flags().BoolVar(&options.OnDemand, "on-demand", false, "exit when unused, as a daemon that a client started does")
+	cmd.Flag("on-demand").Hidden = true
+	return cmd
+}
+
+func serve(cmd *cobra.Command, options daemon.Options) (err error) {
+	if options.Paths, err = paths.Resolve(); err != nil {
+		return err
+	}
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Ignore(syscall.SIGPIPE) // whoever read the log may leave; the agents have not
+	options.Keychain = keystore.System(options.Paths.Keychain)
+	options.OnEvent = narrate(cmd.ErrOrStderr(), options.OnDemand)
+
+	d, err := daemon.Start(options)
+	switch {
+	case errors.Is(err, socket.ErrTaken) && options.OnDemand:
+		return nil
+	case errors.Is(err, socket.ErrTaken):
+		return alreadyRunning(cmd)
+	case err != nil:
+		return err
+	}
+	fmt.Fprintln(cmd.OutOrStdout(), "listening on", d.URL())
+	for now := false; ; now = true {
+		select {
+		case <-d.Done():
+			return nil
+		case <-signals:
+			if running := d.Stop(rpc.StopParams{Now: now}); running > 0 {
+				fmt.Fprintf(cmd.ErrOrStderr(), "Letting %s finish. Interrupt again to stop now.\n", display.Plural(running, "request"))
+			}
+		}
+	}
+}
+
+func alreadyRunning(cmd *cobra.Command) error {
+	which := ""
+	if c, err := connect(cmd, client.Options{}); err == nil {
+		defer c.Close()
+		which = fmt.Sprintf(" (process %d, %s)", c.Hello.ServerInfo.PID, c.Hello.Gateway.URL)
+	}
+	return fmt.Errorf("%w%s. Use that one, end it with `belay stop`, or set BELAY_HOME for a separate one", socket.ErrTaken, which)
+}
+
+// narrate prints what is out of the ordinary, and drops lines rather than wait for a terminal.
+func narrate(out io.Writer, noticesOnly bool) func(rpc.Event) {
+	events := make(chan *rpc.Event, 256)
+	go func() {
+		for event := range events {
+			fmt.Fprintln(out, event.Time.Format(time.TimeOnly), display.EventLine(*event))
+		}
+	}()
+	return func(event rpc.Event) {
+		if event.Type == rpc.EventNotice || (!noticesOnly && (isSetback(event) || event.Type == rpc.EventFailed || event.Type == rpc.EventBreaker)) {
+			select {
+			case events <- new(event):
+			default:
+			}
+		}
+	}
+}
+
+// isSetback reports whether an event tells of a request that did not simply go through.
+func isSetback(event rpc.Event) bool {
+	switch event.Type {
+	case rpc.EventRetrying, rpc.EventFailover, rpc.EventWaiting, rpc.EventRecovered:
+		return true
+	}
+	return false
+}

@@ -1,0 +1,34 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-llm/belay/daemon/internal/client"
+	"github.com/belay-llm/belay/daemon/internal/paths"
+)
+
+// exitStatus ends a command that has already said all it has to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+func connect(cmd *cobra.Command, options client.Options) (*client.Client, error) {
+	p, err := paths.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	if options.Name == "" {
+		options.Name = cmd.CommandPath()
+	}
+	return client.Connect(cmd.Context(), p, options)
+}
+
+func printJSON(cmd *cobra.Command, v any) error {
+	encoder := json.NewEncoder(cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(v)
+}

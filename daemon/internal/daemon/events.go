@@ -1,0 +1,67 @@
+package daemon
+
+import (
+	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// publish hands an event to everything that follows them. None of those waits for a disk or a client.
+func (d *Daemon) publish(event rpc.Event) {
+	d.journal.Record(event)
+	d.usage.Record(event)
+	d.metrics.Record(event)
+	d.server.Publish(event)
+	if d.options.OnEvent != nil {
+		d.options.OnEvent(event)
+	}
+	d.alerts.Record(event)
+}
+
+func (d *Daemon) warn(topic rpc.Topic, message string) {
+	<-d.assembled
+	d.alerts.Warn(topic, message)
+}
+
+func (d *Daemon) reportStart(tokenWarning string, listenErr error) {
+	for _, warning := range append([]string{tokenWarning}, d.settings.Warnings()...) {
+		if warning != "" {
+			d.warn(rpc.TopicStorage, warning)
+		}
+	}
+	d.alerts.Problems(d.settings.Problems())
+	if listenErr != nil {
+		d.warn(rpc.TopicGateway, listenErr.Error())
+	}
+}
+
+func (d *Daemon) stateChanged(status rpc.TargetStatus) {
+	event := rpc.Event{Type: rpc.EventBreaker, Time: time.Now(), Target: status.Target, State: status.State}
+	if status.State != rpc.StateReady {
+		event.Class, event.Message = status.Class, status.Message
+	}
+	if !status.Until.IsZero() {
+		event.WaitMs = max(0, time.Until(status.Until).Round(time.Millisecond).Milliseconds())
+	}
+	d.publish(event)
+}
+
+// settingsChanged touches no running request: each keeps the snapshot that it began with.
+func (d *Daemon) settingsChanged(settings *config.Snapshot, problems []rpc.Problem) {
+	<-d.assembled
+	settings.Prefetch(d.keys)
+	before := d.door.state().Error
+	if err := d.listen(); err != nil && err.Error() != before {
+		d.warn(rpc.TopicGateway, err.Error())
+	}
+	d.alerts.Problems(problems)
+	d.server.Changed()
+}
+
+func (d *Daemon) keysChanged(provider string) {
+	d.local.Unlist(provider)
+	d.alerts.Forget(provider)
+	d.settings.Current().Prefetch(d.keys)
+	d.server.Changed()
+}

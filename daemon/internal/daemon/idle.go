@@ -1,0 +1,50 @@
+package daemon
+
+import (
+	"sync"
+	"time"
+)
+
+const idleLife = 10 * time.Minute
+
+// idleTimer fires when there has been no client and no request for idleLife. Until it is started, it only counts.
+type idleTimer struct {
+	mu    sync.Mutex
+	users int
+	timer *time.Timer
+}
+
+func (t *idleTimer) start(expire func()) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.timer = time.AfterFunc(idleLife, expire); t.users > 0 {
+		t.timer.Stop()
+	}
+}
+
+func (t *idleTimer) stop() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.timer != nil {
+		t.timer.Stop()
+		t.timer = nil
+	}
+}
+
+// hold keeps the daemon alive until release is called.
+func (t *idleTimer) hold() (release func()) {
+	t.add(1)
+	return func() { t.add(-1) }
+}
+
+func (t *idleTimer) add(users int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch t.users += users; {
+	case t.timer == nil:
+	case t.users > 0:
+		t.timer.Stop()
+	default:
+		t.timer.Reset(idleLife)
+	}
+}

@@ -1,0 +1,67 @@
+package daemon
+
+import (
+	"context"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/health"
+	"github.com/belay-llm/belay/daemon/internal/version"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// Status describes the daemon at this moment.
+func (d *Daemon) Status() rpc.Status {
+	settings := d.settings.Current()
+	status := rpc.Status{
+		Server: rpc.Program{Name: "belay", Version: version.String, PID: os.Getpid()},
+		Since:  d.since, Gateway: d.door.state(),
+		Routes: []rpc.Route{}, Targets: d.targets(settings), Requests: d.engine.Live(),
+		Spend:    rpc.Spend{Today: d.usage.SpentToday(), Cap: settings.Settings.Budget.DailySpend},
+		Problems: d.settings.Problems(),
+	}
+	for _, route := range settings.Routes() {
+		status.Routes = append(status.Routes, route.Describe())
+	}
+	status.Budgets, status.FullBudget = d.engine.Budgets(&settings.Settings)
+	return status
+}
+
+// targets lists those of the routes in their order, then any others that requests have named.
+func (d *Daemon) targets(settings *config.Snapshot) []rpc.TargetStatus {
+	known := d.local.Statuses(func(subject health.Subject) bool {
+		name, _, _ := strings.Cut(subject.Target, "/")
+		provider, found := settings.Provider(name)
+		return found && provider.Revision == subject.Revision
+	})
+	var names []string
+	for _, route := range settings.Routes() {
+		for _, target := range route.Targets {
+			names = append(names, target.Name)
+		}
+	}
+	targets, listed := []rpc.TargetStatus{}, map[string]bool{}
+	for _, name := range append(names, slices.Sorted(maps.Keys(known))...) {
+		status, found := known[name]
+		if !found {
+			status = rpc.TargetStatus{Target: name, State: rpc.StateReady}
+		}
+		if !listed[name] {
+			targets, listed[name] = append(targets, status), true
+		}
+	}
+	return targets
+}
+
+// spendIfCapped spares requests the ledger when nothing depends on it.
+func (d *Daemon) spendIfCapped() (spend rpc.Spend) {
+	if spend.Cap = d.settings.Current().Settings.Budget.DailySpend; spend.Cap != nil {
+		spend.Today = d.usage.SpentToday()
+	}
+	return spend
+}
+
+func (d *Daemon) checks() []func(context.Context) rpc.Check { return nil }

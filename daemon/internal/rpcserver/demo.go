@@ -1,0 +1,3 @@
+package rpcserver
+
+func (s *Server) serveDemo() {}
