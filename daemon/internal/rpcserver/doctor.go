@@ -2,7 +2,6 @@ package rpcserver
 
 import (
 	"context"
-	"os"
 
 	"github.com/belay-llm/belay/daemon/internal/doctor"
 	"github.com/belay-llm/belay/daemon/internal/probe"
@@ -10,7 +9,7 @@ import (
 )
 
 func (s *Server) serveDoctor() {
-	prober := probe.Prober{Client: s.Upstream, Keys: s.Keys, Env: os.Getenv}
+	prober := func(p *peer) probe.Prober { return probe.Prober{Client: s.Upstream, Keys: s.Keys, Env: p.caller().Env} }
 
 	// Runs take turns, so that one's calls cannot trip a limit for another.
 	turn := make(chan struct{}, 1)
@@ -21,19 +20,19 @@ func (s *Server) serveDoctor() {
 		case <-ctx.Done():
 			return rpc.DoctorResult{}, ctx.Err()
 		}
-		d := doctor.Doctor{Prober: prober, Settings: s.Settings.Current(), Problems: s.Settings.Problems(), Progress: p.progress(params.Token)}
+		d := doctor.Doctor{Prober: prober(p), Settings: s.Settings.Current(), Problems: s.Settings.Problems(), Progress: p.progress(params.Token)}
 		if s.Checks != nil {
 			d.Extra = s.Checks()
 		}
 		return d.Run(ctx, params.Target)
 	})
 
-	handle(s, rpc.ModelsList, func(ctx context.Context, _ *peer, params rpc.ProviderParams) (rpc.ModelList, error) {
+	handle(s, rpc.ModelsList, func(ctx context.Context, p *peer, params rpc.ProviderParams) (rpc.ModelList, error) {
 		settings := s.Settings.Current()
 		provider, err := settings.Find(params.Provider)
 		if err != nil {
 			return rpc.ModelList{}, err
 		}
-		return prober.Models(ctx, settings, provider), nil
+		return prober(p).Models(ctx, settings, provider), nil
 	})
 }

@@ -1,0 +1,140 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/display"
+	"github.com/belay-llm/belay/daemon/internal/doctor"
+	"github.com/belay-llm/belay/daemon/internal/paths"
+	"github.com/belay-llm/belay/daemon/internal/probe"
+	"github.com/belay-llm/belay/daemon/internal/upstream"
+	"github.com/belay-llm/belay/keystore"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+func doctorCommands() []*cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "doctor [TARGET]",
+		Short: "Find the layer at which calls fail",
+		Long: `Checks each target from its key to a tool call, stops at its first failure and says how to fix it.
+TARGET is provider/model, a provider or a route; without one, every route is examined.
+
+It makes three tiny calls to each target, which cost a few tokens. It uses this
+terminal's environment and needs no daemon. It exits with 1 if any check fails.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return runDoctor(cmd, strings.Join(args, ""), asJSON) },
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the checks as JSON")
+	return []*cobra.Command{cmd}
+}
+
+// runDoctor works in this process, so that it can tell why a daemon does not.
+func runDoctor(cmd *cobra.Command, subject string, asJSON bool) error {
+	places, err := paths.Resolve()
+	if err != nil {
+		return err
+	}
+	store, client := config.Read(places), upstream.New(os.Getenv)
+	defer client.Close()
+	client.SetSelf("http://" + store.Current().Settings.Gateway.Listen)
+
+	checks := cmd.OutOrStdout()
+	if asJSON {
+		checks = io.Discard
+	}
+	screen := newDoctorScreen(checks, cmd.ErrOrStderr())
+	result, err := doctor.Doctor{
+		Prober:   probe.Prober{Client: client, Keys: keystore.NewRing(keystore.System(places.Keychain)), Env: os.Getenv},
+		Settings: store.Current(),
+		Problems: store.Problems(),
+		Progress: screen.show,
+	}.Run(cmd.Context(), subject)
+	screen.clearStep()
+	if err != nil {
+		return err
+	}
+	screen.summarise(result.Checks)
+	if asJSON {
+		if err := printJSON(cmd, result); err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(result.Checks, func(check rpc.Check) bool { return check.Status == rpc.CheckFail }) {
+		return exitStatus(1)
+	}
+	return nil
+}
+
+// doctorScreen prints checks as they come. Doctor has made their text safe.
+type doctorScreen struct {
+	checks, steps io.Writer
+	colour        bool
+	// live says that steps go to a terminal, where each replaces the one before.
+	live bool
+	last *rpc.Check
+}
+
+func newDoctorScreen(checks, steps io.Writer) *doctorScreen {
+	return &doctorScreen{checks: checks, steps: steps, colour: display.StyleFor(checks).Colour, live: display.StyleFor(steps).Colour}
+}
+
+func (s *doctorScreen) show(value rpc.ProgressValue) {
+	s.clearStep()
+	switch {
+	case value.Check != nil:
+		s.check(*value.Check)
+	case s.live && value.Step != doctor.CostNotice:
+		// With wrapping off, a long step stays on the one line that clearStep clears.
+		fmt.Fprintf(s.steps, "\x1b[?7l\x1b[2m  %s…\x1b[0m\x1b[?7h", value.Step)
+	default:
+		fmt.Fprintln(s.steps, value.Step)
+	}
+}
+
+func (s *doctorScreen) clearStep() {
+	if s.live {
+		fmt.Fprint(s.steps, "\r\x1b[K")
+	}
+}
+
+func (s *doctorScreen) check(check rpc.Check) {
+	if check.Target != "" && s.last != nil && s.last.Target == check.Target && s.last.Status == rpc.CheckFail {
+		return // the layers after a failure are all skipped
+	}
+	if s.last != nil && s.last.Target != check.Target {
+		fmt.Fprintln(s.checks)
+		if check.Target != "" {
+			fmt.Fprintln(s.checks, s.paint("1", check.Target))
+		}
+	}
+	s.last = &check
+	ink := map[rpc.CheckStatus]string{rpc.CheckOK: "32", rpc.CheckWarn: "33", rpc.CheckFail: "1;31", rpc.CheckSkip: "2"}[check.Status]
+	fmt.Fprintf(s.checks, "  %s  %-10s  %s\n", s.paint(ink, fmt.Sprintf("%-4s", check.Status)), check.Name, check.Detail)
+	if check.Fix != "" {
+		fmt.Fprintf(s.checks, "%20s%s %s\n", "", s.paint("1", "Fix:"), check.Fix)
+	}
+}
+
+func (s *doctorScreen) summarise(checks []rpc.Check) {
+	count := map[rpc.CheckStatus]int{}
+	for _, check := range checks {
+		count[check.Status]++
+	}
+	fmt.Fprintf(s.checks, "\n%d passed, %s, %d failed, %d skipped.\n",
+		count[rpc.CheckOK], display.Plural(count[rpc.CheckWarn], "warning"), count[rpc.CheckFail], count[rpc.CheckSkip])
+}
+
+func (s *doctorScreen) paint(ink, text string) string {
+	if !s.colour {
+		return text
+	}
+	return "\x1b[" + ink + "m" + text + "\x1b[0m"
+}
