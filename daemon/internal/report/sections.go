@@ -64,13 +64,22 @@ func delivered(bytes int) string {
 // decisions keeps providers' words out of its sentences. It quotes those that no attempt here shows.
 func (p *page) decisions(label string, s *story, events []rpc.Event) {
 	for _, event := range events {
-		message := event.Message
-		event.Message = ""
-		p.fact(label, prose(display.EventLine(event)))
-		if event.Status != 0 && !s.shows(message) {
-			p.quote("The reason, from before this request or from Belay itself:", message)
+		p.fact(label, decision(event))
+		if event.Status != 0 && !s.shows(event.Message) {
+			p.quote("The reason, from before this request or from Belay itself:", event.Message)
 		}
 	}
+}
+
+func decision(event rpc.Event) string {
+	switch event.Type {
+	case rpc.EventDone:
+		return "The answer went to the client"
+	case rpc.EventFailed:
+		return "Gave up; the client got the error of " + prose(cmp.Or(event.Target, event.Route))
+	}
+	event.Message = ""
+	return prose(display.EventLine(event))
 }
 
 func (p *page) attempts(s *story) {

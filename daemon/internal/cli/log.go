@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-llm/belay/daemon/internal/display"
+	"github.com/belay-llm/belay/daemon/internal/journal"
+	"github.com/belay-llm/belay/daemon/internal/paths"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// newsworthy are all types of event but started and calling.
+var newsworthy = []rpc.EventType{
+	rpc.EventDone, rpc.EventAttempt, rpc.EventRetrying, rpc.EventFailover, rpc.EventWaiting, rpc.EventRecovered,
+	rpc.EventBreaker, rpc.EventFailed, rpc.EventCancelled, rpc.EventNotice,
+}
+
+// Someone who gives --since wants all of that time, as far as it can be shown in a second.
+const sinceLimit = 20_000
+
+type logOptions struct {
+	rpc.JournalParams
+	since, until      string
+	follow, all, json bool
+}
+
+func newLogCommand() *cobra.Command {
+	var o logOptions
+	cmd := &cobra.Command{
+		Use:     "log",
+		Short:   "Show attempts, retries, failovers and failures from the journal",
+		Example: "  belay log --follow\n  belay log --since 2h --class rate_limit\n  belay log --since yesterday --until 09:30 --target anthropic --json",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if o.since != "" && !cmd.Flags().Changed("limit") {
+				o.Limit = sinceLimit
+			}
+			if err := o.resolve(time.Now()); err != nil {
+				return err
+			}
+			return showLog(cmd, o)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&o.follow, "follow", "f", false, "go on showing events as they happen")
+	flags.StringVar(&o.since, "since", "", "start at this `time`: "+momentForms)
+	flags.StringVar(&o.until, "until", "", "end at this `time`")
+	flags.StringVar(&o.Request, "request", "", "show all of the request with this `id`")
+	flags.StringVar(&o.Session, "session", "", "show only the session with this `name`")
+	flags.StringVar(&o.Target, "target", "", "show only this `target`, or a provider's targets")
+	flags.StringVar(&o.Class, "class", "", "show only this `class` of failure, or any")
+	flags.IntVarP(&o.Limit, "limit", "n", journal.DefaultLimit, fmt.Sprintf("show the latest `n` events; with --since, %d", sinceLimit))
+	flags.BoolVarP(&o.all, "all", "a", false, "show routine started and calling events too")
+	flags.BoolVar(&o.json, "json", false, "print one JSON object a line")
+	return cmd
+}
+
+// resolve checks the options, and fills in the query from them.
+func (o *logOptions) resolve(now time.Time) (err error) {
+	if o.Since, _, err = parseMoment(o.since, now); err != nil {
+		return fmt.Errorf("--since: %w", err)
+	}
+	if _, o.Until, err = parseMoment(o.until, now); err != nil {
+		return fmt.Errorf("--until: %w", err)
+	}
+	classes := append(display.Classes(), journal.AnyClass)
+	switch {
+	case o.follow && o.until != "":
+		return errors.New("--follow has no end, so it does not go with --until")
+	case o.until != "" && o.Until.Before(o.Since):
+		return fmt.Errorf("--until %s is before --since %s; swap them", o.until, o.since)
+	case o.Limit < 1:
+		return fmt.Errorf("--limit is %d, but must be at least 1", o.Limit)
+	case o.Class != "" && !slices.Contains(classes, o.Class):
+		return fmt.Errorf("--class is %q, but must be one of %s", o.Class, strings.Join(classes, ", "))
+	}
+	if !o.all && o.Request == "" {
+		o.Types = newsworthy
+	}
+	return nil
+}
+
+func showLog(cmd *cobra.Command, o logOptions) error {
+	where, err := paths.Resolve()
+	if err != nil {
+		return err
+	}
+	style := display.StyleFor(cmd.OutOrStdout())
+	if o.follow {
+		return journal.Follow(cmd.Context(), where.State, o.JournalParams, eventPrinter(cmd.OutOrStdout(), style, o.json))
+	}
+	flushJournal(cmd, where)
+	events, err := journal.Query(where.State, o.JournalParams)
+	if err != nil {
+		return err
+	}
+	out := bufio.NewWriter(cmd.OutOrStdout())
+	show := eventPrinter(out, style, o.json)
+	for _, event := range events {
+		if err := show(event); err != nil {
+			return err
+		}
+	}
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	switch {
+	case len(events) == 0 && !o.json:
+		fmt.Fprintln(cmd.ErrOrStderr(), "The journal holds no such events.")
+	case len(events) == o.Limit && !cmd.Flags().Changed("limit"):
+		fmt.Fprintf(cmd.ErrOrStderr(), "These are the latest %d events; --limit shows more.\n", o.Limit)
+	}
+	return nil
+}
+
+func eventPrinter(out io.Writer, style display.Style, asJSON bool) func(rpc.Event) error {
+	if asJSON {
+		encoder := json.NewEncoder(out)
+		return func(event rpc.Event) error { return encoder.Encode(event) }
+	}
+	log := display.Log{Style: style}
+	return func(event rpc.Event) error {
+		_, err := io.WriteString(out, log.Entry(event))
+		return err
+	}
+}
