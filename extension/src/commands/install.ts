@@ -15,7 +15,10 @@ export async function installCommand(
     if (!(await vscode.window.showWarningMessage(question, { modal: true }, "Replace"))) return;
   }
   await installCopy(installation, file);
-  if (onPath) return notify("Information", `The belay command is installed as ${file}.`);
+  if (onPath) {
+    notify("Information", `The belay command is installed as ${file}.`);
+    return;
+  }
   const folder = path.dirname(file);
   terminals.description = "Puts the belay command on the PATH";
   terminals.append("PATH", path.delimiter + folder, { applyAtProcessCreation: true });

@@ -27,7 +27,10 @@ export async function connect(services: Services, agent: Agent, routeName?: stri
   const route = await chooseRoute(services, title, routeName);
   if (!route) return;
   const [{ gateway }, { token }] = await Promise.all([daemon.call("status/get", {}), daemon.call("gateway/token", {})]);
-  if (!gateway.url) return notify("Error", gateway.error ?? "", { "Open Settings": ["belay.openSettings"] });
+  if (!gateway.url) {
+    notify("Error", gateway.error ?? "", { "Open Settings": ["belay.openSettings"] });
+    return;
+  }
   const sheet = showFields(title, agent.instruction, agent.fields({ url: gateway.url, token, route }));
   awaited?.dispose();
   awaited = awaitFirstRequest(services, agent, () => sheet.hide());

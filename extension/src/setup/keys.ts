@@ -56,7 +56,10 @@ export async function setKey(services: Services, name?: string): Promise<void> {
 
 export async function deleteKey({ daemon, keys }: Services): Promise<void> {
   const stored = (await daemon.call("providers/list", {})).filter(({ key }) => key === "keychain" || key === "editor");
-  if (stored.length === 0) return notify("Information", "Belay has no stored key in use.");
+  if (stored.length === 0) {
+    notify("Information", "Belay has no stored key in use.");
+    return;
+  }
   const provider = await pickProvider(stored, "Belay: Delete Key");
   if (!provider) return;
   await Promise.all([keys.delete(provider.name), daemon.call("keys/delete", { provider: provider.name })]);

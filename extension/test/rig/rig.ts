@@ -113,14 +113,14 @@ export class Rig {
   }
 
   /** An agent's request to the gateway. It resolves at the first output. */
-  async send(model: string, { url = `${this.gateway}/v1`, token = "", session = randomUUID() as string } = {}) {
+  async send(model: string, { url = `${this.gateway}/v1`, token = "", session = "" } = {}) {
     this.token ??= (await this.belay("token")).trim();
     return fetch(`${url}/chat/completions`, {
       method: "POST",
       headers: {
         authorization: `Bearer ${token || this.token}`,
         "user-agent": "Agent/1.0",
-        "x-belay-session": session,
+        "x-belay-session": session || randomUUID(),
       },
       body: JSON.stringify({ model, stream: true, messages: [{ role: "user", content: "Mend the build." }] }),
     });

@@ -1,0 +1,58 @@
+import { afterEach, beforeEach, expect, test, vi } from "vitest";
+import { Emitter } from "vscode-jsonrpc";
+import { at, origin, statusWith } from "../../test/fixtures";
+import type { Daemon } from "../daemon/daemon";
+import type { Event } from "../protocol.generated";
+import { Monitor } from "./monitor";
+import type { Connection } from "./picture";
+
+beforeEach(() => vi.useFakeTimers({ now: origin }));
+afterEach(() => vi.useRealTimers());
+
+function watch(journal: Event[] = [], status = statusWith()) {
+  const events = new Emitter<Event>();
+  const call = vi.fn((method: string) => Promise.resolve(method === "status/get" ? status : journal));
+  const daemon = {
+    connection: { state: "connected" } as const,
+    call: call as Daemon["call"],
+    onEvent: events.event,
+    onChanged: new Emitter<void>().event,
+    onConnection: new Emitter<Connection>().event,
+  };
+  const monitor = new Monitor(daemon, (error) => expect.unreachable(String(error)));
+  return { events, call, states: () => monitor.picture.requests.map(({ state }) => state) };
+}
+
+test("a storm of events costs two questions, and silence costs none", async () => {
+  const { events, call } = watch();
+  for (let i = 0; i < 1000; i++) events.fire(at(i, "done", { request: `r${i}` }));
+  await vi.runAllTimersAsync();
+  expect(call).toHaveBeenCalledTimes(2);
+});
+
+test("a request whose last event was lost is closed from the journal", async () => {
+  const { events, states } = watch([at(5, "done")]);
+  events.fire(at(0, "calling"));
+  await vi.advanceTimersByTimeAsync(1000);
+  expect(states()).toEqual(["running"]);
+  await vi.runAllTimersAsync();
+  expect(states()).toEqual(["answered"]);
+});
+
+test("a request that died with its daemon is shown as interrupted", async () => {
+  const { events, states } = watch();
+  events.fire(at(0, "calling"));
+  await vi.runAllTimersAsync();
+  expect(states()).toEqual(["interrupted"]);
+});
+
+test("the end of a cooldown is asked about, though no event tells of it", async () => {
+  const until = new Date(origin + 60_000).toISOString();
+  const cooling = { target: "a/first", state: "cooling", until, failures: 0, running: 0, queued: 0 } as const;
+  const { events, call } = watch([], statusWith({ targets: [cooling] }));
+  events.fire(at(0, "done"));
+  await vi.advanceTimersByTimeAsync(59_000);
+  expect(call).toHaveBeenCalledTimes(1);
+  await vi.runAllTimersAsync();
+  expect(call).toHaveBeenCalledTimes(2);
+});

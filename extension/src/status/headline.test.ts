@@ -1,0 +1,86 @@
+import { expect, test } from "vitest";
+import { at, origin, statusWith } from "../../test/fixtures";
+import { History } from "../activity/history";
+import type { Picture } from "../activity/picture";
+import type { Event, TargetStatus } from "../protocol.generated";
+import { headline } from "./headline";
+import { tooltip } from "./tooltip";
+
+function picture(events: Event[], status = statusWith()): Picture {
+  const history = new History();
+  for (const event of events) history.add(event);
+  return { connection: { state: "connected" }, status, requests: history.timelines() };
+}
+
+const onFallback = { target: "b/second", fallback: true };
+const cooling: TargetStatus = {
+  target: "a/first",
+  state: "cooling",
+  class: "rate_limit",
+  until: new Date(origin + 60_000).toISOString(),
+  failures: 0,
+  running: 0,
+  queued: 0,
+};
+
+test("it is quiet, and sets no timer, while all is well", () => {
+  expect(headline(picture([at(0, "calling")]), origin)).toEqual({ icon: "link", text: "Belay" });
+});
+
+test("it counts a wait down, second by second", () => {
+  const waiting = picture([at(0, "retrying", { class: "rate_limit", waitMs: 2400 })]);
+  const shown: string[] = [];
+  for (let now: number | undefined = origin; now;) {
+    const { text, changesAt } = headline(waiting, now);
+    shown.push(`${now - origin}: ${text}`);
+    now = changesAt;
+  }
+  expect(shown).toEqual([
+    "0: Rate limited, retry in 3 s",
+    "400: Rate limited, retry in 2 s",
+    "1400: Rate limited, retry in 1 s",
+    "2400: Rate limited, waiting to retry",
+  ]);
+});
+
+test("of several waits it shows the one that ends first", () => {
+  const events = [
+    at(0, "waiting", { request: "unknown" }),
+    at(0, "retrying", { request: "late", class: "rate_limit", waitMs: 30_000 }),
+    at(0, "retrying", { request: "soon", class: "overloaded", waitMs: 12_000 }),
+  ];
+  expect(headline(picture(events), origin).text).toBe("Overloaded, retry in 12 s (3 requests)");
+});
+
+test("a wait for the user's own limits is no warning", () => {
+  const { text, tone } = headline(picture([at(0, "waiting", { waitMs: 3000 })]), origin);
+  expect([text, tone]).toEqual(["Queued, starts in 3 s", undefined]);
+});
+
+test("it names the fallback between requests too, until the preferred model is due back", () => {
+  const served = picture([at(0, "done", { ...onFallback, rescued: true })], statusWith({ targets: [cooling] }));
+  expect(headline(served, origin + 30_000)).toMatchObject({ text: "Fallback: second", changesAt: origin + 60_000 });
+  expect(headline(served, origin + 60_000).text).toBe("Belay");
+});
+
+test("a failure shows until the next answer, or for a while", () => {
+  const failed = at(0, "failed", { class: "quota" });
+  expect(headline(picture([failed]), origin)).toMatchObject({ text: "Request failed: out of credit", tone: "error" });
+  expect(headline(picture([failed]), origin + 15_000).text).toBe("Belay");
+  expect(headline(picture([failed, at(1, "done", { request: "r2" })]), origin + 2).text).toBe("Belay");
+});
+
+test("the tooltip shows the least budget that any session has left", () => {
+  const budgets = [{ session: "s1", minute: 58, hour: 400, total: 1900 }];
+  expect(tooltip(picture([], statusWith({ budgets })))).toContain("58 this minute, 400 this hour, 1,900 this session");
+});
+
+test("a model's name can add no icon and no link", () => {
+  const target = "a/$(bug)[x](command:belay.restart)";
+  const hostile = picture(
+    [at(0, "calling", { target, fallback: true })],
+    statusWith({ targets: [{ ...cooling, target }] }),
+  );
+  expect(headline(hostile, origin).text).not.toContain("$(");
+  expect(tooltip(hostile)).not.toMatch(/\$\(bug|\]\(command:belay\.restart/);
+});

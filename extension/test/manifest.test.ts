@@ -1,0 +1,46 @@
+import { existsSync, readFileSync } from "node:fs";
+import path from "node:path";
+import { expect, test } from "vitest";
+import manifest from "../../package.json";
+import { root } from "../scripts/project.mjs";
+import { standAlone } from "../scripts/readme.mjs";
+import { viewCommands } from "../src/activity/messages";
+import { tooltipCommands } from "../src/status/tooltip";
+
+const { commands, configuration, walkthroughs } = manifest.contributes;
+
+test("no setting can be set by a workspace", () => {
+  const settings = configuration.flatMap(
+    ({ properties }) => Object.entries(properties) as [string, { scope?: string }][],
+  );
+  expect(settings.length).toBeGreaterThan(10);
+  expect(settings.filter(([, { scope }]) => scope !== "application" && scope !== "machine")).toEqual([]);
+});
+
+test("no proposed API is asked for, though code-server would allow it", () => {
+  expect(manifest).not.toHaveProperty("enabledApiProposals");
+});
+
+test("every link and button names a command that exists", () => {
+  const inWalkthrough = JSON.stringify(walkthroughs).match(/(?<=command:)[\w.]+/gi) ?? [];
+  const used = [...inWalkthrough, ...tooltipCommands, ...viewCommands.map((name) => `belay.${name}`)];
+  expect(commands.map(({ command }) => command)).toEqual(expect.arrayContaining(used));
+});
+
+test("the manual lists every command", () => {
+  const manual = readFileSync(path.join(root, "docs/editor.md"), "utf8");
+  expect(commands.filter(({ title }) => !manual.includes(title))).toEqual([]);
+});
+
+test("every file that the manifest names exists", () => {
+  const files = JSON.stringify(manifest).match(/extension\/media\/[^"]+/g) ?? [];
+  expect(files).toContain(manifest.icon);
+  expect(files.filter((file) => !existsSync(path.join(root, file)))).toEqual([]);
+});
+
+test("a packaged README needs no repository", () => {
+  const readme = standAlone(`![Icon](${manifest.icon}) [Manual](docs/editor.md) [Go](https://go.dev) [Up](#top)`, root);
+  expect(readme).toMatch(
+    /^!\[Icon\]\(data:image\/png;base64,iVBOR[^)]+\) Manual \[Go\]\(https:\/\/go\.dev\) \[Up\]\(#top\)$/,
+  );
+});
