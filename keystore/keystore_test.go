@@ -284,7 +284,9 @@ func TestHandedKeyTakesTheKeychainsPlaceInMemoryOnly(t *testing.T) {
 		f := newFake(t)
 		for _, keychain := range []keystore.Keychain{nil, f} {
 			ring := keystore.NewRing(keychain)
-			ring.Provide("relay", origin, " sk-handed\n")
+			if !ring.Provide("relay", origin, "sk-handed") || ring.Provide("relay", origin, " sk-handed\n") {
+				t.Error("only the first of two equal keys is a change")
+			}
 			ring.Prefetch("relay")
 			ring.Reload()
 			wantKey(t, ring, "sk-handed")

@@ -146,15 +146,18 @@ func (r *Ring) Reload() {
 }
 
 // Provide hands over a key, which takes the keychain's place and is never
-// written anywhere. An empty key withdraws it.
-func (r *Ring) Provide(name, origin, key string) {
+// written anywhere. An empty key withdraws it. It reports whether anything changed.
+func (r *Ring) Provide(name, origin, key string) (changed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	before := r.handed[name]
 	if secret := Clean(key); secret.Empty() {
 		delete(r.handed, name)
 	} else {
 		r.handed[name] = Entry{Key: secret, Origin: origin, Handed: true}
 	}
+	after := r.handed[name]
+	return after.Origin != before.Origin || after.Key.Reveal() != before.Key.Reveal()
 }
 
 // Set stores a key for origin in the keychain, in place of any that was handed over.

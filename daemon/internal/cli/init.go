@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-llm/belay/daemon/internal/catalog"
+	"github.com/belay-llm/belay/daemon/internal/firstroute"
+	"github.com/belay-llm/belay/daemon/internal/paths"
+	"github.com/belay-llm/belay/daemon/internal/safe"
+	"github.com/belay-llm/belay/keystore"
+)
+
+func newInitCommand() *cobra.Command {
+	var ollama, lmStudio string
+	var printOnly bool
+	cmd := &cobra.Command{
+		Use:   "init",
+		Short: "Find your keys and local servers, and write a first route",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return runInit(cmd, map[string]string{"ollama": ollama, "lmstudio": lmStudio}, printOnly)
+		},
+	}
+	preset, _ := catalog.PresetNamed("lmstudio")
+	cmd.Flags().StringVar(&ollama, "ollama", firstroute.OllamaAddress(os.Getenv), "look for Ollama at this `URL`; \"\" does not look")
+	cmd.Flags().StringVar(&lmStudio, "lmstudio", preset.BaseURL, "look for LM Studio at this `URL`; \"\" does not look")
+	cmd.Flags().BoolVar(&printOnly, "print", false, "print the settings instead of writing them")
+	return cmd
+}
+
+func runInit(cmd *cobra.Command, servers map[string]string, printOnly bool) error {
+	p, err := paths.Resolve()
+	if err != nil {
+		return err
+	}
+	if _, err := os.Lstat(p.Config); err == nil && !printOnly {
+		return fmt.Errorf("%s exists already, and is left as it is; `belay init --print` shows what would be written", p.Config)
+	}
+	draft := firstroute.Find(cmd.Context(), firstroute.Search{
+		Keys: keystore.NewRing(keystore.System(p.Keychain)), Env: os.Getenv, Servers: servers,
+	})
+	for _, note := range draft.Notes {
+		remark(cmd, note)
+	}
+	switch {
+	case cmd.Context().Err() != nil:
+		return cmd.Context().Err()
+	case len(draft.Steps) == 0:
+		return errors.New("found no key and no local model, so nothing was written: run `belay key set PROVIDER`, " +
+			"set a variable such as ANTHROPIC_API_KEY, or start Ollama or LM Studio, and try again")
+	case printOnly:
+		_, err = cmd.OutOrStdout().Write(draft.Settings())
+		return err
+	}
+	if err := createSettings(p.Config, draft.Settings()); err != nil {
+		return fmt.Errorf("cannot write the settings: %w", err)
+	}
+	return printDraft(cmd, p.Config, draft)
+}
+
+func createSettings(path string, text []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
+}
+
+func printDraft(cmd *cobra.Command, path string, draft firstroute.Draft) error {
+	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Fprintf(out, "Wrote %s, with the route %q:\n\n", safe.Block(path), firstroute.Name)
+	for i, step := range draft.Steps {
+		fmt.Fprintf(out, "  %d. %s\t%s\n", i+1, safe.Line(step.Target()), step.Reason)
+	}
+	fmt.Fprintln(out)
+	if len(draft.Steps) == 1 {
+		fmt.Fprintln(out, "It has no fallback yet: add a model of another vendor.")
+	}
+	if i := slices.IndexFunc(draft.Steps, func(step firstroute.Step) bool { return step.Variable != "" }); i >= 0 {
+		fmt.Fprintf(out, "An editor may not see this shell's variables; `belay key set %s` keeps a key in the keychain.\n", draft.Steps[i].Provider)
+	}
+	fmt.Fprintln(out, "Next: `belay doctor` tries each model, and `belay run -- cline` starts an agent on the route.")
+	return out.Flush()
+}

@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/belay-llm/belay/daemon/internal/client"
+	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/paths"
+	"github.com/belay-llm/belay/keystore"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+func newKeyCommand() *cobra.Command {
+	set := &cobra.Command{
+		Use:   "set PROVIDER",
+		Short: "Store a key, from a hidden prompt or standard input",
+		Long: "Store a key, from a hidden prompt or standard input. It is only ever sent to the origin\n" +
+			"that the provider has now. The name \"redis\" stores the password for team.redisUrl.",
+		Args: oneProvider,
+		RunE: withKeychain(keychainCommand.set),
+	}
+	remove := &cobra.Command{
+		Use:        "delete PROVIDER",
+		Short:      "Remove a stored key",
+		SuggestFor: []string{"rm", "remove", "unset"},
+		Args:       oneProvider,
+		RunE:       withKeychain(keychainCommand.delete),
+	}
+	return commandGroup("key", "Keep providers' keys in the OS keychain", set, newKeyListCommand(), remove)
+}
+
+func oneProvider(cmd *cobra.Command, args []string) error {
+	switch {
+	case len(args) == 0:
+		return fmt.Errorf("name a provider, as in `%s anthropic`; `belay key list` shows them", cmd.CommandPath())
+	case len(args) > 1:
+		return errors.New("give only the provider's name: a key is never an argument, where other programs and the shell's history would see it")
+	}
+	return nil
+}
+
+// keychainCommand works on the keychain directly, so that it needs no daemon.
+type keychainCommand struct {
+	cmd   *cobra.Command
+	paths paths.Paths
+	store *config.Store
+	ring  *keystore.Ring
+}
+
+func withKeychain(run func(k keychainCommand, name string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		p, err := paths.Resolve()
+		if err != nil {
+			return err
+		}
+		k := keychainCommand{cmd, p, config.Read(p), keystore.NewRing(keystore.System(p.Keychain))}
+		for _, warning := range k.store.Warnings() {
+			remark(cmd, warning)
+		}
+		return run(k, append(args, "")[0])
+	}
+}
+
+func (k keychainCommand) set(name string) error {
+	if err := config.Error(k.store.Problems()); err != nil {
+		return fmt.Errorf("a key is stored for its provider's address, so mend the settings first:\n%w", err)
+	}
+	settings := k.store.Current()
+	origin, err := settings.KeyOrigin(name)
+	if err != nil {
+		return err
+	}
+	noun, variableAdvice := "key", "set "+config.RedisVariable+" where Belay starts"
+	provider, isProvider := settings.Provider(name)
+	if isProvider {
+		variableAdvice = provider.VariableAdvice()
+	} else {
+		noun = "password"
+	}
+	pasted, err := readHidden(k.cmd, fmt.Sprintf("Paste the %s for %s (%s); it stays hidden: ", noun, name, origin))
+	if err != nil {
+		return err
+	}
+	key, err := config.ReadKey(name, pasted, os.Getenv)
+	if err != nil {
+		return fmt.Errorf("nothing was stored: %w", err)
+	}
+	if err := k.ring.Set(k.cmd.Context(), name, origin, key); errors.Is(err, keystore.ErrUnavailable) {
+		return fmt.Errorf("%w. To do without it, %s", err, variableAdvice)
+	} else if err != nil {
+		return err
+	}
+	if isProvider {
+		noun += " " + key.Hint()
+		remark(k.cmd, provider.KeyCaveat(key, os.Getenv))
+	}
+	k.tellDaemon()
+	_, err = fmt.Fprintf(k.cmd.OutOrStdout(), "Stored the %s for %s. It is sent only to %s.\n", noun, name, origin)
+	return err
+}
+
+// delete takes any name, since the provider may be gone from the settings.
+func (k keychainCommand) delete(name string) error {
+	err := k.ring.Delete(k.cmd.Context(), name)
+	if errors.Is(err, keystore.ErrNotFound) {
+		if _, err := k.store.Current().Find(name); err != nil && name != config.Redis {
+			return err
+		}
+		return fmt.Errorf("the keychain has no key for %s; `belay key list` shows where each key comes from", name)
+	}
+	if err != nil {
+		return err
+	}
+	k.tellDaemon()
+	_, err = fmt.Fprintf(k.cmd.OutOrStdout(), "Deleted the key for %s.\n", name)
+	return err
+}
+
+func (k keychainCommand) tellDaemon() {
+	if _, err := askRunningDaemon(k.cmd, k.paths, rpc.KeysReload); err != nil && !errors.Is(err, client.ErrNoDaemon) {
+		remark(k.cmd, fmt.Sprintf("the running daemon was not told (%v); restart it with `belay stop`", err))
+	}
+}
+
+// readHidden reads a line from a terminal without showing it, or else all of standard input.
+func readHidden(cmd *cobra.Command, prompt string) ([]byte, error) {
+	in, ok := cmd.InOrStdin().(*os.File)
+	if !ok || !term.IsTerminal(int(in.Fd())) {
+		return io.ReadAll(io.LimitReader(cmd.InOrStdin(), config.MaxKeySize+1))
+	}
+	// In raw mode Ctrl-C cannot leave the echo off, and macOS does not cut a line at 1024 bytes.
+	state, err := term.MakeRaw(int(in.Fd()))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = term.Restore(int(in.Fd()), state) }()
+	line, err := term.NewTerminal(struct {
+		io.Reader
+		io.Writer
+	}{in, cmd.ErrOrStderr()}, "").ReadPassword(prompt)
+	if errors.Is(err, io.EOF) {
+		fmt.Fprint(cmd.ErrOrStderr(), "\r\n")
+		return nil, exitStatus(130)
+	}
+	return []byte(line), err
+}

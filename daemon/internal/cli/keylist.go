@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/safe"
+	"github.com/belay-llm/belay/keystore"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+func newKeyListCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "list [PROVIDER]",
+		Short:   "Show where each provider's key comes from, as this terminal sees it",
+		Aliases: []string{"ls"},
+		Args:    cobra.MaximumNArgs(1),
+		RunE: withKeychain(func(k keychainCommand, name string) error {
+			providers, err := k.list(name)
+			switch {
+			case err != nil:
+				return err
+			case asJSON:
+				return printJSON(k.cmd, providers)
+			}
+			return printKeys(k.cmd, providers, name != "")
+		}),
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the providers as JSON")
+	return cmd
+}
+
+// list describes the provider with that name, or all of them.
+func (k keychainCommand) list(name string) ([]rpc.Provider, error) {
+	ctx, settings := k.cmd.Context(), k.store.Current()
+	for _, problem := range k.store.Problems() {
+		remark(k.cmd, problem.Message)
+	}
+	if name != "" {
+		if _, err := settings.KeyOrigin(name); err != nil {
+			return nil, err
+		}
+	}
+	// This also waits out a slow first answer, which a request with another key would not.
+	if _, err := k.ring.Get(ctx, cmp.Or(name, settings.Providers()[0].Name)); errors.Is(err, keystore.ErrUnavailable) {
+		remark(k.cmd, err.Error())
+	}
+	// Only a running daemon knows the keys that an editor handed over.
+	running, _ := askRunningDaemon(k.cmd, k.paths, rpc.ProvidersList)
+	var providers []rpc.Provider
+	for _, provider := range settings.Providers() {
+		if name != "" && name != provider.Name {
+			continue
+		}
+		described := provider.Describe(ctx, k.ring, os.Getenv)
+		handed := slices.IndexFunc(running, func(p rpc.Provider) bool { return p.Name == provider.Name && p.Key == rpc.KeyEditor })
+		if handed >= 0 && !provider.KeyOverridden(os.Getenv) {
+			described = running[handed]
+		}
+		providers = append(providers, described)
+	}
+	if settings.Settings.Team.RedisURL != "" && cmp.Or(name, config.Redis) == config.Redis {
+		providers = append(providers, settings.DescribeRedis(ctx, k.ring, os.Getenv))
+	}
+	return providers, nil
+}
+
+func printKeys(cmd *cobra.Command, providers []rpc.Provider, all bool) error {
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	var rows, problems, unused []string
+	for _, p := range providers {
+		if !all && !p.Configured && p.KeyHint == "" {
+			unused = append(unused, p.Name)
+			continue
+		}
+		from := map[rpc.KeySource]string{rpc.KeyEnvironment: p.KeyVariable, rpc.KeyNotNeeded: "not needed"}[p.Key]
+		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s", p.Name, safe.Line(cmp.Or(p.KeyHint, "-")), cmp.Or(from, string(p.Key)), safe.Line(p.BaseURL)))
+		if p.KeyProblem != "" {
+			problems = append(problems, safe.Line(p.KeyProblem))
+		}
+	}
+	if len(rows) == 0 {
+		fmt.Fprintln(table, "No keys yet: `belay key set PROVIDER` stores one.")
+	} else {
+		fmt.Fprintf(table, "PROVIDER\tKEY\tFROM\tSENT TO\n%s\n", strings.Join(rows, "\n"))
+	}
+	if len(unused) > 0 {
+		problems = append(problems, "Presets not in use: "+strings.Join(unused, ", "))
+	}
+	if len(problems) > 0 {
+		fmt.Fprintf(table, "\n%s\n", strings.Join(problems, "\n"))
+	}
+	return table.Flush()
+}
