@@ -124,7 +124,7 @@ func showLog(cmd *cobra.Command, o logOptions) error {
 
 func eventPrinter(out io.Writer, style display.Style, asJSON bool) func(rpc.Event) error {
 	if asJSON {
-		encoder := json.NewEncoder(out)
+		encoder := json.NewEncoder(display.JSONWriter{To: out})
 		return func(event rpc.Event) error { return encoder.Encode(event) }
 	}
 	log := display.Log{Style: style}

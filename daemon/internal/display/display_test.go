@@ -2,6 +2,7 @@ package display
 
 import (
 	"bytes"
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -11,14 +12,14 @@ import (
 
 func TestEventLine(t *testing.T) {
 	for want, event := range map[string]rpc.Event{
-		"a/m is rate limited (429); retrying in 1.5 s: Slow down.":                {Type: rpc.EventRetrying, Target: "a/m", Class: "rate_limit", Status: 429, WaitMs: 1500, Message: "Slow\ndown."},
-		"a/m broke off its answer; switching to b/m":                              {Type: rpc.EventFailover, Target: "a/m", Class: "stream_cut", Status: 502, Next: "b/m"},
-		"a/m was passed over; switching to b/m in 2 s":                            {Type: rpc.EventFailover, Target: "a/m", Next: "b/m", WaitMs: 2000},
-		"Waiting 60 s for a/m, which is overloaded":                               {Type: rpc.EventWaiting, Target: "a/m", Class: "overloaded", WaitMs: 60_000},
-		"Rescued: b/m answered in 12 s after 3 attempts":                          {Type: rpc.EventDone, Target: "b/m", Rescued: true, Attempt: 3, DurationMs: 12_400},
-		"Failed: a/m rejected the key (401): No.":                                 {Type: rpc.EventFailed, Target: "a/m", Class: "auth", Status: 401, Attempt: 1, Message: "No."},
-		"The key is gone. Set it.":                                                {Type: rpc.EventNotice, Message: "The key is gone", Advice: "Set it."},
-		"Attempt 1: a/m ended after 5 ms (1,010 tokens in, 2 out, price unknown)": {Type: rpc.EventAttempt, Target: "a/m", Attempt: 1, DurationMs: 5, Usage: &rpc.Usage{Input: 10, CacheRead: 1000, Output: 2}},
+		"a/m is rate limited (429); retrying in 1.5 s: Slow down.": {Type: rpc.EventRetrying, Target: "a/m", Class: "rate_limit", Status: 429, WaitMs: 1500, Message: "Slow\ndown."},
+		"a/m broke off its answer; switching to b/m":               {Type: rpc.EventFailover, Target: "a/m", Class: "stream_cut", Status: 502, Next: "b/m"},
+		"a/m was passed over; switching to b/m in 2 s":             {Type: rpc.EventFailover, Target: "a/m", Next: "b/m", WaitMs: 2000},
+		"Waiting 60 s for a/m, which is overloaded":                {Type: rpc.EventWaiting, Target: "a/m", Class: "overloaded", WaitMs: 60_000},
+		"Rescued: b/m answered in 12 s after 3 attempts":           {Type: rpc.EventDone, Target: "b/m", Rescued: true, Attempt: 3, DurationMs: 12_400},
+		"Failed: a/m rejected the key (401): No.":                  {Type: rpc.EventFailed, Target: "a/m", Class: "auth", Status: 401, Attempt: 1, Message: "No."},
+		"The key is gone. Set it.":                                 {Type: rpc.EventNotice, Message: "The key is gone", Advice: "Set it."},
+		"a/m read 1,010 tokens and wrote 2 (price unknown)":        {Type: rpc.EventAttempt, Target: "a/m", Attempt: 1, DurationMs: 5, Usage: &rpc.Usage{Input: 10, CacheRead: 1000, Output: 2}},
 	} {
 		if got := EventLine(event); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
@@ -91,5 +92,33 @@ func TestWideCharactersKeepColumnsInLine(t *testing.T) {
 	s.table("lr", [][]cell{cells(plain, "模型", "1"), cells(plain, "e\u0301", "22")})
 	if want := "模型   1\ne\u0301     22\n"; s.String() != want {
 		t.Errorf("got %q, want %q", s.String(), want)
+	}
+}
+
+func TestJSONKeepsItsValueAndCannotDriveTheTerminal(t *testing.T) {
+	const text = "é\x1b\u009b2J\u202e\x7f😀"
+	var out bytes.Buffer
+	var back string
+	if err := json.NewEncoder(JSONWriter{To: &out}).Encode(text); err != nil {
+		t.Fatal(err)
+	}
+	if json.Unmarshal(out.Bytes(), &back) != nil || back != text || strings.ContainsAny(out.String(), "\x1b\u009b\u202e\x7f") {
+		t.Errorf("%q", out.String())
+	}
+}
+
+func TestTheLogWrapsUnderItsSentencesAndQuotesAProviderOnce(t *testing.T) {
+	log := Log{Style: Style{Width: 60}}
+	event := rpc.Event{Type: rpc.EventAttempt, Time: time.Date(2026, 12, 1, 9, 5, 0, 0, time.Local), Request: "r1", Target: "a/m", Attempt: 1, Class: "overloaded", Message: "Come back later."}
+	got := log.Entry(event)
+	event.Type = rpc.EventRetrying
+	got += log.Entry(event)
+	const want = `2026-12-01
+09:05:00  r1             Attempt 1: a/m is overloaded: Come
+                         back later.
+09:05:00  r1             a/m is overloaded; retrying now
+`
+	if got != want {
+		t.Errorf("got:\n%s", got)
 	}
 }

@@ -88,25 +88,20 @@ func waitingLine(e *rpc.Event) string {
 }
 
 func attemptLine(e *rpc.Event) string {
-	label := fmt.Sprintf("Attempt %d: ", e.Attempt)
-	after := " after " + Milliseconds(e.DurationMs)
 	notes := prefixed("; ", strings.Join(e.Notes, "; "))
-	if e.Class != "" {
-		return label + trouble(e) + after + notes + said(e)
+	switch usage := e.Usage; {
+	case e.Class != "":
+		return fmt.Sprintf("Attempt %d: ", e.Attempt) + trouble(e) + notes + said(e)
+	case usage == nil:
+		return fmt.Sprintf("Attempt %d: %s was stopped", e.Attempt, e.Target) + notes
+	default:
+		price := "price unknown"
+		if usage.Cost != nil {
+			price = Dollars(*usage.Cost)
+		}
+		return fmt.Sprintf("%s read %s tokens and wrote %s", e.Target, Count(usage.Input+usage.CacheRead+usage.CacheWrite), Count(usage.Output)) +
+			aside(price, when(usage.Estimated, "estimated")) + notes
 	}
-	return label + e.Target + " ended" + after + consumed(e.Usage) + notes
-}
-
-func consumed(usage *rpc.Usage) string {
-	if usage == nil {
-		return ""
-	}
-	cost := "price unknown"
-	if usage.Cost != nil {
-		cost = Dollars(*usage.Cost)
-	}
-	tokens := fmt.Sprintf("%s tokens in, %s out", Count(usage.Input+usage.CacheRead+usage.CacheWrite), Count(usage.Output))
-	return aside(tokens, cost, when(usage.Estimated, "estimated"))
 }
 
 func breakerLine(e *rpc.Event) string {

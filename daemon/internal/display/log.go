@@ -2,35 +2,57 @@ package display
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/safe"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
+// requestWidth is that of the ids that the daemon gives.
+const requestWidth = 13
+
 // Log words a run of events, with the date wherever it changes.
 type Log struct {
 	Style Style
 	date  string
-	last  rpc.Event
+	// last is the latest event that was of a request.
+	last rpc.Event
 }
 
-// Entry is an event's line: its local time, its request, its type and its
-// sentence, without a provider's words if the line above has them.
+// Entry is an event's local time, its request and its sentence, without a
+// provider's words if they were only just shown.
 func (l *Log) Entry(event rpc.Event) string {
 	at, heading := event.Time.Local(), ""
 	if date := at.Format(time.DateOnly); date != l.date {
 		l.date, heading = date, l.Style.paint(bold, date)+"\n"
 	}
-	repeats := event.Request != "" && event.Request == l.last.Request && event.Message == l.last.Message
-	if l.last = event; repeats && event.Type != rpc.EventNotice {
-		event.Message = ""
+	if event.Request != "" {
+		repeats := event.Request == l.last.Request && event.Message == l.last.Message
+		if l.last = event; repeats && event.Type != rpc.EventNotice {
+			event.Message = ""
+		}
 	}
-	request := safe.Line(event.Request)
-	return fmt.Sprintf("%s%s  %s  %s\n", heading,
-		l.Style.paint(faint, at.Format(time.TimeOnly)+prefixed("  ", request)),
-		l.Style.paint(eventInk(&event), fmt.Sprintf("%-9s", safe.Line(string(event.Type)))),
-		EventLine(event))
+	margin := fmt.Sprintf("%s  %-*s  ", at.Format(time.TimeOnly), requestWidth, safe.Line(event.Request))
+	indent := columns(margin)
+	sentence := strings.Join(wrap(EventLine(event), l.Style.Width-indent), "\n"+strings.Repeat(" ", indent))
+	return heading + l.Style.paint(faint, margin) + l.Style.paint(eventInk(&event), sentence) + "\n"
+}
+
+// wrap breaks text between words, unless there is too little room for that to help.
+func wrap(text string, room int) (lines []string) {
+	const leastRoom = 30
+	if room < leastRoom {
+		return []string{text}
+	}
+	line := ""
+	for word := range strings.FieldsSeq(text) {
+		if line != "" && columns(line)+1+columns(word) > room {
+			lines, line = append(lines, line), ""
+		}
+		line = joined(" ", line, word)
+	}
+	return append(lines, line)
 }
 
 func eventInk(event *rpc.Event) ink {
@@ -45,7 +67,7 @@ func eventInk(event *rpc.Event) ink {
 		return stateInk(event.State)
 	case rpc.EventAttempt:
 		if event.Class != "" {
-			return red
+			return plain
 		}
 	}
 	return faint

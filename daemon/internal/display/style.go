@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/term"
 	"golang.org/x/text/width"
@@ -15,6 +16,8 @@ import (
 // Style says how to draw. The zero value is plain text.
 type Style struct {
 	Colour bool
+	// Width is the terminal's, in columns, or 0.
+	Width int
 }
 
 // StyleFor colours only a terminal, and not under NO_COLOR.
@@ -23,7 +26,8 @@ func StyleFor(out io.Writer) Style {
 	if !ok || !term.IsTerminal(int(file.Fd())) {
 		return Style{}
 	}
-	return Style{Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && showsColour(file)}
+	across, _, _ := term.GetSize(int(file.Fd())) // 0 if it will not say
+	return Style{Width: across, Colour: os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb" && showsColour(file)}
 }
 
 // ink is the parameter of a terminal's SGR sequence.
@@ -96,6 +100,10 @@ func (s *screen) table(align string, rows [][]cell) {
 // columns is how wide a terminal draws text.
 func columns(text string) (n int) {
 	for _, r := range text {
+		if r < utf8.RuneSelf {
+			n++
+			continue
+		}
 		switch kind := width.LookupRune(r).Kind(); {
 		case unicode.In(r, unicode.Mn, unicode.Cf):
 		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay-llm/belay/daemon/internal/safe"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -84,6 +85,9 @@ func (s *screen) breakdown(report rpc.UsageReport, by string) {
 		}
 		table = append(table, nil, cells(bold, "By "+name, "Requests", "Rescued", "Failed", "In", "Cached", "Out", "Cost", "Wasted"))
 		for _, row := range shown {
+			if by == "" {
+				row.Name = safe.Truncate(row.Name, 48)
+			}
 			table = append(table, usageCells(row))
 		}
 		if len(shown) < len(rows) {

@@ -40,7 +40,7 @@ func Dollars(amount float64) string {
 	case amount < 0.0001:
 		return "<$0.0001"
 	}
-	return strings.TrimSuffix(strings.TrimSuffix(fmt.Sprintf("$%.4f", amount), "0"), "0")
+	return strings.TrimSuffix(fmt.Sprintf("$%.4f", amount), "00")
 }
 
 // Count writes a number with commas.

@@ -23,7 +23,7 @@ func encode(events []rpc.Event, lost int) []byte {
 	if lost > 0 {
 		_ = encoder.Encode(rpc.Event{ // cannot fail where the next event does not
 			Type: rpc.EventNotice, Topic: rpc.TopicStorage, Time: events[0].Time.UTC(),
-			Message: fmt.Sprintf("%d events from about this time could not be recorded.", lost),
+			Message: fmt.Sprintf("Up to %d earlier events could not be recorded.", lost),
 		})
 	}
 	for i := range events {

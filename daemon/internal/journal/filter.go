@@ -9,7 +9,7 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-// filter picks events. Decoding a line costs fifty times more than looking at
+// filter picks events. Decoding a line costs far more than looking at
 // its bytes, so only lines that are all but sure to match are decoded.
 type filter struct {
 	rpc.JournalParams

@@ -235,7 +235,7 @@ func TestAnUnwritableDiskWarnsOnceAndRecovers(t *testing.T) {
 	if len(warnings) != 1 || !strings.Contains(warnings[0], folder(state)) {
 		t.Errorf("warnings: %q", warnings)
 	}
-	if len(events) != 2 || !strings.HasPrefix(events[0].Message, "3 events") || events[1].Request != "c" {
+	if len(events) != 2 || !strings.HasPrefix(events[0].Message, "Up to 3 ") || events[1].Request != "c" {
 		t.Errorf("after recovery: %+v", events)
 	}
 

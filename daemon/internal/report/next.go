@@ -20,21 +20,28 @@ func (p *page) nextStep(s *story) {
 	p.block("## Next safe step")
 	p.bullet(resending(s))
 	if failure := s.failure(); failure != nil {
-		class := llm.Class(failure.Class)
-		usual := failure.Advice == "" || failure.Advice == classify.Advice(class)
-		if usual {
-			p.bullet(classify.Advice(class))
-		} else {
-			p.bullet(prose(failure.Advice))
-		}
-		if usual && typeable(failure.Target) && !slices.Contains(faultsOfTheRequest, class) {
-			p.bullet("If it happens again, " + code("belay doctor "+scrub(failure.Target)) + " finds the layer that is broken.")
-		}
+		p.remedy(failure)
 	}
 	for _, preset := range presetsInOutage(s) {
 		p.bullet("See whether " + preset.Title + " reports an outage: <" + preset.StatusPage + ">")
 	}
 	p.block("This report holds no prompts and no code. Keys show only their ends, and account ids and e-mail addresses read " + redacted + ".")
+}
+
+func (p *page) remedy(failure *rpc.Event) {
+	class := llm.Class(failure.Class)
+	if failure.Type == rpc.EventFailed && failure.Advice == "" {
+		p.bullet("The error is Belay's own, not a provider's: do as its message above says.")
+		return
+	}
+	if failure.Advice == "" || failure.Advice == classify.Advice(class) {
+		p.bullet(classify.Advice(class))
+	} else {
+		p.bullet(prose(failure.Advice))
+	}
+	if typeable(failure.Target) && !slices.Contains(faultsOfTheRequest, class) {
+		p.bullet("If it happens again, " + code("belay doctor "+scrub(failure.Target)) + " finds the layer that is broken.")
+	}
 }
 
 func resending(s *story) string {

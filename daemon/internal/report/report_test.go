@@ -41,7 +41,7 @@ func TestAReportHasWhatATicketNeeds(t *testing.T) {
 		{Type: rpc.EventFailover, Attempt: 1, Target: "work/claude", Class: "overloaded", Next: "relay/x/y"},
 		{Type: rpc.EventCalling, Attempt: 2, Target: "relay/x/y"},
 		{Type: rpc.EventAttempt, Attempt: 2, Target: "relay/x/y", Class: "stream_cut", Message: "unexpected EOF", Delivered: 1200, Evidence: &rpc.Evidence{HTTPStatus: 200}},
-		{Type: rpc.EventFailed, Attempt: 2, Target: "work/claude", Class: "overloaded", Status: 529, Message: "Overloaded"},
+		{Type: rpc.EventFailed, Attempt: 2, Target: "work/claude", Class: "overloaded", Status: 529, Message: "Overloaded", Advice: "Wait."},
 	}
 	for i := range events {
 		events[i].Request, events[i].Route, events[i].Time = "r1", "coding", noon.Add(time.Duration(i)*time.Second)

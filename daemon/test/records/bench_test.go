@@ -17,7 +17,7 @@ import (
 // healthyRequest is the four events of request n. A session has twenty requests.
 func healthyRequest(n int, at time.Time) [4]rpc.Event {
 	base := rpc.Event{
-		Time: at, Request: fmt.Sprintf("%012x", n), Session: fmt.Sprintf("7c9e6679-7425-40de-944b-%012x", n/20),
+		Time: at, Request: fmt.Sprintf("r%012x", n), Session: fmt.Sprintf("7c9e6679-7425-40de-944b-%012x", n/20),
 		Route: "coding", Target: "anthropic/claude-sonnet-4-6", Attempt: 1,
 	}
 	started, calling, attempt, done := base, base, base, base
@@ -67,7 +67,7 @@ func BenchmarkMillionEvents(b *testing.B) {
 		{"log --class auth", "rejected the key"},
 		{"log --target rare", "rejected the key"},
 		{"log --session 7c9e6679-7425-40de-944b-000000000000", "rejected the key"},
-		{"log --request 000000000000", "rejected the key"},
+		{"log --request r000000000000", "rejected the key"},
 		{"log --until 28d23h50m", "rejected the key"},
 		{"usage", "250,000 requests"},
 		{"report", "rare"},

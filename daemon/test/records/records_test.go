@@ -3,6 +3,7 @@ package records
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"math"
 	"net/http"
@@ -275,4 +276,35 @@ func TestWithNoDaemonNothingIsStarted(t *testing.T) {
 	if traces, _ := filepath.Glob(filepath.Join(paths.Under(bed.Home).State, "*")); len(traces) > 0 {
 		t.Errorf("reading left %q", traces)
 	}
+}
+
+func TestARestartDoesNotForgetTheSpendCap(t *testing.T) {
+	provider := playing(simulate.Answer{Text: text, Usage: llm.Usage{Input: 1_000_000, Output: 1}})
+	bed := testbed.New(t, map[string]any{
+		"providers": map[string]any{"p": map[string]any{
+			"protocol": llm.Chat, "baseUrl": testbed.Listen(t, provider), "apiKeyEnv": "DUMMY_KEY",
+			"models": map[string]any{"priced": map[string]any{"price": price}, "free": map[string]any{"price": map[string]int{"input": 0, "output": 0}}},
+		}},
+		"budget": map[string]any{"dailySpend": 2},
+	})
+	bed.Env["DUMMY_KEY"] = key
+	daemon := bed.Serve()
+	mustAsk(t, daemon, simulate.Request{Model: "p/priced"})
+	testbed.Await(t, "the spend to be on disk", func() bool { return usage.Open(paths.Under(bed.Home).State, nil).SpentToday() > 0 })
+	daemon.Kill()
+
+	daemon = bed.Serve()
+	for _, model := range []string{"p/priced", "p/unpriced"} {
+		refusal, _ := errors.AsType[*simulate.APIError](ask(t, daemon, simulate.Request{Model: model}))
+		if refusal == nil || refusal.Status != http.StatusPaymentRequired || !strings.Contains(refusal.Error(), "budget.dailySpend") {
+			t.Errorf("%s: %v", model, refusal)
+		}
+	}
+	mustAsk(t, daemon, simulate.Request{Model: "p/priced,p/free"})
+	if provider.Count() != 2 {
+		t.Errorf("%d calls, want one priced and one free", provider.Count())
+	}
+	contains(t, output(t, bed, "status"), "cap of $2.00 is reached")
+	contains(t, output(t, bed, "usage"), "cap of $2.00 is reached")
+	contains(t, output(t, bed, "report"), "budget.dailySpend", "Belay's own")
 }
