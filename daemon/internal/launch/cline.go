@@ -54,8 +54,11 @@ func connectCline(p *Plan) error {
 	}
 	file := filepath.Join(p.folder, "cline-providers.json")
 	p.Env.Set("CLINE_PROVIDER_SETTINGS_PATH", file)
-	// Cline's shared hub would outlive the run, and keep its environment for later ones.
+	// A shared hub that is running knows nothing of this run, and one started now
+	// would keep its variables for later sessions. Cline's terminal UI ignores the
+	// mode, but does without a hub if it can neither read nor write the hub's record.
 	p.Env.Set("CLINE_SESSION_BACKEND_MODE", "local")
+	p.Env.Set("CLINE_HUB_DISCOVERY_PATH", filepath.Join(file, "no-hub", "hub.json"))
 	return os.WriteFile(file, data, 0o600)
 }
 

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -113,6 +114,29 @@ func TestOpenCodeKeepsTheUsersOwnLayer(t *testing.T) {
 	}
 	if _, err := Prepare([]string{"opencode"}, []string{openCodeVariable + "=[1"}, gateway); err == nil || !strings.Contains(err.Error(), openCodeVariable) {
 		t.Errorf("bad JSON: %v", err)
+	}
+}
+
+func TestOpenCodesAgentsAreMovedOffTheirOwnModels(t *testing.T) {
+	root := t.TempDir()
+	for name, content := range map[string]string{
+		"home/.config/opencode/opencode.jsonc": `{"agent": {"build": {"model": "x/y"}, "free": {}}} // mine`,
+		"home/.config/opencode/agents/docs.md": "---\r\nmodel: x/y\r\n---\r\n",
+		"repo/.git/HEAD":                       "",
+		"repo/.opencode/agent/team/review.md":  "---\nmode: subagent\nmodel: x/y\n---\n",
+		"repo/.opencode/agent/plain.md":        "---\nmode: subagent\n---\nmodel: not front matter\n",
+		"repo/src/opencode.json":               `{"agent": {"near": {"model": "x/y"}}}`,
+		"opencode.json":                        `{"agent": {"outside": {"model": "x/y"}}}`,
+	} {
+		file := filepath.Join(root, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(content), 0o600)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	t.Chdir(filepath.Join(root, "repo", "src"))
+	settings := prepare(t, "opencode", "HOME="+filepath.Join(root, "home")).Env.Get(openCodeVariable)
+	if got := gjson.Get(settings, "agent.@keys").Raw; got != `["build","docs","near","team/review"]` {
+		t.Errorf("moved %s", got)
 	}
 }
 

@@ -21,9 +21,6 @@ var openCode = agent{
 	detours: []detour{{spellings: []string{"attach", "--attach"}, why: runsElsewhere}},
 }
 
-// openCodeAgents are built in, and the user's settings may have given each a model of its own.
-var openCodeAgents = []string{"build", "plan", "general", "explore", "title", "summary", "compaction"}
-
 // connectOpenCode adds the topmost layer of OpenCode's settings, in which Belay is the only provider.
 func connectOpenCode(p *Plan) error {
 	given, err := hujson.Standardize([]byte(cmp.Or(strings.TrimSpace(p.Env.Get(openCodeVariable)), "{}")))
@@ -39,7 +36,7 @@ func connectOpenCode(p *Plan) error {
 	}
 	model := "belay/" + route.Name
 	settings["enabled_providers"], settings["model"], settings["small_model"] = []string{"belay"}, model, model
-	for _, name := range openCodeAgents {
+	for _, name := range pinnedAgents(p.Env) {
 		section(section(settings, "agent"), name)["model"] = model
 	}
 	data, err := json.Marshal(settings)
