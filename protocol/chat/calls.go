@@ -143,8 +143,8 @@ func (c *calls) begin(edit *rawjson.Editor, p *piece) *pendingCall {
 	if !filled(p.entry.Get("type")) && !c.legacy {
 		edit.Set(p.entry, "type", callType(p.custom))
 	}
-	// Some vendors open with {} and then send the real arguments. If none come, settle supplies it.
-	if p.text == "{}" && !p.custom {
+	// Some vendors open with {} or null and then send the real arguments. If none come, the finish supplies {}.
+	if (p.text == "{}" || p.text == "null") && !p.custom {
 		p.text = ""
 		edit.Replace(p.input, `""`)
 	}

@@ -65,6 +65,7 @@ var streams = []struct {
 	{"no arguments", []string{tool(openCall), finish("tool_calls")}, "a=f{} calls"},
 	{"no arguments, in the finish", []string{chunk(`"choices":[{"index":0,"delta":{"tool_calls":[` + openCall + `]},"finish_reason":"stop"}]`)}, "a=f{} calls"},
 	{"{} before the arguments", []string{tool(`{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}`), args(`{\"x\":1}`), done}, `a=f{"x":1} calls`},
+	{"null for arguments", []string{tool(`{"index":0,"id":"a","function":{"name":"f","arguments":"null"}}`), done}, "a=f{} calls"},
 	{"arguments as an object", []string{tool(`{"id":"a","function":{"name":"f","arguments":{"x":1}}}`), done}, `a=f{"x":1} calls`},
 	{"no function object", []string{tool(`{"index":0,"id":"a"}`), tool(`{"index":0,"name":"f","arguments":"{}"}`), done}, `a=f{} calls`},
 	{"no index", []string{

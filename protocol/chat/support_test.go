@@ -205,7 +205,7 @@ func (c client) agrees(t *testing.T, events []llm.Event) {
 	for _, event := range events {
 		if event.Kind == llm.Text {
 			wantText += event.Text
-		} else if event.Kind == llm.ToolDone {
+		} else if event.Call != nil {
 			want = append(want, event.Call.ID+event.Call.Name+event.Call.Arguments)
 		}
 	}

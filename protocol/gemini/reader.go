@@ -67,7 +67,7 @@ func (r *reader) Read(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
 	}
 	finished := r.finished
 	root, err := r.parser.Parse(data)
-	events := dst
+	var events []llm.Event
 	if err != nil {
 		err = fmt.Errorf("%w: %w", llm.ErrGarbled, err)
 	} else if events, err = r.frame(dst, root); err == nil {
