@@ -62,12 +62,18 @@ func (t *translation) arrange() (system []llm.Part, turns []llm.Message) {
 	if len(turns) == 0 || turns[0].Role != llm.User {
 		turns = slices.Insert(turns, 0, llm.Message{Parts: appendText(nil, placeholder)})
 	}
-	last := &turns[len(turns)-1]
-	if n := len(t.request.Messages); last.Role == llm.Assistant && t.request.Messages[n-1].Role != llm.Assistant {
+	if n := len(t.request.Messages); turns[len(turns)-1].Role == llm.Assistant && t.request.Messages[n-1].Role != llm.Assistant {
 		add(llm.User, wire.TextPart(placeholder))
 	}
 	for _, turn := range turns {
-		slices.SortStableFunc(turn.Parts, func(a, b llm.Part) int { return rank(a) - rank(b) })
+		// Signed thinking must keep its place, so only what follows the last of it may move.
+		movable := turn.Parts
+		for i, part := range turn.Parts {
+			if part.Kind == llm.ThinkingPart && turn.Role == llm.Assistant {
+				movable = turn.Parts[i+1:]
+			}
+		}
+		slices.SortStableFunc(movable, func(a, b llm.Part) int { return rank(a) - rank(b) })
 	}
 	return system, turns
 }

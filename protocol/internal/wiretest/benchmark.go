@@ -1,0 +1,50 @@
+package wiretest
+
+import (
+	"testing"
+
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/sse"
+)
+
+// Benchmark measures each step that a format takes in a turn.
+func Benchmark(b *testing.B, format Format, body string, frames []sse.Event) {
+	raw, call, plan := []byte(body), Parse(b, format, body), llm.Plan{Model: "target"}
+	request, err := format.Neutral(call)
+	if err != nil {
+		b.Fatal(err)
+	}
+	run := func(name string, step func() error) {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				if err := step(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+	run("Parse", func() error { _, err := format.Parse(raw); return err })
+	run("Relay", func() error { _, err := format.Relay(call, plan); return err })
+	run("Neutral", func() error { _, err := format.Neutral(call); return err })
+	run("Translate", func() error { _, err := format.Translate(request, plan); return err })
+	run("RelayStream", func() error { return stream(format.NewReader(call), format.NewWriter(call), frames, Relay) })
+	run("RebuildStream", func() error {
+		write := func(dst []byte, writer llm.StreamWriter, events []llm.Event) []byte {
+			return Write(dst, writer, events...)
+		}
+		return stream(format.NewReader(nil), format.NewWriter(call), frames, write)
+	})
+}
+
+func stream(reader llm.StreamReader, writer llm.StreamWriter, frames []sse.Event, send func([]byte, llm.StreamWriter, []llm.Event) []byte) (err error) {
+	var events []llm.Event
+	var out []byte
+	for _, frame := range frames {
+		if events, err = reader.Read(events[:0], frame); err != nil {
+			return err
+		}
+		out = send(out[:0], writer, events)
+	}
+	return nil
+}
