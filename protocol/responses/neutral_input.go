@@ -57,6 +57,11 @@ func (c *conversion) item(item rawjson.Value) {
 		if c.tools(item, ""); id != "" && item.Get("execution").Str() != "server" {
 			c.result(id, appendText(nil, llm.Quote("Tools found, and now available:"+cmp.Or(listTools(item), " none"))))
 		}
+	case "agent_message":
+		heading := appendText(nil, llm.Quote("A message from the agent "+item.Get("author").Str()+":"))
+		c.add(llm.User, append(heading, c.parts(item.Get("content"))...)...)
+	case "configuration_update":
+		c.Effort = cmp.Or(llm.Effort(item.Get("reasoning", "effort").Str()), c.Effort)
 	case "web_search_call":
 		c.notes.Dropped("web_search_call items") // their gist is in the text that follows
 	default:

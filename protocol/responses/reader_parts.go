@@ -143,12 +143,9 @@ func (r *reader) absorbParts(it *item, final rawjson.Value, list string, edit *r
 	if list == "summary" {
 		streamed = it.summary
 	}
-	had, has := 0, 0
+	had, has := 0, textSize(final.Get(list))
 	for _, p := range streamed {
 		had += p.text.Len()
-	}
-	for _, holder := range final.Get(list).Items() {
-		has += len(holder.Get("text").Str()) + len(holder.Get("refusal").Str())
 	}
 	if has == 0 && had > 0 {
 		edit.Set(final, list, listOf(streamed))
@@ -171,6 +168,13 @@ func (r *reader) absorbParts(it *item, final rawjson.Value, list string, edit *r
 		}
 	}
 	r.closeParts(it)
+}
+
+func textSize(parts rawjson.Value) (size int) {
+	for _, part := range parts.Items() {
+		size += len(part.Get("text").Str()) + len(part.Get("refusal").Str())
+	}
+	return size
 }
 
 func kindOfPart(it *item, list string, holder rawjson.Value) *partKind {

@@ -73,11 +73,14 @@ func (r *repair) fitCallID(id rawjson.Value) {
 
 // fromModel reports whether an item can be part of a model's output.
 func fromModel(item rawjson.Value) bool {
-	kind := kindOf(item)
-	if kind == messageItem {
+	switch kind := kindOf(item); kind {
+	case messageItem:
 		return roleOf(item) == "assistant"
+	case "additional_tools", "configuration_update", "compaction_trigger", "mcp_approval_response":
+		return false
+	default:
+		return !strings.HasSuffix(kind, "_output")
 	}
-	return !strings.HasSuffix(kind, "_output") && !strings.HasSuffix(kind, "_response") && kind != "additional_tools"
 }
 
 // mendReasoning goes backward, since a reasoning item stands or falls with the item after it.
