@@ -150,6 +150,8 @@ func (r *reader) followCall(edit *rawjson.Editor, c *choice, entry rawjson.Value
 	began, err := c.calls.add(edit, entry)
 	if began {
 		c.hasOutput, c.finished = true, false
+	}
+	if began && c.index == 0 {
 		r.marks = append(r.marks, llm.Event{Kind: llm.ToolBegin})
 	}
 	return err

@@ -158,6 +158,14 @@ func TestOneOfTwoChoicesIsNotAnAnswer(t *testing.T) {
 	}
 }
 
+func TestALaterChoiceBeginsNoCallThatItWillNotEnd(t *testing.T) {
+	second := chunk(`"choices":[{"index":1,"delta":{"tool_calls":[` + openCall + `]},"finish_reason":"tool_calls"}]`)
+	events, err := read(mustParse(t, request(`"n":2`)), []string{role, second, finish("length")})
+	if err != nil || summary(events) != "limit" || slices.ContainsFunc(events, func(e llm.Event) bool { return e.Kind == llm.ToolBegin }) {
+		t.Errorf("%v, %v", events, err)
+	}
+}
+
 func TestMarksPrecedeAFramesOtherEvents(t *testing.T) {
 	last := chunk(`"choices":[{"index":0,"delta":{"content":"a","tool_calls":[` + openCall + `]},"finish_reason":"stop"}]`)
 	events, _ := read(mustParse(t, request("")), []string{last, done})
