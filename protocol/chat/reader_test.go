@@ -244,9 +244,10 @@ func TestFailuresInsideAnAnswerAreReportedWithoutOutput(t *testing.T) {
 }
 
 func TestEndlessArgumentsAreGarbled(t *testing.T) {
-	reader, megabyte := Format{}.NewReader(nil), args(strings.Repeat("x", 1<<20))
+	// It starts near the limit, since 64 MiB takes half a minute under the race detector.
+	reader, megabyte := &reader{kept: 62 << 20}, args(strings.Repeat("x", 1<<20))
 	_, err := reader.Read(nil, sse.Event{Data: tool(openCall)})
-	sent := 0
+	sent := 62
 	for ; err == nil && sent < 70; sent++ {
 		_, err = reader.Read(nil, sse.Event{Data: megabyte})
 	}
