@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -200,12 +201,10 @@ func (p *Provider) expand(c *Credentials, env func(string) string) (err error) {
 // Redact replaces the key and the secrets of headers with their hints, also
 // where text has them escaped for JSON or a URL.
 func (c Credentials) Redact(text string) string {
-	// Shorter values are stand-ins, such as "ollama" and "none", that would maul ordinary words.
-	const shortest = 8
 	secrets := append([]keystore.Secret{c.Key}, c.others...)
 	slices.SortStableFunc(secrets, func(a, b keystore.Secret) int { return cmp.Compare(len(b.Reveal()), len(a.Reveal())) })
 	for _, secret := range secrets {
-		if value := secret.Reveal(); len(value) >= shortest {
+		if value := secret.Reveal(); !isStandIn(value) {
 			hint := strings.NewReplacer(`"`, "", `\`, "").Replace(secret.Hint()) // text may be JSON.
 			for _, form := range []string{value, strings.ReplaceAll(value, "/", `\/`), url.QueryEscape(value)} {
 				text = strings.ReplaceAll(text, form, hint)
@@ -213,6 +212,11 @@ func (c Credentials) Redact(text string) string {
 		}
 	}
 	return text
+}
+
+// isStandIn reports a value such as "ollama" or "x", whose redaction would maul ordinary words.
+func isStandIn(value string) bool {
+	return len(value) < 5 || len(value) < 8 && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // Describe returns the provider with the state of its key, and no secret.

@@ -117,6 +117,14 @@ func TestHeadersExpandAndSecretsAreRedacted(t *testing.T) {
 	}
 }
 
+func TestShortKeyIsRedactedUnlessItIsAWord(t *testing.T) {
+	for key, want := range map[string]string{"sk-test": "ollama refused …", "ollama": "ollama refused sk-test", "": "ollama refused sk-test"} {
+		if got := (Credentials{Key: keystore.Clean(key)}).Redact("ollama refused sk-test"); got != want {
+			t.Errorf("with the key %q: %s", key, got)
+		}
+	}
+}
+
 func TestRedisPassword(t *testing.T) {
 	ring := keystore.NewRing(memoryKeychain{})
 	_ = ring.Set(t.Context(), Redis, "rediss://cache.example", keystore.Verbatim(`"stored"`))

@@ -41,7 +41,11 @@ func (p place) problem(format string, args ...any) rpc.Problem {
 	where := p.file
 	switch {
 	case p.source == rpc.SourceEditor:
-		where, p.line = "the editor's settings", 0
+		where = "the editor's settings"
+		if p.file != "" {
+			where += " (remembered in " + p.file + ")"
+		}
+		p.file, p.line = "", 0
 		if key != "" {
 			where += ": belay." + key
 		}

@@ -59,9 +59,9 @@ func TestDefaultsAreTheDocumentedOnes(t *testing.T) {
 
 func TestValuesArriveAndZeroIsNotTheDefault(t *testing.T) {
 	s := mustRead(t, sample)
-	retry, cap := s.Settings.Retry, s.Settings.Budget.DailySpend
-	if retry.MaxRetries != 0 || retry.Patience != 0 || retry.Factor != 2 || cap == nil || *cap != 0 {
-		t.Errorf("got %+v and the cap %v", retry, cap)
+	retry, spend := s.Settings.Retry, s.Settings.Budget.DailySpend
+	if retry.MaxRetries != 0 || retry.Patience != 0 || retry.Factor != 2 || spend == nil || *spend != 0 {
+		t.Errorf("got %+v and the cap %v", retry, spend)
 	}
 	route, _ := s.Resolve("coding")
 	relay, model := route.Targets[0].Provider, route.Targets[0].Model
@@ -74,7 +74,7 @@ func TestValuesArriveAndZeroIsNotTheDefault(t *testing.T) {
 }
 
 func TestEveryWayOfSavingReadsAlike(t *testing.T) {
-	encode := func(text string, err error) string { return text }
+	encode := func(text string, _ error) string { return text }
 	for name, text := range map[string]string{
 		"BOM":          "\ufeff" + sample,
 		"CRLF":         strings.ReplaceAll(sample, "\n", "\r\n"),
@@ -159,6 +159,8 @@ var mistakes = [][2]string{
 	{`retry: {}`, `column 1: this is not JSON; put names and text in double quotes`},
 	{`“retry”: {}`, `column 1: replace the quote “`},
 	{`"network": {"caFile": "C:\certs"}`, `column 23: this text is not closed on its line, or has a single backslash`},
+	{"```json", "column 1: delete the lines of ```"},
+	{`"retry.jitter": NaN`, `column 17: JSON has no NaN`},
 	{`# comment`, `column 1: begin a comment with //`},
 
 	{`"providers": {"openai": {"apiKey": "` + dummyKey + `"}}`, "providers.openai.apiKey: a key does not belong in settings; remove it, and run `belay key set openai`"},

@@ -150,6 +150,11 @@ func TestAMistakeInOneSourceDoesNotHoldTheOtherBack(t *testing.T) {
 	store.Reload()
 	wantValues(t, Read(p).Report(), map[string]string{"routes.a": `["later/m"] editor`})
 
+	write(t, p.Config, `{}`)
+	if problems := Read(p).Problems(); len(problems) != 1 || !strings.Contains(problems[0].Message, editorFile(p)) {
+		t.Errorf("with its provider gone, the remembered route gave %+v", problems)
+	}
+
 	write(t, p.Config, `{`)
 	store.Reload()
 	wantValues(t, setEditor(store, `{"routes.b": ["later/m"]}`), map[string]string{"routes.b": `["later/m"] editor`})

@@ -85,6 +85,8 @@ func explainSyntax(text []byte, err error) *syntaxError {
 	return &syntaxError{line, fmt.Sprintf("column %d: %s", utf8.RuneCount(before)+1, syntaxAdvice(cause, rest))}
 }
 
+var foreignLiteral = lazy(`^(NaN|-?Infinity|undefined|None|True|False)\b`)
+
 func syntaxAdvice(cause string, rest []byte) string {
 	first, _ := utf8.DecodeRune(rest)
 	switch {
@@ -92,6 +94,10 @@ func syntaxAdvice(cause string, rest []byte) string {
 		return `this text is not closed on its line, or has a single backslash; end it with " and write \ as \\`
 	case first != '"' && unicode.Is(unicode.Quotation_Mark, first):
 		return fmt.Sprintf(`replace the quote %c with a straight double quote (")`, first)
+	case first == '`':
+		return "delete the lines of ``` that came with the pasted Markdown"
+	case foreignLiteral().Match(rest):
+		return fmt.Sprintf("JSON has no %s; write a number, true, false, or null for the default", foreignLiteral().Find(rest))
 	case first == '#':
 		return "begin a comment with // instead of #"
 	case first > unicode.MaxASCII && (unicode.IsSpace(first) || unicode.Is(unicode.Cf, first)):

@@ -1,6 +1,6 @@
 //go:build e2e && linux
 
-package keystore_test
+package setup_test
 
 import (
 	"bufio"
@@ -12,10 +12,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
+	"github.com/belay-llm/belay/daemon/internal/testbed"
 	"github.com/belay-llm/belay/keystore"
 )
+
+const busVariable = "DBUS_SESSION_BUS_ADDRESS"
 
 // busConfig has no services to start on demand, so only this test's keyring can answer.
 const busConfig = `<busconfig><type>session</type><listen>unix:path=%s/bus</listen>
@@ -42,28 +44,24 @@ func startBus(t *testing.T, home string) {
 	}
 }
 
-func startKeyring(t *testing.T, home string) *os.Process {
+func startKeyring(t *testing.T, home, bus string) *os.Process {
 	keyring := exec.Command("gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
-	keyring.Env = []string{"HOME=" + home, "XDG_RUNTIME_DIR=" + home, "DBUS_SESSION_BUS_ADDRESS=" + os.Getenv("DBUS_SESSION_BUS_ADDRESS")}
+	keyring.Env = []string{"HOME=" + home, "XDG_RUNTIME_DIR=" + home, busVariable + "=" + bus}
 	keyring.Stdin = strings.NewReader("password")
 	stopLater(t, keyring)
 	return keyring.Process
 }
 
-func eventually(t *testing.T, what string, try func() error) {
+func wantKey(t *testing.T, ring *keystore.Ring) {
 	t.Helper()
-	for end := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if err := try(); err == nil {
-			return
-		} else if time.Now().After(end) {
-			t.Fatalf("%s: %v", what, err)
-		}
+	if entry, err := ring.Get(t.Context(), "relay"); err != nil || entry.Key.Reveal() != goodKey {
+		t.Fatalf("got %q, %v", entry.Key.Reveal(), err)
 	}
 }
 
 func TestRealSecretService(t *testing.T) {
 	home := t.TempDir()
-	t.Setenv("DBUS_SESSION_BUS_ADDRESS", "unix:path="+home+"/bus")
+	t.Setenv(busVariable, "unix:path="+home+"/bus")
 	newRing := func() *keystore.Ring { return keystore.NewRing(keystore.System("belay-test")) }
 	wantUnavailable := func(ring *keystore.Ring, words string) {
 		t.Helper()
@@ -76,10 +74,12 @@ func TestRealSecretService(t *testing.T) {
 	startBus(t, home)
 	wantUnavailable(newRing(), "no Secret Service")
 
-	keyring := startKeyring(t, home)
-	store := func() error { return newRing().Set(t.Context(), "relay", origin, keystore.Clean(key)) }
-	eventually(t, "storing a key", store)
-	wantKey(t, newRing(), key)
+	keyring := startKeyring(t, home, os.Getenv(busVariable))
+	store := func() bool {
+		return newRing().Set(t.Context(), "relay", "https://relay.example", keystore.Clean(goodKey)) == nil
+	}
+	testbed.Await(t, "storing a key", store)
+	wantKey(t, newRing())
 	if _, err := keystore.NewRing(keystore.System("belay-other")).Get(t.Context(), "relay"); !errors.Is(err, keystore.ErrNotFound) {
 		t.Errorf("another namespace gave %v", err)
 	}
@@ -88,19 +88,49 @@ func TestRealSecretService(t *testing.T) {
 			t.Errorf("deleting gave %v, not %v", err, want)
 		}
 	}
-	eventually(t, "storing it again", store)
+	testbed.Await(t, "storing it again", store)
 
 	warm, cold := newRing(), newRing()
-	wantKey(t, warm, key)
+	wantKey(t, warm)
 	_ = keyring.Signal(syscall.SIGSTOP)
 	wantUnavailable(cold, "frozen")
-	wantKey(t, warm, key)
+	wantKey(t, warm)
 	_ = keyring.Signal(syscall.SIGCONT)
-	eventually(t, "reading after the thaw", func() error { _, err := cold.Get(t.Context(), "relay"); return err })
+	testbed.Await(t, "reading after the thaw", func() bool { _, err := cold.Get(t.Context(), "relay"); return err == nil })
 
 	if out, err := exec.Command("dbus-send", "--session", "--print-reply", "--dest=org.freedesktop.secrets", "/org/freedesktop/secrets",
 		"org.freedesktop.Secret.Service.Lock", "array:objpath:/org/freedesktop/secrets/collection/login").CombinedOutput(); err != nil {
 		t.Fatalf("locking: %v: %s", err, out)
 	}
 	wantUnavailable(newRing(), "locked")
+}
+
+func TestKeyCommandsReachARunningDaemon(t *testing.T) {
+	home, origin := t.TempDir(), listenWithKey(t)
+	bed := testbed.New(t, relayAt(origin))
+	bed.Env[busVariable] = "unix:path=" + home + "/bus"
+	startBus(t, home)
+	keyring := startKeyring(t, home, bed.Env[busVariable])
+	testbed.Await(t, "the keyring", func() bool { return bed.Feed("sk-dummy-wrong", "key", "set", "relay").Status == 0 })
+
+	d := bed.Serve()
+	wantAnswer(t, d.Client(), "401")
+	want(t, bed.Feed(" '"+goodKey+"'\r\n", "key", "set", "relay"), 0, "Stored the key sk-d…good for relay. It is sent only to "+origin)
+	wantAnswer(t, d.Client(), answer)
+	want(t, bed.Run("key", "list"), 0, "relay sk-d…good keychain "+origin)
+
+	_ = keyring.Signal(syscall.SIGSTOP)
+	wantAnswer(t, d.Client(), answer)
+	_ = keyring.Signal(syscall.SIGCONT)
+
+	elsewhere := listenWithKey(t)
+	bed.Configure(relayAt(elsewhere))
+	want(t, bed.Run("config", "check"), 0, elsewhere)
+	wantAnswer(t, d.Client(), "the stored key is for "+origin)
+
+	bed.Configure(relayAt(origin))
+	want(t, bed.Run("config", "check"), 0, origin)
+	want(t, bed.Run("key", "delete", "relay"), 0, "Deleted")
+	wantAnswer(t, d.Client(), "no key for relay")
+	want(t, bed.Run("key", "delete", "relay"), 1, "the keychain has no key for relay")
 }
