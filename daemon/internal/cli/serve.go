@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/client"
 	"github.com/belay-llm/belay/daemon/internal/daemon"
+	"github.com/belay-llm/belay/daemon/internal/demo"
 	"github.com/belay-llm/belay/daemon/internal/display"
 	"github.com/belay-llm/belay/daemon/internal/paths"
 	"github.com/belay-llm/belay/daemon/internal/socket"
@@ -21,7 +22,7 @@ import (
 )
 
 func newServeCommand() *cobra.Command {
-	options := daemon.Options{Env: os.Getenv}
+	options := daemon.Options{Env: os.Getenv, Demo: demo.Run}
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the daemon in the foreground",

@@ -3,6 +3,8 @@ package launch
 import (
 	"slices"
 	"strconv"
+
+	"github.com/belay-llm/belay/daemon/internal/access"
 )
 
 var codex = agent{
@@ -22,7 +24,7 @@ func connectCodex(p *Plan) error {
 		"model_provider=belay",
 		"model_providers.belay.name=Belay",
 		"model_providers.belay.base_url=" + p.gateway.URL + "/v1",
-		"model_providers.belay.env_key=" + TokenVariable,
+		"model_providers.belay.env_key=" + access.RunVariable,
 		"model_providers.belay.wire_api=responses",
 	}
 	if window := p.gateway.Route.ContextWindow; window > 0 {

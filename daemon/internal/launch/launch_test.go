@@ -86,7 +86,7 @@ func TestDetoursAreRefused(t *testing.T) {
 		"opencode run --attach http://x":      true,
 		"python --oss -P":                     false,
 	} {
-		if err := Check(strings.Fields(command)); (err != nil) != refused {
+		if err := findDetour(strings.Fields(command)); (err != nil) != refused {
 			t.Errorf("%s: %v", command, err)
 		}
 	}

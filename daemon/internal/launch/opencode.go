@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/belay-llm/belay/daemon/internal/access"
 )
 
 const (
@@ -31,7 +33,7 @@ func connectOpenCode(p *Plan) error {
 	route := p.gateway.Route
 	section(settings, "provider")["belay"] = object{
 		"npm": "@ai-sdk/openai-compatible", "name": "Belay",
-		"options": object{"baseURL": p.gateway.URL + "/v1", "apiKey": "{env:" + TokenVariable + "}"},
+		"options": object{"baseURL": p.gateway.URL + "/v1", "apiKey": "{env:" + access.RunVariable + "}"},
 		"models":  object{route.Name: openCodeModel(p)},
 	}
 	model := "belay/" + route.Name

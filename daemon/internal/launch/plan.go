@@ -7,15 +7,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/belay-llm/belay/daemon/internal/access"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
-
-// TokenVariable holds the run's token in the agent's environment.
-const TokenVariable = "BELAY_RUN_TOKEN"
 
 // Gateway is one run's way in.
 type Gateway struct {
@@ -63,8 +62,18 @@ const (
 
 var agents = []agent{cline, claudeCode, codex, openCode}
 
-// Check returns an error if command would not go through Belay.
+// Check returns an error if command would not go through Belay, or a *StartError if there is no such program.
 func Check(command []string) error {
+	if err := findDetour(command); err != nil {
+		return err
+	}
+	if _, err := exec.LookPath(command[0]); err != nil {
+		return &StartError{Program: command[0], Err: err}
+	}
+	return nil
+}
+
+func findDetour(command []string) error {
 	agent, argsAt := recognise(command)
 	for _, detour := range agent.detours {
 		if spelling := detour.findIn(command[argsAt:]); spelling != "" {
@@ -79,7 +88,7 @@ func Prepare(command, environ []string, gateway Gateway) (*Plan, error) {
 	agent, argsAt := recognise(command)
 	p := &Plan{Command: slices.Clone(command), Env: slices.Clone(environ), gateway: gateway, argsAt: argsAt}
 	p.Env.Unset(gateway.Withheld...)
-	p.Env.Set(TokenVariable, gateway.Token)
+	p.Env.Set(access.RunVariable, gateway.Token)
 	p.Env.bypassProxy(gateway.URL)
 	if err := agent.connect(p); err != nil {
 		return nil, errors.Join(err, p.Close())

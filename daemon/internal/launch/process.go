@@ -31,14 +31,6 @@ func (e *StartError) Status() int {
 	return statusNotExecutable
 }
 
-// Find fails with a *StartError if there is no such program.
-func Find(program string) error {
-	if _, err := exec.LookPath(program); err != nil {
-		return &StartError{Program: program, Err: err}
-	}
-	return nil
-}
-
 // Run gives the agent this process's own standard streams, passes signals on,
 // and returns its exit status as a shell would report it.
 func (p *Plan) Run() (int, error) {
