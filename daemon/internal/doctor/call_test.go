@@ -59,6 +59,14 @@ func TestBrokenStreams(t *testing.T) {
 	serving(t, breaking(simulate.Stall)).with("timeouts", object{"idle": "100ms"}).examine().fails("stream", "silent for 100ms")
 }
 
+func TestTheTimeOutForFirstOutputEndsWithIt(t *testing.T) {
+	t.Parallel()
+	impatient := object{"firstOutput": "2s"}
+	serving(t, failingAt(2, simulate.Silence{})).with("timeouts", impatient).examine().fails("stream", "no output came within 2s")
+	long := simulate.Answer{Text: "1 2 3 4 5 6 7 8 9 10 11 12", Piece: 1, Pace: 90 * time.Millisecond}
+	serving(t, failingAt(2, long)).with("timeouts", impatient).with("models", object{"coder": object{"tools": false}}).examine().lacks(rpc.CheckFail)
+}
+
 func TestAStreamThatIsHeldBackIsAWarning(t *testing.T) {
 	provider := failingAt(2, simulate.Answer{Text: "1 2 3 4 5 6 7 8 9 10 11 12 13 14", Piece: 1, Pace: 25 * time.Millisecond})
 	serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

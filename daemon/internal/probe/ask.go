@@ -3,10 +3,8 @@ package probe
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"time"
@@ -15,15 +13,10 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/formats"
 	"github.com/belay-llm/belay/daemon/internal/upstream"
 	"github.com/belay-llm/belay/protocol/llm"
-	"github.com/belay-llm/belay/protocol/rpc"
 	"github.com/belay-llm/belay/protocol/sse"
 )
 
-const (
-	maxAnswer = 4 << 20
-	// usualLimit is ample for a few tokens from a hosted model.
-	usualLimit = time.Minute
-)
+const maxAnswer = 4 << 20
 
 // Question is a tiny request.
 type Question struct {
@@ -72,40 +65,23 @@ func (e Endpoint) Ask(ctx context.Context, model catalog.Model, q Question) Answ
 		return Answer{Exchange: Exchange{Failure: &llm.Failure{Class: llm.ClassUnsupported, Message: err.Error()}}}
 	}
 
-	limit := e.limit(q)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	deadline := time.AfterFunc(limit, func() { cancel(timedOut(fmt.Sprintf("no whole answer came within %s", limit))) })
-	defer deadline.Stop()
-
 	answer := Answer{started: time.Now()}
+	watch := e.watch(q, cancel)
+	defer watch.stop()
 	answer.Exchange = e.exchange(ctx, e.request(format.Path(model.ID, q.stream), outgoing.Body), func(response *http.Response) error {
-		idle := cmp.Or(time.Duration(e.provider.Timeouts.Idle), limit)
-		stall := time.AfterFunc(limit, func() { cancel(timedOut(fmt.Sprintf("the stream went silent for %s", idle))) })
-		defer stall.Stop()
-		return answer.read(format, io.LimitReader(response.Body, maxAnswer), func() { stall.Reset(idle) })
+		watch.body = io.LimitReader(response.Body, maxAnswer)
+		return answer.read(format, watch)
 	})
 	return answer
 }
 
-// limit is the provider's own time-out where the user chose one or the model
-// may first have to be loaded. Otherwise nobody should wait minutes for a diagnosis.
-func (e Endpoint) limit(q Question) time.Duration {
-	own, usual := e.provider.Timeouts, rpc.Defaults().Timeouts
-	switch {
-	case !q.stream && own.Request != usual.Request && own.Request != 0:
-		return time.Duration(own.Request)
-	case own.FirstOutput != 0 && (own.FirstOutput != usual.FirstOutput || e.provider.Preset.Local):
-		return time.Duration(own.FirstOutput)
-	}
-	return usualLimit
-}
-
 // read tells a stream from one body by its first bytes, since servers mislabel both.
-func (a *Answer) read(format llm.Outbound, source io.Reader, alive func()) error {
-	body := bufio.NewReader(source)
+func (a *Answer) read(format llm.Outbound, watch *watchdog) error {
+	body := bufio.NewReader(watch)
 	if a.Streamed = isStream(body); a.Streamed {
-		return a.readStream(format.NewReader(nil), sse.NewReader(body), alive)
+		return a.readStream(format.NewReader(nil), sse.NewReader(body), watch)
 	}
 	whole, err := io.ReadAll(body)
 	if err != nil {
@@ -142,7 +118,7 @@ func isStream(body *bufio.Reader) bool {
 	return false
 }
 
-func (a *Answer) readStream(reader llm.StreamReader, frames *sse.Reader, alive func()) error {
+func (a *Answer) readStream(reader llm.StreamReader, frames *sse.Reader, watch *watchdog) error {
 	for !a.finished {
 		frame, ended := frames.Next()
 		var events []llm.Event
@@ -154,7 +130,7 @@ func (a *Answer) readStream(reader llm.StreamReader, frames *sse.Reader, alive f
 		}
 		a.take(events)
 		if len(a.Arrivals) > 0 {
-			alive()
+			watch.outputBegan()
 		}
 		if err != nil || ended != nil && !a.finished {
 			return broken(err, ended)
