@@ -103,7 +103,7 @@ func (r *reader) lastLineEnd(file *os.File, size int64) (int64, error) {
 
 // backward appends the matches before end, newest first, up to the limit.
 func (r *reader) backward(file *os.File, end int64, events []rpc.Event) ([]rpc.Event, error) {
-	for end > 0 && len(events) < r.filter.Limit {
+	for end > 0 && !r.enough(events) {
 		start := max(0, end-blockSize)
 		block := r.block[:end-start]
 		if _, err := file.ReadAt(block, start); err != nil {
@@ -115,7 +115,7 @@ func (r *reader) backward(file *os.File, end int64, events []rpc.Event) ([]rpc.E
 		}
 		for _, line := range slices.Backward(r.candidates(block)) {
 			if event, ok := r.filter.decode(line); ok {
-				if events = append(events, event); len(events) == r.filter.Limit {
+				if events = append(events, event); r.enough(events) {
 					break
 				}
 			}
@@ -123,6 +123,12 @@ func (r *reader) backward(file *os.File, end int64, events []rpc.Event) ([]rpc.E
 		end = start
 	}
 	return events, nil
+}
+
+// enough says whether older lines can add nothing to events, which are newest first.
+func (r *reader) enough(events []rpc.Event) bool {
+	n := len(events)
+	return n >= r.filter.Limit || n > 0 && r.filter.Request != "" && events[n-1].Type == rpc.EventStarted
 }
 
 // candidates returns the lines of a block that may match. They are good until the next call.

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -159,10 +160,8 @@ func TestScrub(t *testing.T) {
 		"Your organization must be verified. This would exceed your account's limit; see https://x.example/account/rate-limits",
 		"messages.3: role 'user' 'content' must not be empty",
 	} {
-		text, want := strings.NewReplacer("«", "", "»", "").Replace(marked), marked
-		for strings.Contains(want, "«") {
-			want = want[:strings.Index(want, "«")] + redacted + want[strings.Index(want, "»")+len("»"):]
-		}
+		text := strings.NewReplacer("«", "", "»", "").Replace(marked)
+		want := regexp.MustCompile("«.*?»").ReplaceAllString(marked, redacted)
 		if got := scrub(text); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}

@@ -83,7 +83,7 @@ func decision(event rpc.Event) string {
 }
 
 func (p *page) attempts(s *story) {
-	var shown rpc.Evidence
+	var shown string
 	for _, a := range s.attempts {
 		p.block(fmt.Sprintf("## Attempt %d: %s", a.Attempt, result(a)))
 		p.call(a)
@@ -93,14 +93,14 @@ func (p *page) attempts(s *story) {
 		}
 		evidence := a.evidence()
 		p.quote("Response headers:", headerLines(evidence.Headers))
-		switch {
-		case evidence.Body == "":
+		switch evidence.Body {
+		case "":
 			p.quote("There was no error body. What happened:", a.Message)
-		case evidence.Body == shown.Body:
+		case shown:
 			p.block("The response body was the same as the last one.")
 		default:
 			p.quote("Response body:", evidence.Body)
-			shown = evidence
+			shown = evidence.Body
 		}
 	}
 }

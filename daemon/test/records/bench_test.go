@@ -60,7 +60,7 @@ func fill(b *testing.B, state string) {
 func BenchmarkMillionEvents(b *testing.B) {
 	bed := testbed.New(b, map[string]any{})
 	fill(b, paths.Under(bed.Home).State)
-	bed.Run("usage") // builds the binary
+	testbed.Binary(b)
 	for _, c := range [][2]string{
 		{"log", "answered"},
 		{"log --since 29d", "answered"},
@@ -73,11 +73,15 @@ func BenchmarkMillionEvents(b *testing.B) {
 		{"report", "rare"},
 	} {
 		b.Run(c[0], func(b *testing.B) {
+			var cpu time.Duration // unlike the time elapsed, it hardly depends on what else is running
 			for b.Loop() {
-				if result := bed.Run(strings.Fields(c[0])...); !strings.Contains(result.Stdout, c[1]) {
-					b.Fatal(result)
+				command := bed.Command(strings.Fields(c[0])...)
+				if shown, err := command.Output(); err != nil || !strings.Contains(string(shown), c[1]) {
+					b.Fatalf("%v: %.500s", err, shown)
 				}
+				cpu += command.ProcessState.UserTime() + command.ProcessState.SystemTime()
 			}
+			b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/op")
 		})
 	}
 }
