@@ -36,6 +36,8 @@ type body struct {
 	// prose is every text that describes the error; facts are the same with their keys, and numbers too.
 	prose []string
 	facts string
+	// source is the start of a JSON body, to show if it has no message.
+	source string
 	// errorObject is the body itself, if a client could read it as an error.
 	errorObject string
 }
@@ -54,6 +56,10 @@ func readBody(raw string) body {
 		return body{shape: webPage, message: pageText(text)}
 	case looksLikeJSON(text):
 		b := readJSON(text)
+		b.source = clip(text, maxExcerpt)
+		if b.message == "" && strings.HasPrefix(text, "{'") { // printed by Python
+			return readText(text)
+		}
 		if whole && isErrorObject(text) {
 			b.errorObject = text
 		}

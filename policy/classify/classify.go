@@ -36,12 +36,12 @@ func WithReason(reply Reply) (failure *llm.Failure, reason string) {
 	failure = &llm.Failure{
 		Class:     verdict.class,
 		Status:    clientStatus(e, verdict.class),
-		Message:   cmp.Or(e.message, e.code, e.kind, describeStatus(reply)),
+		Message:   cmp.Or(e.message, describe(e, reply)),
 		Code:      e.code,
 		Type:      e.kind,
 		Param:     e.param,
 		Wait:      e.wait,
-		RequestID: requestID(reply.Header, e.requestID),
+		RequestID: cmp.Or(RequestID(reply.Header), printable(e.requestID)),
 		History:   verdict.history,
 		SizeCap:   verdict.sizeCap,
 		Body:      e.errorObject,
@@ -74,6 +74,9 @@ func gather(reply Reply) *evidence {
 	}
 	prose, links := splitLinks(strings.Join(e.prose, "\n"))
 	errorType, _, _ := strings.Cut(reply.Header.Get("X-Amzn-Errortype"), ":")
+	if len(prose) > maxExcerpt { // only the start of a long text is read, and the code may come last
+		errorType += " " + e.code + " " + e.kind
+	}
 	e.words, e.links = wording.Of(errorType+" "+prose), wording.Of(links)
 
 	now := providerTime(reply.Header, reply.Now)
@@ -85,7 +88,7 @@ func gather(reply Reply) *evidence {
 
 // splitLinks sets links apart, because any error may point to a page on rate limits or billing.
 func splitLinks(text string) (prose, links string) {
-	for {
+	for text = text[:min(len(text), maxFacts)]; ; {
 		at := strings.Index(text, "://")
 		if at < 0 {
 			return prose + text, links
@@ -127,10 +130,14 @@ func clientStatus(e *evidence, class llm.Class) int {
 
 func isErrorStatus(status int) bool { return 400 <= status && status <= 599 }
 
-// describeStatus stands in for the words of a provider that gave none.
-func describeStatus(reply Reply) string {
+// describe stands in for the words of a provider that gave none.
+func describe(e *evidence, reply Reply) string {
+	// The body of a bad 200 may be a model's output, which must stay out of the journal.
 	if reply.Status < http.StatusMultipleChoices {
-		return "the provider's reply was not an answer"
+		return cmp.Or(e.code, e.kind, "the provider's reply was not an answer")
+	}
+	if len(e.prose) > 0 && e.source != "" {
+		return e.source
 	}
 	text := strings.TrimSpace(fmt.Sprintf("%d %s", reply.Status, http.StatusText(reply.Status)))
 	// A redirect's query may hold a token.
@@ -145,16 +152,18 @@ var requestIDHeaders = []string{
 	"X-Litellm-Call-Id", "Mistral-Correlation-Id", "X-Ds-Trace-Id", "X-Github-Request-Id",
 }
 
-// requestID is what the provider's support will ask for; failing that, its edge's id.
-func requestID(header http.Header, inBody string) string {
-	id := cmp.Or(inBody, header.Get("Cf-Ray"))
+// RequestID is the id of a call that the provider's support will ask for, or "".
+func RequestID(header http.Header) string {
 	for _, name := range requestIDHeaders {
-		if value := header.Get(name); value != "" {
-			id = value
-			break
+		if values := header[name]; len(values) > 0 {
+			return printable(values[0])
 		}
 	}
-	// It goes back out in a header.
+	return ""
+}
+
+// printable is id if it is fit to go back out in a header, else "".
+func printable(id string) string {
 	if len(id) > maxName || strings.ContainsFunc(id, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return ""
 	}

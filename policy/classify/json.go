@@ -83,8 +83,8 @@ func (w *walker) value(key string, value gjson.Result, depth int) {
 	switch {
 	case value.IsArray():
 		value.ForEach(func(_, item gjson.Result) bool {
-			w.value(key, item, depth)
-			return w.values < maxValues && !item.IsArray()
+			w.value(key, item, depth+1)
+			return w.values < maxValues
 		})
 	case value.IsObject():
 		w.object(key, value, depth)

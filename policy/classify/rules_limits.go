@@ -22,7 +22,7 @@ const (
 		"每日|今日|当日|每天|单日|日限额|每周|本周|每月|本月|小时的"
 	rateWords = "rate limit|ratelimit|too many requests|throttl|too many concurrent|concurrency|concurrent request|slow down|too quickly|" +
 		"too frequent|too fast|ramp limit|request limit|resource exhausted|resource has been exhausted|error code 1015|" +
-		"限流|频率|频繁|速率|并发|请求过多|请求数限制|请求太快|レート制限|слишком много запросов|demasiadas solicitudes|trop de requêtes|zu viele anfragen"
+		"限流|频率|频繁|速率|并发|请求过多|请求数限制|请求太快|请求次数|cooling down|レート制限|слишком много запросов|demasiadas solicitudes|trop de requêtes|zu viele anfragen"
 )
 
 func (e *evidence) anyWait() time.Duration {
@@ -69,11 +69,13 @@ var limitRules = []rule{
 			"billing ~ not enabled|disabled|to be enabled|not active|is closed",
 			"spend limit|spending limit|spending cap|spend cap|cost limit|key limit exceeded|included credits|out of extra usage|extra usage is required",
 			"budget has been exceeded|budget exceeded|exceeded budget|crossed budget|over budget|budget limit|budget exhausted",
+			"no payment method|valid credit card|valid payment|add a payment method to continue|credits error|invalid subscription|usage not included",
+			"available balance|from your extra usage|out of budget|set limit exceeded|past invoices|recharge|top up",
 			"subscription|plan$|package|trial ~ has expired|is expired|has ended|expired$",
 			"free tier|free quota|free allocated|free trial|free usage ~ exhausted|used up|exceeded$",
 			"余额不足|餘額不足|欠费|请充值|额度不足|额度已用|额度用尽|额度耗尽|额度已耗尽|配额不足|配额已用|预扣费|积分不足|已到期|残高|недостаточно средств|saldo insuficiente",
 		),
-		unless: anyOf("thinking budget|budget tokens|load balanc", "quota exceeded for metric"),
+		unless: anyOf("thinking budget|budget tokens|quota exceeded for metric", "rate limit|rpm$|tpm$ & recharge|top up & tier|higher|increase"),
 		codes:  "1113 1309",
 	},
 	{
@@ -93,13 +95,18 @@ var limitRules = []rule{
 		on: status(429), when: func(e *evidence) bool { return e.anyWait() > longWait },
 	},
 	{
-		class: llm.ClassRateLimit, reason: "the limit is counted by the minute or the second",
-		says: anyOf(shortPeriod+" & "+aLimit, "per base model"), unless: anyOf("in a minute"),
+		class: llm.ClassRateLimit, reason: "the limit is counted by the second, the minute or the hour",
+		says: anyOf(shortPeriod+"|per hour & "+aLimit, "per base model"), unless: anyOf("in a minute|for a minute|wait a minute"),
+	},
+	{
+		class: llm.ClassPermission, reason: "the account is restricted until the provider lifts it, though it is worded as a limit",
+		says: anyOf("fair usage policy|fair use policy|公平使用"), codes: "1313",
 	},
 	{
 		class: llm.ClassOverloaded, reason: "the provider as a whole is short of capacity",
 		says: anyOf(
 			"overload|over capacity|at capacity|no capacity|out of capacity|capacity exceeded|capacity exhausted|insufficient capacity|capacity limit|capacity constraint",
+			"currently processing too many|no kv space|out of workers|all workers are busy|not enough capacity|lack of capacity",
 			"high demand|high traffic|high load|heavy load|peak load|under load|too busy|insufficient system resource|resource unavailable",
 			"server busy|server is busy|servers are busy|service busy|service is busy|system busy|system is busy|model busy|model is busy|currently busy",
 			"queue exceeded|queue is full|queue full|pending requests exceeded|no slot available|no available slot|degraded function",
@@ -111,9 +118,9 @@ var limitRules = []rule{
 	{
 		class: llm.ClassQuota, reason: "a plan's allowance is spent, and no short wait is stated",
 		says: anyOf(
-			"usage limit|usage cap|session limit|plan limit|exceeded your current quota|hit your limit|out of quota|no quota|使用上限|用量上限",
-			"quota ~ exceeded|exhausted|reached|used up|depleted|will reset|will be refreshed",
-			"exceeded|exhausted|reached|used up ~ quota|allowance",
+			"usage limit|usage cap|session limit|plan limit$|plan limits|exceeded your current quota|hit your limit|out of quota|no quota|使用上限|用量上限",
+			"quota ~ exceeded|exhausted|reached|used up|depleted|will reset|will be refreshed|will be replenished",
+			"exceeded|exhausted|reached|used up ~ quota|allowance", "额度|配额|限额 ~ 用完|用尽|耗尽|上限|不足",
 		),
 		unless: anyOf("not your usage limit|check quota|rate quota|throttling|concurren|rate limit exceeded|quota rate limit"),
 		when:   func(e *evidence) bool { return e.anyWait() == 0 || e.anyWait() > shortWait },
@@ -121,7 +128,7 @@ var limitRules = []rule{
 	{
 		class: llm.ClassRateLimit, reason: "the provider says that calls come too fast",
 		says:   anyOf(rateWords, "quota|usage limit ~ exceeded|exhausted|reached|reset", "exceeded ~ quota"),
-		unless: anyOf("unable to check|failed to check|rate limiter ~ unavailable|error|fail"),
+		unless: anyOf("unable to check|failed to check", "rate limiter ~ unavailable|error|fail"),
 		codes:  "1302 1303",
 	},
 }

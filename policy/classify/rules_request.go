@@ -4,8 +4,8 @@ import "github.com/belay-llm/belay/protocol/llm"
 
 const (
 	anOutputLimit = "max tokens|max completion tokens|max output tokens|max new tokens|maximum tokens|output tokens|completion tokens"
-	aWindow       = "context window|context length|context size|context limit|max model len|maximum model length|max seq len|sequence length|n ctx|上下文"
-	tooMuch       = "exceed|too long|too large|too many|longer than|greater than|larger than|more than|overflow|超"
+	aWindow       = "context window|context length|context size|context limit|context budget|max model len|maximum model length|max seq len|sequence length|n ctx|上下文"
+	tooMuch       = "exceed|too long|too large|too many|longer than|greater than|larger than|more than|overflow|超|过长|太长|压缩"
 	aToolCall     = "tool call|tool use|tool result|function call|function response|tool output|tool message|tool response|role tool|call id"
 	refused       = "not support|unsupported|not allowed|not permitted|not available|not enabled|not implemented|not compatible|incompatible|" +
 		"no longer supported|only support|deprecated|不支持"
@@ -23,7 +23,7 @@ var filterRules = []rule{
 			"敏感|内容违规|违规内容|不安全|内容审核|不合规|安全策略",
 		),
 		unless: anyOf("unavailable|timed out|content filter error|been suspended|been banned|access was terminated|deactivated"),
-		codes:  "1301 SAFETY BLOCKLIST SPII IMAGE_SAFETY sensitive refusal",
+		codes:  "1300 1301 SAFETY BLOCKLIST SPII IMAGE_SAFETY sensitive refusal",
 	},
 }
 
@@ -44,9 +44,9 @@ var sizeRules = []rule{
 		says: anyOf(
 			anOutputLimit+" ~ too large|less than|at most|must be between|range|maximum allowed|maximum value|above maximum|exceeds the model limit|can not be greater|not exceed|范围|不能超过",
 			"range of max tokens|maximum allowed number of output tokens|exceeds the maximum output|exceeds model s maximum output",
-			"max tokens|max completion tokens|max output tokens ~ exceeds the limit|exceeds the maximum|greater than the maximum",
+			"max tokens|max completion tokens|max output tokens ~ exceeds|greater than the maximum|larger than",
 		),
-		unless: anyOf("input tokens|inputs tokens|prompt tokens|input length|prompt length|in the messages|budget|your request has|prompt is too long"),
+		unless: anyOf("input tokens|inputs tokens|prompt tokens|input length|prompt length|in the messages|budget|your request has|prompt is too long", "exceed ~ context"),
 	},
 	{
 		class: llm.ClassUnsupported, reason: "the request passes a limit on tools or attachments that other providers do not have",
@@ -56,7 +56,7 @@ var sizeRules = []rule{
 			"too many|at most|maximum of|up to ~ images$|image s$|image$|tools$|functions$|pdf pages|function declarations|media$",
 			"tools$|functions$|stop$ ~ array too long|maximum number of items|too many items", "tools limit|too many states|schema is too complex|grammar is too large",
 		),
-		unless: anyOf(aWindow),
+		unless: anyOf(aWindow, "tokens$"),
 	},
 	{
 		class: llm.ClassContextOverflow, reason: "the request passes a cap on its size in bytes or on its messages",
@@ -64,14 +64,14 @@ var sizeRules = []rule{
 		says: anyOf(
 			"request too large|entity too large|payload too large|body too large|request is too large|content too large|too many total text bytes|请求体过大",
 			"payload size|request size|body size|request body|message size ~ exceed|too large|larger than",
-			"content|instructions|input$|output$|text$ ~ string too long", "messages$|input$ ~ array too long", "too many messages",
+			"content|instructions|input$|output$|text$ ~ string too long", "messages$|input$ ~ array too long", "too many messages|request buffer limit",
 		),
 		unless: anyOf(aWindow),
 	},
 	{
 		class: llm.ClassContextOverflow, reason: "the prompt does not fit the model's context window",
 		says: anyOf(
-			aWindow+" & "+tooMuch+"|reduce|not enough|only$|however|full$|ran out|fit$|can not truncate",
+			aWindow+" & "+tooMuch+"|reduce|not enough|only$|however|full$|ran out|fit$|can not truncate|but$",
 			"maximum context|maximum prompt length|context overflow|context too large|context is too long|max prompt tokens|range of input length",
 			"prompt is too long|prompt too long|input is too long|input too long|conversation is too long|conversation too long|message too long|prompt too large",
 			"reduce the length of the messages|reduce the length of your", "输入|prompt|文本|消息|tokens$ ~ 超长|过长|太长|超过最大|超出最大|超过模型|超出模型|长度超",
@@ -85,6 +85,7 @@ var sizeRules = []rule{
 			"input token|prompt token|input length|prompt length|token count|total tokens|number of tokens|tokens in request|total length|input size ~ "+tooMuch,
 			"exceed ~ token limit|tokens limit|max length|maximum length|max input|maximum input|max message tokens|number of tokens|maximum allowed length|input limit",
 			"too many tokens|too many input tokens|token limit exceeded|tokens limit reached|inputs tokens|inputs must have less than",
+			"reduce the input|reduce the prompt|shorten the prompt|shorter input|shorter prompt",
 			"prompt$|input$|messages$ ~ is too long|are too long|too long for|too large for",
 		),
 	},
@@ -159,6 +160,7 @@ var supportRules = []rule{
 		says: anyOf(
 			refused, "can not both be|can not be used with|can not be disabled|can not be turned off|is mandatory|only works in thinking|not a chat model",
 			"temperature|top p|top k ~ only$|must be unset|when thinking", "thinking may not be|enable thinking|content must be a string",
+			"tool choice|response format ~ supported string values|type must be|is unavailable", "does not work with|not accessible via",
 			"effort|thinking level ~ must be one of|should be|supported values|valid levels|invalid", "invalid ~ reasoning effort|thinking level",
 		),
 		unless: anyOf("not found|method not allowed|temporarily|currently not available|not available right now|unsupported image$|unsupported media type"),
@@ -166,29 +168,5 @@ var supportRules = []rule{
 	{
 		class: llm.ClassUnsupported, reason: "a relay or a local server reports a missing feature as its own failure",
 		on: between(500, 502), says: anyOf("not support|不支持 & model$|tool|image|vision|模型", "convert request failed"),
-	},
-}
-
-// outageRules find passing faults that came under a 4xx, or under no status at all.
-var outageRules = []rule{
-	{
-		class: llm.ClassServer, reason: "the provider or its backend failed, whatever the status says",
-		on: status(0, 400, 422),
-		says: anyOf(
-			"internal server error|internal error|server error$|server had an error|service unavailable|temporarily unavailable|bad gateway|gateway timeout|no healthy upstream",
-			"upstream connect error|upstream request failed|try again later|retry later|model has crashed|model is unloaded|model unloaded|failed to load model|out of memory",
-			"内部错误|服务异常|网络错误|稍后重试|稍后再试",
-		),
-		unless: anyOf("download|fetching|invalid request$|invalid param|invalid value"),
-	},
-	{
-		class: llm.ClassServer, reason: "the provider broke off its own answer",
-		on: status(0),
-		says: anyOf(
-			"api error|network error|provider error|provider returned error|upstream|internal|unavailable|unknown error|unexpected error|error occurred|went wrong|exception$",
-			"timeout|timed out|deadline|disconnect|connection|stream error|stream read|stream closed|interrupted|terminated|abort|eof$|crash|retry|try again|超时|异常",
-		),
-		unless: anyOf("invalid request|invalid param|invalid argument|invalid value|validation|bad request"),
-		codes:  "error",
 	},
 }

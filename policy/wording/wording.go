@@ -14,7 +14,7 @@ import (
 
 // Text is lower-case words with one space between them. Names are split into
 // their words, "n't" and "cannot" end in "not", a number keeps its decimal point
-// and loses its commas, and a minus sign is the word "minus".
+// and loses its commas, a minus sign is the word "minus", and <= is "at most".
 type Text string
 
 const (
@@ -24,14 +24,14 @@ const (
 	reach = 64
 )
 
-var contractions = strings.NewReplacer(
+var spellings = strings.NewReplacer(
 	"can't", "can not", "Can't", "can not", "cannot", "can not", "Cannot", "can not", "n't", " not", "n’t", " not",
-	`\n`, " ", `\r`, " ", `\t`, " ",
+	"<=", " at most ", `\n`, " ", `\r`, " ", `\t`, " ",
 )
 
 // Of reads the start of a message.
 func Of(message string) Text {
-	message = contractions.Replace(message[:min(len(message), limit)])
+	message = spellings.Replace(message[:min(len(message), limit)])
 	out := make([]byte, 0, len(message)+len(message)/4)
 	previous := ' '
 	for i, r := range message {

@@ -32,7 +32,8 @@ const (
 func rows(presetName string) iter.Seq[string] {
 	_, section, _ := strings.Cut(seed, "\n["+presetName+"]")
 	section, _, _ = strings.Cut(section, "\n[")
-	return strings.FieldsFuncSeq(section, func(r rune) bool { return r == '\n' || r == '\r' })
+	// A checkout on Windows may have changed the line ends, which parseRow trims.
+	return strings.Lines(strings.TrimSpace(section))
 }
 
 // seeded finds a model's row by its id, else by its id without a date or a region.
@@ -54,7 +55,7 @@ func seeded(presetName, id string) (Model, bool) {
 }
 
 func parseRow(row string) Model {
-	cells := strings.Split(row, "\t")
+	cells := strings.Split(strings.TrimSpace(row), "\t")
 	model := Model{NoImages: cells[columnImages] == "text"}
 	model.ContextWindow, _ = strconv.Atoi(cells[columnWindow])
 	model.Rules.DefaultOutput, _ = strconv.Atoi(cells[columnDefaultOutput])

@@ -57,7 +57,10 @@ const (
 // repairs run in order, and the first that applies decides.
 var repairs = []repair{
 	// Reasoning in the history.
-	{says: anyOf("reasoning content|reasoning details|extra content|messages ~ reasoning$ & " + refused), unless: anyOf("passed back|is missing"), quirks: llm.NoReasoningContent},
+	{
+		says:   anyOf("reasoning content|reasoning details|extra content & "+refused, "messages ~ reasoning$ & "+refused),
+		unless: anyOf("passed back|is missing"), quirks: llm.NoReasoningContent,
+	},
 	{says: anyOf("reasoning content & passed back|missing|required"), quirks: llm.NeedsReasoningContent},
 	{says: anyOf("missing ~ thought signature"), quirks: llm.NeedsThoughtSignature},
 	{says: anyOf("expected thinking|must start with a thinking block"), quirks: llm.StripReasoning | llm.NoReasoning, once: true},
