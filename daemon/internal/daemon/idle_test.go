@@ -1,0 +1,20 @@
+package daemon
+
+import (
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+func TestAnOnDemandDaemonExitsTenMinutesAfterItsLastUse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		start, expired := time.Now(), make(chan time.Time, 1)
+		var idle idleTimer
+		idle.start(func() { expired <- time.Now() })
+		time.AfterFunc(time.Hour, idle.hold())
+		time.AfterFunc(65*time.Minute, func() { idle.hold()() })
+		if after := (<-expired).Sub(start); after != 75*time.Minute {
+			t.Fatalf("it exited after %s", after)
+		}
+	})
+}

@@ -1,0 +1,139 @@
+//go:build unix
+
+package lifecycle
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/simulate"
+	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+func TestSIGTERMLetsRequestsFinish(t *testing.T) {
+	provider := newGated(t)
+	daemon := testbed.New(t, settings(t, provider)).Serve()
+	finish := provider.begin(t, daemon.URL)
+	daemon.Signal(syscall.SIGTERM)
+	testbed.Await(t, "the drain", func() bool { return strings.Contains(daemon.Stderr(), "Letting 1 request finish") })
+	finish()
+	if result := daemon.Wait(); result.Status != 0 {
+		t.Fatal(result)
+	}
+}
+
+func TestStopNowEndsRequestsWithAnErrorThatAgentsRetry(t *testing.T) {
+	provider := simulate.New(simulate.Sequence(simulate.Silence{}))
+	bed := testbed.New(t, settings(t, provider))
+	daemon, status := bed.Serve(), make(chan int)
+	go func() {
+		got, _ := ask(t, daemon.URL)
+		status <- got.Status
+	}()
+	testbed.Await(t, "the call", func() bool { return provider.Count() == 1 })
+	if result := bed.Run("stop", "--now"); result.Status != 0 || <-status != 503 || daemon.Wait().Status != 0 {
+		t.Fatal(result)
+	}
+}
+
+func TestANewerClientReplacesTheDaemonWithoutCuttingAStream(t *testing.T) {
+	newer := filepath.Join(t.TempDir(), "belay")
+	const flag = "-X github.com/belay-llm/belay/daemon/internal/version.String=999.0.0"
+	if said, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags", flag, "-o", newer, "../../cmd/belay").CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, said)
+	}
+	provider := newGated(t)
+	bed := testbed.New(t, settings(t, provider))
+	old := openWindow(t, bed, bed.Command("stdio"), rpc.InitializeParams{})
+	finish := provider.begin(t, old.hello.Gateway.URL)
+
+	updated := openWindow(t, bed, bed.Program(newer, "stdio"), rpc.InitializeParams{})
+	old.Wait()
+	reopened := openWindow(t, bed, bed.Command("stdio"), rpc.InitializeParams{})
+	if updated.hello.ServerInfo.Version != "999.0.0" || reopened.hello.ServerInfo != updated.hello.ServerInfo {
+		t.Fatalf("the new window has %+v, and the old one %+v", updated.hello.ServerInfo, reopened.hello.ServerInfo)
+	}
+	if result := call(t, reopened, rpc.ChatSend, hello); result.Text != answer.Text {
+		t.Fatalf("got %+v", result)
+	}
+	finish()
+}
+
+func TestASecondServeNamesTheFirst(t *testing.T) {
+	bed := testbed.New(t, object{})
+	first := bed.Serve()
+	if result := bed.Run("serve"); result.Status != 1 || !strings.Contains(result.Stderr, fmt.Sprint(first.PID())) || !strings.Contains(result.Stderr, "belay stop") {
+		t.Fatal(result)
+	}
+}
+
+func TestABusyPortIsNamedAndCanBeChangedWithoutARestart(t *testing.T) {
+	squatter, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer squatter.Close()
+	busy := squatter.Addr().String()
+	bed := testbed.New(t, object{"gateway": object{"listen": busy}})
+	if result := bed.Run("serve"); result.Status != 1 || !strings.Contains(result.Stderr, busy) || !strings.Contains(result.Stderr, "gateway.listen") {
+		t.Fatal(result)
+	}
+	window := openWindow(t, bed, bed.Command("stdio"), rpc.InitializeParams{Alerts: true})
+	if window.await(t, "belay/alert"); !strings.Contains(window.hello.Gateway.Error, busy) {
+		t.Fatalf("got %+v", window.hello)
+	}
+	bed.Configure(object{})
+	testbed.Await(t, "the gateway", func() bool { return call(t, window, rpc.StatusGet, rpc.None{}).Gateway.URL != "" })
+}
+
+func TestSettingsChangeUnderARunningRequestAndSurviveAMistake(t *testing.T) {
+	first, second := newGated(t), simulate.New(simulate.Sequence(answer))
+	bed := testbed.New(t, settings(t, first))
+	daemon := bed.Serve()
+	finish := first.begin(t, daemon.URL)
+	bed.Configure(settings(t, second))
+	testbed.Await(t, "the new provider", func() bool {
+		_, err := ask(t, daemon.URL)
+		return err == nil && second.Count() > 0
+	})
+	finish()
+
+	bed.Configure(`{"retyr": {}}`)
+	testbed.Await(t, "the complaint", func() bool { return strings.Contains(daemon.Stderr(), `did you mean "retry"`) })
+	if _, err := ask(t, daemon.URL); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestACooldownSurvivesKill9UntilItIsReset(t *testing.T) {
+	limited := simulate.New(simulate.Sequence(simulate.Refusal{Status: 429, RetryAfter: time.Hour}, answer))
+	bed := testbed.New(t, settings(t, limited, simulate.New(simulate.Sequence(answer))))
+	expect := func(daemon *testbed.Daemon, target string) {
+		t.Helper()
+		if got, err := ask(t, daemon.URL); err != nil || got.Header.Get("X-Belay-Target") != target {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+	}
+	daemon := bed.Serve()
+	expect(daemon, "b/m")
+	testbed.Await(t, "the state file", func() bool {
+		_, err := os.Stat(filepath.Join(bed.Home, "state", "health.json"))
+		return err == nil
+	})
+	daemon.Kill()
+
+	daemon = bed.Serve()
+	expect(daemon, "b/m")
+	if wrong, right := bed.Run("reset", "c"), bed.Run("reset", "a"); wrong.Status != 1 || right.Stdout != "Reset 1 target.\n" {
+		t.Fatal(wrong, right)
+	}
+	expect(daemon, "a/m")
+}
