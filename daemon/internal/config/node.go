@@ -139,7 +139,11 @@ func settingName(field reflect.StructField) string {
 	return name
 }
 
+// fieldNamed finds a struct's setting. A map has one of every name.
 func fieldNamed(group reflect.Type, name string) (reflect.StructField, bool) {
+	if group.Kind() == reflect.Map {
+		return reflect.StructField{Type: group.Elem()}, true
+	}
 	fields := reflect.VisibleFields(group)
 	if i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return settingName(f) == name }); i >= 0 {
 		return fields[i], true

@@ -116,10 +116,8 @@ func (p *parser) newer(object *hujson.Object) bool {
 func (p *parser) member(group *node, t reflect.Type, name string, member hujson.ObjectMember, dotted bool) {
 	name, rest := splitName(t, name, dotted)
 	at := p.placeAt(group.child(name), member.Name)
-	field, known := reflect.StructField{}, true
-	if t.Kind() == reflect.Map {
-		field.Type = t.Elem()
-	} else if field, known = fieldNamed(t, name); !known {
+	field, known := fieldNamed(t, name)
+	if !known {
 		p.fail(at, "%s", unknownSetting(t, group.key, name))
 		return
 	}
