@@ -12,8 +12,11 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-// blockOverhead is charged for each block, so that endless empty ones meet the cap too.
-const blockOverhead = 256
+const (
+	// blockOverhead is charged for each block, so that endless empty ones meet the cap too.
+	blockOverhead  = 256
+	maxDeltaFields = 32
+)
 
 var errNameless = wire.Garbled("a tool call has no name")
 
@@ -186,7 +189,7 @@ func (r *reader) output(b *block, kind string, field rawjson.Value) (err error) 
 // extend applies a delta of an unknown block, such as a compaction's, whose strings add to the fields of the same name.
 func (b *block) extend(delta rawjson.Value) {
 	for key, field := range delta.Fields() {
-		if key == "type" || field.Kind() != rawjson.String {
+		if key == "type" || field.Kind() != rawjson.String || (b.fields[key] == nil && len(b.fields) == maxDeltaFields) {
 			continue
 		}
 		if b.fields == nil {

@@ -164,7 +164,7 @@ func TestEndlessArgumentsAreGarbled(t *testing.T) {
 
 func TestTakeOverAtEveryFrame(t *testing.T) { streams(t).TakeOver(t, wiretest.Frames(sound)) }
 
-func TestWriterGoesOnInTextButNeverSignsOldThinking(t *testing.T) {
+func TestWriterGoesOnInTheOpenBlock(t *testing.T) {
 	signature := &llm.Signature{Issuer: llm.Anthropic, Data: "SIG"}
 	again := []llm.Event{{Kind: llm.Thinking, Text: "t"}, {Kind: llm.ThinkingEnd, Signature: signature}, {Kind: llm.Finish}}
 	s := streams(t)
@@ -175,9 +175,9 @@ func TestWriterGoesOnInTextButNeverSignsOldThinking(t *testing.T) {
 	}
 	want{"id": `"msg_1"`, "content.#.text": `["ab"]`, "usage.input_tokens": "5"}.
 		Check(t, takeOver(opened+text(0, "a"), llm.Event{Kind: llm.Text, Text: "b"}, llm.Event{Kind: llm.Finish}))
-	both := want{"content": "[" + unsigned + "," + signed + "]"}
-	both.Check(t, takeOver(opened+think(0, "t"), again...))
-	both.Check(t, takeOver("", slices.Concat([]llm.Event{again[0], {Kind: llm.Start}}, again)...))
+	signedBefore := opened + think(0, "so ") + delta(0, "signature", "signature", "OLD") + `{"type":"ping"}`
+	want{"content": `[{"type":"thinking","thinking":"so t","signature":"SIG"}]`}.Check(t, takeOver(signedBefore, again...))
+	want{"content.#.signature": `["","SIG"]`}.Check(t, takeOver(signedBefore, slices.Insert(again, 0, llm.Event{Kind: llm.ThinkingEnd})...))
 }
 
 func TestStreamAndWholeAgree(t *testing.T) {

@@ -7,6 +7,9 @@ import (
 	"github.com/belay-llm/belay/protocol/internal/wire"
 )
 
+// maxDefinitions bounds how deep references are followed.
+const maxDefinitions = 1000
+
 // bounds are the keywords that Anthropic's strict mode rejects.
 var bounds = []string{
 	"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
@@ -49,6 +52,9 @@ func mayRecur(root rawjson.Value) bool {
 		for name, definition := range root.Get(keyword).Fields() {
 			definitions["#/"+keyword+"/"+strings.ReplaceAll(name, "/", "~1")] = definition
 		}
+	}
+	if len(definitions) > maxDefinitions {
+		return true
 	}
 	cleared := map[string]bool{} // false while a reference is being followed
 	var recurs func(rawjson.Value) bool

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/wire"
@@ -47,14 +48,23 @@ type writer struct {
 	kind   string
 	// unclosed lists the indices of open blocks. Only relayed tool calls overlap.
 	unclosed []int
-	// interrupted marks open thinking as an earlier attempt's. A later signature would not cover it.
-	interrupted bool
+	// signature is a relayed frame that waits for its block's end. If the stream
+	// breaks first, the next attempt's signature must be the block's only one.
+	signature []byte
 }
 
 // NewWriter starts a streamed message.
 func (Format) NewWriter(call *llm.Call) llm.StreamWriter { return &writer{model: call.Model} }
 
 func (w *writer) Relay(dst []byte, frame sse.Event) []byte {
+	switch {
+	case w.isSignature(frame):
+		w.signature = sse.Append(w.signature[:0], frame) // clients keep only the last
+		return dst
+	case frame.Name == "ping":
+		return sse.Append(dst, frame)
+	}
+	dst, w.signature = append(dst, w.signature...), nil
 	switch frame.Name {
 	case messageStart:
 		event, _ := w.parser.Parse(frame.Data)
@@ -62,7 +72,6 @@ func (w *writer) Relay(dst []byte, frame sse.Event) []byte {
 	case blockStart:
 		event, _ := w.parser.Parse(frame.Data)
 		w.began(typeOf(event.Get("content_block")))
-		w.interrupted = true
 	case blockStop:
 		event, _ := w.parser.Parse(frame.Data)
 		index := event.Get("index").Int()
@@ -77,6 +86,14 @@ func (w *writer) Relay(dst []byte, frame sse.Event) []byte {
 	return sse.Append(dst, frame)
 }
 
+func (w *writer) isSignature(frame sse.Event) bool {
+	if w.kind != "thinking" || !strings.Contains(frame.Data, "signature_delta") {
+		return false
+	}
+	event, _ := w.parser.Parse(frame.Data)
+	return typeOf(event.Get("delta")) == "signature_delta"
+}
+
 func (w *writer) Write(dst []byte, event llm.Event) []byte {
 	if w.phase == ended || event.Kind == llm.Frame || event.Kind == llm.ToolBegin || event.Kind == llm.Closing {
 		return dst
@@ -84,8 +101,6 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 	w.out.Buf = dst
 	if event.Kind == llm.Start {
 		w.open(event)
-		w.interrupted = true
-		return w.take()
 	}
 	w.open(llm.Event{})
 	switch event.Kind {
@@ -169,7 +184,7 @@ func (w *writer) begin(kind, block string) {
 
 func (w *writer) began(kind string) {
 	w.unclosed = append(w.unclosed, w.blocks)
-	w.blocks, w.kind, w.phase, w.interrupted = w.blocks+1, kind, inContent, false
+	w.blocks, w.kind, w.phase = w.blocks+1, kind, inContent
 }
 
 func (w *writer) delta(kind, field, text string) {
@@ -188,7 +203,7 @@ func (w *writer) closeBlocks() {
 }
 
 func (w *writer) beginThinking() {
-	if w.kind != "thinking" || w.interrupted {
+	if w.kind != "thinking" {
 		w.begin("thinking", emptyBlocks["thinking"])
 	}
 }

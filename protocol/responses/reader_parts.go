@@ -63,6 +63,7 @@ func (r *reader) readPart(kind *partKind, stage stage) {
 	case done:
 		if part := r.event.Get("part"); r.catchUp(it, p, part, &r.edit) {
 			p.closed = wire.OneLine(part.Raw())
+			r.kept += max(0, len(p.closed)-p.text.Len())
 		}
 		r.passPart(it, p, stage)
 	}

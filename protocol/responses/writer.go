@@ -21,8 +21,6 @@ type writer struct {
 	ended    bool
 	// closed counts the leading items that are known to be done.
 	closed int
-	// interrupted marks open reasoning as an earlier attempt's. A later signature would not cover it.
-	interrupted bool
 }
 
 // NewWriter starts a streamed response.
@@ -64,7 +62,6 @@ func (w *writer) observe(name string, event rawjson.Value) {
 	case itemAdded:
 		start := event.Get("item")
 		w.track(typeOf(start), start.Get("id").Str(), start.Raw())
-		w.interrupted = true
 		return
 	}
 	index := event.Get("output_index").Int()
@@ -105,15 +102,13 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 	w.out.Buf = dst
 	if event.Kind == llm.Start {
 		w.open(event)
-		w.interrupted = true
-		return w.take()
 	}
 	w.open(llm.Event{})
 	switch event.Kind {
 	case llm.Text:
 		w.text(outputText, event.Text)
 	case llm.Thinking:
-		w.text(summaryText, event.Text)
+		w.text(w.thinkingKind(), event.Text)
 	case llm.ThinkingEnd:
 		w.endReasoning(event.Signature)
 	case llm.ToolDone:

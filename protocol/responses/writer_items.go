@@ -15,7 +15,7 @@ func (w *writer) current(kind string) *item {
 		return nil
 	}
 	last := w.items[len(w.items)-1]
-	if last.done || last.kind != kind || (kind == reasoningItem && w.interrupted) {
+	if last.done || last.kind != kind {
 		return nil
 	}
 	return last
@@ -23,7 +23,6 @@ func (w *writer) current(kind string) *item {
 
 func (w *writer) add(kind, id, raw string) *item {
 	w.closeItems("completed")
-	w.interrupted = false
 	it := w.track(kind, id, raw)
 	w.announce(itemAdded, it)
 	return it
@@ -62,11 +61,21 @@ func (w *writer) text(kind *partKind, text string) {
 	w.extend(it, w.openPart(it, kind), text)
 }
 
+// thinkingKind is a summary, unless a relayed item was showing the reasoning itself.
+func (w *writer) thinkingKind() *partKind {
+	if it := w.current(reasoningItem); it != nil && len(it.content) > 0 {
+		return reasoningText
+	}
+	return summaryText
+}
+
 func (w *writer) endReasoning(signature *llm.Signature) {
 	// Another vendor's signature is not worth cutting a message in two.
 	wanted := signature != nil && (signature.Issuer == llm.Responses || w.current(messageItem) == nil)
-	if wanted || w.current(reasoningItem) != nil {
+	if wanted {
 		w.closeItem(w.currentOrNew(reasoningItem), "completed", signature.For(llm.Responses))
+	} else if w.current(reasoningItem) != nil {
+		w.closeItems("completed")
 	}
 }
 

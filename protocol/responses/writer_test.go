@@ -43,12 +43,18 @@ func TestAKeepAliveAmidARelayRenumbersTheRest(t *testing.T) {
 	}
 }
 
-func TestWriterNeverSignsAnEarlierAttemptsThinking(t *testing.T) {
-	s, thought := streams(t), llm.Event{Kind: llm.Thinking, Text: "t"}
-	stream := wiretest.Write(nil, format.NewWriter(s.Call), thought, llm.Event{Kind: llm.Start}, thought,
-		llm.Event{Kind: llm.ThinkingEnd, Signature: &llm.Signature{Issuer: llm.Anthropic, Data: "SIG"}}, llm.Event{Kind: llm.Finish})
-	want{"output.#.summary.0.text": `["t","t"]`, "output.0.encrypted_content": "", "output.1.encrypted_content": `"belay1:anthropic:SIG"`}.
-		Check(t, s.See(t, stream).Message)
+func TestWriterGoesOnInRelayedReasoning(t *testing.T) {
+	s := streams(t)
+	takeOver := func(stream string, signature *llm.Signature) []byte {
+		events, _ := wiretest.Read(format.NewReader(s.Call), wiretest.Frames(opened+added(0, thinkStart)+stream))
+		writer := format.NewWriter(s.Call)
+		return s.See(t, wiretest.Write(wiretest.Relay(nil, writer, events), writer, llm.Event{Kind: llm.Start},
+			llm.Event{Kind: llm.Thinking, Text: "m"}, llm.Event{Kind: llm.ThinkingEnd, Signature: signature}, llm.Event{Kind: llm.Finish})).Message
+	}
+	want{"output.#.summary.#.text": `[["hm"]]`, "output.0.encrypted_content": `"belay1:anthropic:SIG"`}.
+		Check(t, takeOver(event("reasoning_summary_text.delta", inThinking+`"delta":"h"`), &llm.Signature{Issuer: llm.Anthropic, Data: "SIG"}))
+	want{texts: `["hm"]`, "output.0.encrypted_content": "", "output.0.status": `"incomplete"`}.
+		Check(t, takeOver(event("reasoning_text.delta", `"delta":"h"`), nil))
 }
 
 func TestStreamAndWholeAgree(t *testing.T) {
