@@ -33,6 +33,12 @@ type Watcher struct {
 // cause is what an alert is about: a kind of trouble, and whose it is.
 type cause struct{ kind, subject string }
 
+// The kinds of a route's trouble. A provider's kind is the class of its failure.
+const (
+	kindFallback = "fallback"
+	kindFailed   = "failed"
+)
+
 type telling struct {
 	at   time.Time
 	over bool
@@ -54,23 +60,34 @@ func (w *Watcher) first(c cause) bool {
 	return true
 }
 
-func (w *Watcher) end(causes ...cause) {
+// end notes the troubles that an answer shows to be over.
+func (w *Watcher) end(answer rpc.Event) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, c := range causes {
-		if told := w.told[c]; told != nil {
-			told.over = true
+	for c, told := range w.told {
+		switch c.kind {
+		case kindFailed:
+			told.over = told.over || c.subject == answer.Route
+		case kindFallback:
+			told.over = told.over || (c.subject == answer.Route && !answer.Fallback)
+		default:
+			told.over = told.over || (parks(llm.Class(c.kind)) && c.subject == providerOf(answer.Target) && !answer.Fallback)
 		}
 	}
 }
 
-// Forget makes a provider's trouble news again, as it is once the user has changed its key. "" means every provider.
+// Forget makes trouble news again, as it is once the user has tried to mend it:
+// a provider's, or with "" every provider's, and that of the routes.
 func (w *Watcher) Forget(provider string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.DeleteFunc(w.told, func(c cause, _ *telling) bool {
-		return c.kind == "provider" && (provider == "" || c.subject == provider)
+		return c.kind == kindFallback || c.kind == kindFailed || (parks(llm.Class(c.kind)) && (provider == "" || c.subject == provider))
 	})
+}
+
+func parks(class llm.Class) bool {
+	return policy.Handle(&llm.Failure{Class: class}).Memory == policy.Parked
 }
 
 // Record takes in an event.
@@ -101,14 +118,14 @@ func brief(event rpc.Event) string { return safe.Truncate(safe.Line(event.Messag
 // watchTarget tells of a target that waiting will not mend.
 func (w *Watcher) watchTarget(event rpc.Event) {
 	class := llm.Class(event.Class)
-	if policy.Handle(&llm.Failure{Class: class}).Memory != policy.Parked {
+	if !parks(class) {
 		return
 	}
 	// What follows from it on this route is the same news.
-	w.first(cause{"fallback", event.Route})
-	w.first(cause{"failed", event.Route})
+	w.first(cause{kindFallback, event.Route})
+	w.first(cause{kindFailed, event.Route})
 	provider := providerOf(event.Target)
-	if isSpendCap(event) || !w.first(cause{"provider", provider}) {
+	if isSpendCap(event) || !w.first(cause{event.Class, provider}) {
 		return
 	}
 	actions := []rpc.Action{rpc.ActionRunDoctor, rpc.ActionShowActivity}
@@ -125,7 +142,7 @@ func (w *Watcher) watchFailure(event rpc.Event) {
 	case llm.ClassContextOverflow, llm.ClassInvalidRequest, llm.ClassContentFilter:
 		return // the client shows these, and acts on them
 	}
-	if w.first(cause{"failed", event.Route}) {
+	if w.first(cause{kindFailed, event.Route}) {
 		w.Alert(rpc.Alert{
 			NeedsPerson: true, Message: fmt.Sprintf("No model of %s could answer. %s: %s", event.Route, event.Target, brief(event)),
 			Actions: []rpc.Action{rpc.ActionRunDoctor, rpc.ActionShowActivity}, Provider: providerOf(event.Target), Target: event.Target, Request: event.Request,
@@ -134,12 +151,7 @@ func (w *Watcher) watchFailure(event rpc.Event) {
 }
 
 func (w *Watcher) watchAnswer(event rpc.Event) {
-	if !event.Fallback {
-		w.end(cause{"fallback", event.Route}, cause{"failed", event.Route}, cause{"provider", providerOf(event.Target)})
-		return
-	}
-	w.end(cause{"failed", event.Route})
-	if w.first(cause{"fallback", event.Route}) {
+	if w.end(event); event.Fallback && w.first(cause{kindFallback, event.Route}) {
 		w.Alert(rpc.Alert{
 			Message: fmt.Sprintf("The fallback %s has taken over %s.", event.Target, event.Route),
 			Actions: []rpc.Action{rpc.ActionShowActivity}, Provider: providerOf(event.Target), Target: event.Target, Request: event.Request,

@@ -59,6 +59,7 @@ func TestABadKeyIsOneAlertWithARemedy(t *testing.T) {
 	if alert := l.alerts[0]; !alert.NeedsPerson || alert.Actions[0] != rpc.ActionSetKey || alert.Provider != "a" {
 		t.Fatalf("got %+v", alert)
 	}
+	l.hear(t, "No credit", rpc.Event{Type: rpc.EventAttempt, Target: "a/m", Class: "quota", Message: "No credit."})
 	l.Forget("a")
 	l.hear(t, "cannot be used", refused)
 }

@@ -116,6 +116,7 @@ func (d *Daemon) assemble(token string) {
 	d.server = rpcserver.New(rpcserver.Services{
 		Paths: p, Settings: d.settings, Keys: d.keys, Tokens: d.tokens, Engine: d.engine, Upstream: d.upstream, Journal: d.journal, Usage: d.usage,
 		Status: d.Status, Stop: d.Stop, KeysChanged: d.keysChanged, Checks: d.checks, Demo: d.options.Demo,
+		ForgetAlerts: func(provider string) { d.alerts.Forget(provider) },
 	})
 	d.alerts = &alerts.Watcher{Publish: d.publish, Alert: d.server.Alert, Spend: d.spendIfCapped}
 	d.door.init(&gateway.Gateway{Engine: d.engine, Settings: d.settings.Current, Tokens: d.tokens, Metrics: d.metrics.Handler()}, &d.idle)

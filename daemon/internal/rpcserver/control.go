@@ -2,6 +2,7 @@ package rpcserver
 
 import (
 	"context"
+	"strings"
 
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -16,6 +17,8 @@ func (s *Server) serveControl() {
 	steer(rpc.RequestRetryNow, s.Engine.RetryNow)
 	steer(rpc.RequestUseFallback, s.Engine.UseFallback)
 	handle(s, rpc.HealthReset, func(_ context.Context, _ *peer, params rpc.ResetParams) (rpc.Affected, error) {
+		provider, _, _ := strings.Cut(params.Target, "/")
+		s.ForgetAlerts(provider)
 		return rpc.Affected{Count: s.Engine.Board.Reset(params.Target)}, nil
 	})
 	handle(s, rpc.StatusGet, func(context.Context, *peer, rpc.None) (rpc.Status, error) { return s.Status(), nil })

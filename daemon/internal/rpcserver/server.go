@@ -34,6 +34,8 @@ type Services struct {
 	Stop func(rpc.StopParams) int
 	// KeysChanged is told of a provider whose key changed, or of "" if any may have.
 	KeysChanged func(provider string)
+	// ForgetAlerts makes a provider's trouble, or with "" any, news again.
+	ForgetAlerts func(provider string)
 	// Checks are doctor's checks of the daemon's own parts.
 	Checks func() []func(context.Context) rpc.Check
 	Demo   func(context.Context, func(rpc.ProgressValue), func(rpc.Event)) (rpc.DemoResult, error)
