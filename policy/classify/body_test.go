@@ -151,7 +151,7 @@ func BenchmarkResponse(b *testing.B) {
 	run := func(name string, reply Reply) {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				Response(reply)
+				_ = Response(reply)
 			}
 		})
 	}

@@ -72,33 +72,14 @@ func gather(reply Reply) *evidence {
 	if reply.Status < http.StatusMultipleChoices {
 		e.status = cmp.Or(e.innerStatus, namedStatuses[e.code], namedStatuses[e.kind])
 	}
-	prose, links := splitLinks(strings.Join(e.prose, "\n"))
 	errorType, _, _ := strings.Cut(reply.Header.Get("X-Amzn-Errortype"), ":")
-	if len(prose) > maxExcerpt { // only the start of a long text is read, and the code may come last
-		errorType += " " + e.code + " " + e.kind
-	}
-	e.words, e.links = wording.Of(errorType+" "+prose), wording.Of(links)
+	e.words, e.links = verdictWords(append(e.prose, errorType))
 
 	now := providerTime(reply.Header, reply.Now)
 	facts := strings.ToLower(e.facts)
 	e.wait = cmp.Or(headerWait(reply.Header, now), bodyWait(facts, now))
 	e.refill = cmp.Or(refillOf(reply.Header, now), refillOf(headersIn(facts), now))
 	return e
-}
-
-// splitLinks sets links apart, because any error may point to a page on rate limits or billing.
-func splitLinks(text string) (prose, links string) {
-	for text = text[:min(len(text), maxFacts)]; ; {
-		at := strings.Index(text, "://")
-		if at < 0 {
-			return prose + text, links
-		}
-		length := strings.IndexFunc(text[at:], func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"'\<>)`, r) })
-		if length < 0 {
-			length = len(text) - at
-		}
-		prose, links, text = prose+text[:at], links+text[at:at+length], text[at+length:]
-	}
 }
 
 // namedStatuses are the error types that stand for one status.

@@ -135,6 +135,9 @@ func (w *walker) scalar(key string, value gjson.Result, depth int) {
 	if strings.HasSuffix(key, "id") && key != "quotaid" {
 		return
 	}
+	if key == "quota_limit_value" || key == "quotavalue" { // Google's; 0 is a model that the plan lacks
+		text = "limit " + text
+	}
 	w.note(key, "")
 	inner := w.text(text, depth)
 	if rank, isMessage := messageKeys[key]; isMessage {
@@ -201,18 +204,6 @@ func (w *walker) text(text string, depth int) string {
 	said := withoutEcho(text[:min(len(text), maxMessage)])
 	w.prose = append(w.prose, said)
 	w.note("", said)
-	return text
-}
-
-// echoes begin the part of a message that quotes the request, or a relay's own settings.
-var echoes = []string{"'input': ", `"input":`, "input_value=", "failed_generation", "\nMessages: ", "Received Model Group", "context_window_fallbacks"}
-
-func withoutEcho(text string) string {
-	for _, mark := range echoes {
-		if at := strings.Index(text, mark); at > 0 && text[at-1] != ' ' || at > len("Invalid type for ") {
-			text = text[:at]
-		}
-	}
 	return text
 }
 

@@ -36,7 +36,8 @@ var accessRules = []rule{
 			"plan limited|plan not support|operation not allowed|please upgrade|requires a paid|paid plan|paid accounts",
 			"无权|没有权限|权限不足|未开通|未开放|实名",
 		),
-		unless: anyOf("not exist|was not found|not found or|invalid api key|incorrect api key"),
+		// Belay asks for reasoning summaries by itself, and can do without them.
+		unless: anyOf("reasoning summar", "not exist|was not found|not found or|invalid api key|incorrect api key"),
 		codes:  "1220 1311",
 	},
 	{
@@ -44,12 +45,16 @@ var accessRules = []rule{
 		says: anyOf(
 			"invalid|incorrect|wrong|missing|expired|revoked|malformed|bad$|no$|no valid ~ "+aKey,
 			aKey+" ~ invalid|not valid|incorrect|expired|revoked|not found|missing|leaked|disabled|not provided|required|deleted",
-			"authentication failed|authentication fails|authentication error|authentication required|unauthenticated|not authenticated|invalid authentication|login fail",
+			"authorization failed|missing authentication|authentication failed|authentication fails|authentication error|authentication required|unauthenticated|not authenticated|invalid authentication|login fail",
 			"token expired|token has expired|token is expired|expired token|unrecognized client|invalid signature exception|request signature we calculated|authorization header",
 			"unregistered callers|signature expired|could not authenticate|could not validate credentials|expired key|key has been disabled|key has been revoked|key is blocked",
 			"令牌|密钥|api key ~ 无效|过期|错误|不正确|不可用|禁用", "无效的令牌|未提供令牌|身份验证失败|认证失败|鉴权失败",
 		),
-		unless: anyOf("service unavailable|temporarily|timed out|timeout|no available|auth unavailable|internal server error"),
+		unless: anyOf("service unavailable|temporarily|timed out|timeout|no available|auth unavailable|internal server error|invalid model"),
+	},
+	{
+		class: llm.ClassAuth, reason: "a 403 that blames the token is about the key, not about what it may do",
+		on: status(403), says: anyOf("invalid token|invalid key|token is invalid|token invalid|bad token"),
 	},
 	{
 		class: llm.ClassPermission, reason: "the account is suspended",

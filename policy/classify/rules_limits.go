@@ -20,7 +20,7 @@ const (
 	longPeriod = "daily|per day|a day$|by day|today$|tomorrow|rpd$|tpd$|86400s|24 hours|24h$|weekly|per week|this week|7 day|monthly|per month|" +
 		"this month|calls month|billing cycle|billing period|5 hour|5h$|five hour|hour allocated|week allocated|month allocated|" +
 		"每日|今日|当日|每天|单日|日限额|每周|本周|每月|本月|小时的"
-	rateWords = "rate limit|ratelimit|too many requests|throttl|too many concurrent|concurrency|concurrent request|slow down|too quickly|" +
+	rateWords = "rate limit|ratelimit|too many requests|throttl|too many concurrent|high concurrency|concurrency limit|concurrency quota|concurrent limit|slow down|too quickly|" +
 		"too frequent|too fast|ramp limit|request limit|resource exhausted|resource has been exhausted|error code 1015|" +
 		"限流|频率|频繁|速率|并发|请求过多|请求数限制|请求太快|请求次数|cooling down|レート制限|слишком много запросов|demasiadas solicitudes|trop de requêtes|zu viele anfragen"
 )
@@ -56,13 +56,13 @@ var limitRules = []rule{
 	},
 	{
 		class: llm.ClassQuota, reason: "a limit of 0 never lifts, whatever wait is stated",
-		on: status(0, 429), says: anyOf("limit 0$|limit of 0$|limit value 0$"), unless: anyOf("remaining"),
+		on: status(0, 429), says: anyOf("limit 0$|limit of 0$"), unless: anyOf("remaining"),
 	},
 	{
 		class: llm.ClassQuota, reason: "the account has no money or credit left",
 		says: anyOf(
 			"insufficient quota|insufficient user quota|insufficient balance|insufficient fund|insufficient credit|insufficient account balance",
-			"not enough|no more|out of|no remaining|run out|used all|depleted|exhausted your|requires more|negative ~ credits$|credit$|balance$|funds$",
+			"insufficient|not enough|no more|out of|no remaining|run out|used all|depleted|exhausted your|requires more|negative ~ credits$|credit$|balance$|funds$",
 			"credit|balance$|funds$|wallet ~ too low|exhausted|depleted|insufficient|not enough|not sufficient|used up|run out|expired|is 0$|is zero",
 			"no credits|not have any credits|can only afford|positive balance|credit limit|exceeded current quota|arrear|overdue|past due|unpaid|in good standing",
 			"billing not active|billing hard limit|billing error|billing disabled|billing issue|payment required|quota failed|token quota is not enough",
@@ -75,8 +75,11 @@ var limitRules = []rule{
 			"free tier|free quota|free allocated|free trial|free usage ~ exhausted|used up|exceeded$",
 			"余额不足|餘額不足|欠费|请充值|额度不足|额度已用|额度用尽|额度耗尽|额度已耗尽|配额不足|配额已用|预扣费|积分不足|已到期|残高|недостаточно средств|saldo insuficiente",
 		),
-		unless: anyOf("thinking budget|budget tokens|quota exceeded for metric", "rate limit|rpm$|tpm$ & recharge|top up & tier|higher|increase"),
-		codes:  "1113 1309",
+		unless: anyOf(
+			"thinking budget|budget tokens|quota exceeded for metric|invalid subscription key|invalid api key|incorrect api key|api key is invalid",
+			"rate limit|rpm$|tpm$ & recharge|top up & tier|higher|increase",
+		),
+		codes: "1113 1309",
 	},
 	{
 		class: llm.ClassQuota, reason: "the quota that ran out is counted by the day",
@@ -118,7 +121,7 @@ var limitRules = []rule{
 	{
 		class: llm.ClassQuota, reason: "a plan's allowance is spent, and no short wait is stated",
 		says: anyOf(
-			"usage limit|usage cap|session limit|plan limit$|plan limits|exceeded your current quota|hit your limit|out of quota|no quota|使用上限|用量上限",
+			"usage limit|usage cap|session limit|plan limit$|plan limits|free limit|exceeded your current quota|hit your limit|out of quota|no quota|not have a free quota|使用上限|用量上限",
 			"quota ~ exceeded|exhausted|reached|used up|depleted|will reset|will be refreshed|will be replenished",
 			"exceeded|exhausted|reached|used up ~ quota|allowance", "额度|配额|限额 ~ 用完|用尽|耗尽|上限|不足",
 		),
@@ -127,7 +130,7 @@ var limitRules = []rule{
 	},
 	{
 		class: llm.ClassRateLimit, reason: "the provider says that calls come too fast",
-		says:   anyOf(rateWords, "quota|usage limit ~ exceeded|exhausted|reached|reset", "exceeded ~ quota"),
+		says:   anyOf(rateWords, "quota|usage limit ~ exceeded|exhausted|reached|reset", "exceeded ~ quota", "concurren ~ limit|exceeded"),
 		unless: anyOf("unable to check|failed to check", "rate limiter ~ unavailable|error|fail"),
 		codes:  "1302 1303",
 	},

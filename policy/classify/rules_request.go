@@ -8,7 +8,7 @@ const (
 	tooMuch       = "exceed|too long|too large|too many|longer than|greater than|larger than|more than|overflow|超|过长|太长|压缩"
 	aToolCall     = "tool call|tool use|tool result|function call|function response|tool output|tool message|tool response|role tool|call id"
 	refused       = "not support|unsupported|not allowed|not permitted|not available|not enabled|not implemented|not compatible|incompatible|" +
-		"no longer supported|only support|deprecated|不支持"
+		"no longer supported|only support|supported only|enabled only|deprecated|不支持"
 )
 
 var filterRules = []rule{
@@ -17,7 +17,7 @@ var filterRules = []rule{
 		says: anyOf(
 			"content filter|content policy|content management policy|content moderation|content safety|responsible ai policy|policy violation|cyber policy|bio policy",
 			"violat ~ usage polic|usage guidelines|safety polic|our polic|use policy|community guidelines",
-			"was flagged|been flagged|is flagged|safety system|safety check|safety reasons|safety filter|moderation blocked|guardrail intervened|violated guardrail",
+			"was flagged|been flagged|is flagged|safety system|safety check|safety reasons|safety filter|moderation blocked|guardrail intervened|violated guardrail|prompt injection",
 			"prohibited content|prompt blocked|content blocked|output blocked|blocked content|recitation|censorship",
 			"data inspection failed|inappropriate content|sensitive content|sensitive word|sensitive information|new sensitive|unsafe content|content exists risk|considered high risk",
 			"敏感|内容违规|违规内容|不安全|内容审核|不合规|安全策略",
@@ -111,7 +111,7 @@ var historyRules = []rule{
 		class: llm.ClassInvalidRequest, reason: "tool calls and results in the history do not pair up, or have ids that this provider refuses",
 		on: rejectionOr500, history: true,
 		says: anyOf(
-			aToolCall+" & must be followed|immediately after|must be a response|without$|corresponding|preceding|preceeding|previous message|"+
+			aToolCall+" & must be followed|immediately after|must be a response|without$|corresponding|prece|previous message|"+
 				"not found|no tool output|no tool call|must be unique|duplicate|not follow|same number|equal to the number|not match|mismatch|missing",
 			"call id|tool use id|tool calls ~ should match pattern|must be a z|length of 9|invalid|too long", "invalid ~ call id|tool use id|function arguments",
 		),
@@ -161,7 +161,8 @@ var supportRules = []rule{
 			refused, "can not both be|can not be used with|can not be disabled|can not be turned off|is mandatory|only works in thinking|not a chat model",
 			"temperature|top p|top k ~ only$|must be unset|when thinking", "thinking may not be|enable thinking|content must be a string",
 			"tool choice|response format ~ supported string values|type must be|is unavailable", "does not work with|not accessible via",
-			"effort|thinking level ~ must be one of|should be|supported values|valid levels|invalid", "invalid ~ reasoning effort|thinking level",
+			"reasoning summar|remove the reasoning content|streaming is required|must have stream true",
+			"effort$|thinking level & must be one of|should be|supported values|valid levels", "invalid ~ reasoning effort|thinking level",
 		),
 		unless: anyOf("not found|method not allowed|temporarily|currently not available|not available right now|unsupported image$|unsupported media type"),
 	},

@@ -55,6 +55,7 @@ var examples = []example{
 	said(429, "quota", "Your quota is exhausted and will reset after 20m."),
 	said(429, "quota", "Rate limited. Retry after 9 hours."),
 	said(429, "quota", "Quota for requests, limit: 0. Retry in 5s."),
+	{429, "quota", `{"error":{"message":"Over the limit per minute","details":[{"metadata":{"quota_limit_value":"0"}}]}}`, nil},
 	said(400, "quota", "The balance of this account is too low."),
 	said(500, "quota", "Not enough credits."),
 	said(402, "quota", "No."),
@@ -86,6 +87,8 @@ var examples = []example{
 
 	said(400, "auth", "That API key has expired."),
 	said(403, "auth", "The session token is invalid."),
+	said(403, "auth", "Invalid token."),
+	said(401, "auth", "Invalid subscription key. Is the subscription active?"),
 	said(401, "auth", "Who are you?"),
 	{407, "auth", "Access denied", nil},
 
@@ -125,6 +128,7 @@ var examples = []example{
 	said(400, "invalid_request", "temperature must be at most 2."),
 	said(400, "invalid_request", "max_tokens must be above the thinking budget."),
 	said(400, "invalid_request", "Timeout while downloading the image; try again later."),
+	said(400, "invalid_request", "Failed on tool use concurrency issues."),
 	said(400, "invalid_request", "Previous response resp_1 was not found."),
 	said(400, "invalid_request", "[{'msg': 'Field required', 'input': {'content': 'my balance is too low'}}]"),
 	said(200, "invalid_request", "Invalid parameter n."),
@@ -136,7 +140,7 @@ var examples = []example{
 	said(400, "invalid_request+history", "call_id: string too long, the maximum length is 64."),
 	said(400, "invalid_request+history", "A tool_use came without its tool_result."),
 	said(500, "invalid_request+history", "Template error: roles must alternate."),
-	said(400, "invalid_request+history", "Invalid schema for the function f."),
+	said(400, "invalid_request+history", "Invalid schema for function 'rate_limit_status'."),
 
 	said(403, "content_filter", "Your input was flagged."),
 	said(500, "content_filter", "内容包含敏感信息"),

@@ -18,8 +18,10 @@ import (
 type Text string
 
 const (
-	// limit bounds the work on a huge message; what an error means comes early in it.
-	limit = 3000
+	// These bound the work on a huge error; what it means comes early in it.
+	limit, fieldLimit = 3000, 2000
+	// boundary stands between fields.
+	boundary = '/'
 	// reach is how many bytes may lie between two terms joined by ~.
 	reach = 64
 )
@@ -29,10 +31,22 @@ var spellings = strings.NewReplacer(
 	"<=", " at most ", `\n`, " ", `\r`, " ", `\t`, " ",
 )
 
-// Of reads the start of a message.
-func Of(message string) Text {
-	message = spellings.Replace(message[:min(len(message), limit)])
-	out := make([]byte, 0, len(message)+len(message)/4)
+// Of reads the start of an error's fields. A match of a ~ b lies within one of them.
+func Of(fields ...string) Text {
+	out := make([]byte, 0, 256)
+	for _, field := range fields {
+		if field == "" || len(out) >= limit {
+			continue
+		}
+		if len(out) > 0 {
+			out = append(space(out), boundary, ' ')
+		}
+		out = appendWords(out, spellings.Replace(field[:min(len(field), fieldLimit)]))
+	}
+	return Text(strings.TrimSuffix(string(out), " "))
+}
+
+func appendWords(out []byte, message string) []byte {
 	previous := ' '
 	for i, r := range message {
 		rest := message[min(i+utf8.RuneLen(r), len(message)):]
@@ -52,7 +66,7 @@ func Of(message string) Text {
 		}
 		previous = r
 	}
-	return Text(strings.TrimSuffix(string(out), " "))
+	return out
 }
 
 // startsWord finds the seams in camelCase, in APIError, and between Chinese and Latin.
@@ -144,7 +158,8 @@ func (t Text) end(sequence string, from, latest int) int {
 			if !more {
 				return at
 			}
-			if end := t.end(rest, at, at+reach); end >= 0 {
+			near, _, _ := strings.Cut(string(t[at:min(len(t), at+reach)]), string(boundary))
+			if end := t.end(rest, at, at+len(near)); end >= 0 {
 				return end
 			}
 		}

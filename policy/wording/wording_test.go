@@ -41,6 +41,13 @@ func TestPatterns(t *testing.T) {
 	}
 }
 
+func TestNearnessStopsAtTheEndOfAField(t *testing.T) {
+	text := Of("invalid_request_error", "", "The api_key field is unknown")
+	if text.Says("invalid ~ api key") || !text.Says("invalid & api key ~ unknown") {
+		t.Errorf("in %q", text)
+	}
+}
+
 func TestReadingOn(t *testing.T) {
 	text := Of("Rate limit hit. Limit: 6,000; one of a, b")
 	if number, found := text.NumberAfter("cap|limit"); number != 6000 || !found {

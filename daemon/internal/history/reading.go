@@ -83,6 +83,13 @@ func droppable(said rejection) []string {
 		return nil
 	}
 	var fields []string
+	// These two are refused in words that do not name the field.
+	if said.words.Says("reasoning summar") {
+		fields = append(fields, "reasoning.summary")
+	}
+	if said.words.Says("encrypted content") && said.Param != "include" {
+		fields = append(fields, "include")
+	}
 	for _, field := range harmless {
 		// xAI and Google spell fields in camelCase.
 		spelled := strings.Contains(field, "_") && said.words.Says(strings.ReplaceAll(field, "_", " ")+"$")

@@ -11,7 +11,7 @@ func Repair(failure *llm.Failure) (fix llm.Rules, remember, known bool) {
 	if failure.Class != llm.ClassUnsupported && !failure.History {
 		return llm.Rules{}, false, false
 	}
-	said := rejection{failure, wording.Of(failure.Param + "\n" + failure.Code + "\n" + failure.Message)}
+	said := rejection{failure, wording.Of(failure.Param, failure.Code, failure.Message)}
 	for _, r := range repairs {
 		if !said.words.Says(r.says...) || said.words.Says(r.unless...) {
 			continue
@@ -58,7 +58,7 @@ const (
 var repairs = []repair{
 	// Reasoning in the history.
 	{
-		says:   anyOf("reasoning content|reasoning details|extra content & "+refused, "messages ~ reasoning$ & "+refused),
+		says:   anyOf("reasoning content|reasoning details|extra content & "+refused, "messages ~ reasoning$ & "+refused, "remove the reasoning content"),
 		unless: anyOf("passed back|is missing"), quirks: llm.NoReasoningContent,
 	},
 	{says: anyOf("reasoning content & passed back|missing|required"), quirks: llm.NeedsReasoningContent},
@@ -104,7 +104,7 @@ var repairs = []repair{
 		says:   anyOf("adaptive & "+refused+"|expected tags|should be", "thinking level ~ not support", "not support the effort parameter", "output config ~ extra inputs"),
 		unless: anyOf("format"), quirks: llm.BudgetThinking,
 	},
-	{says: anyOf("reasoning|thinking$ & " + refused), unless: anyOf("summary|encrypted|enable thinking|input$|messages$"), quirks: llm.NoReasoning},
+	{says: anyOf("reasoning|thinking$ & " + refused), unless: anyOf("summar|encrypted|enable thinking|input$|messages$"), quirks: llm.NoReasoning},
 
 	// Roles.
 	{says: anyOf("developer & role|not one of"), quirks: llm.NoDeveloperRole},

@@ -107,6 +107,7 @@ func TestSupportedEffortsAreRead(t *testing.T) {
 	for message, want := range map[string][]llm.Effort{
 		"'reasoning_effort' does not support 'none'. Supported values are: 'minimal', 'low' and 'high'.": {"minimal", "low", "high"},
 		"reasoning_effort: Input should be 'low' or 'high', got 'max'":                                   {"low", "high"},
+		"Invalid reasoning_effort: max":                                                                  {"low", "medium", "high"},
 		"Thinking level MEDIUM is not supported for this model.":                                         {"low", "high"},
 	} {
 		checkRepair(t, message, llm.Rules{Efforts: want}, true)
@@ -115,11 +116,13 @@ func TestSupportedEffortsAreRead(t *testing.T) {
 
 func TestHarmlessFieldsAreDropped(t *testing.T) {
 	for message, want := range map[string][]string{
-		"Unknown parameter: 'stream_options'.":                    {"stream_options"},
-		"Unrecognized request arguments supplied: store, seed":    {"store", "seed"},
-		"metadata: Extra inputs are not permitted":                {"metadata"},
-		"Argument not supported on this model: presencePenalty":   {"presence_penalty"},
-		`Unknown name "user": Cannot find field. Nor is "tools".`: {"user"},
+		"Unknown parameter: 'stream_options'.":                                {"stream_options"},
+		"Unrecognized request arguments supplied: store, seed":                {"store", "seed"},
+		"Your organization must be verified to generate reasoning summaries.": {"reasoning.summary"},
+		"Encrypted content is not supported with this model.":                 {"include"},
+		"metadata: Extra inputs are not permitted":                            {"metadata"},
+		"Argument not supported on this model: presencePenalty":               {"presence_penalty"},
+		`Unknown name "user": Cannot find field. Nor is "tools".`:             {"user"},
 	} {
 		checkRepair(t, message, llm.Rules{Drop: want}, true)
 	}
