@@ -25,8 +25,10 @@ type conversion struct {
 	llm.Request
 	// withdrawn names the tools that a system message has taken away.
 	withdrawn map[string]bool
-	notes     wire.Notes
-	err       error
+	// hosted is the last hosted tool that was left out.
+	hosted string
+	notes  wire.Notes
+	err    error
 }
 
 // Neutral converts a call for a provider of another protocol.
@@ -51,6 +53,10 @@ func (Format) Neutral(call *llm.Call) (*llm.Request, error) {
 	c.Tools = c.currentTools()
 	c.thinking(root.Get("thinking"))
 	c.toolChoice(root.Get("tool_choice"))
+	if c.hosted != "" && len(c.Tools) == 0 && c.ToolChoice.Mode != llm.ToolsNone {
+		// Such a request is made for the tool's sake, and a model without it would invent the results.
+		c.refuse("a request whose only tool is " + c.hosted)
+	}
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -130,7 +136,8 @@ func (c *conversion) tool(tool rawjson.Value) {
 		c.Tools = append(c.Tools, converted)
 		delete(c.withdrawn, converted.Name)
 	case hasPrefixOf(kind, hostedTools):
-		c.notes.Dropped("the hosted tool " + wire.Name(kind))
+		c.hosted = wire.Name(kind)
+		c.notes.Dropped("the hosted tool " + c.hosted)
 	default:
 		c.refuse("the tool " + wire.Name(kind))
 	}

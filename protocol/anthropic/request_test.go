@@ -156,6 +156,7 @@ func TestNeutralParameters(t *testing.T) {
 func TestNeutralRefusesWhatMatters(t *testing.T) {
 	for body, reason := range map[string]string{
 		request(hello, `"mcp_servers":[{}]`):                                                                    "mcp_servers",
+		request(hello, `"tools":[{"type":"web_search_1","name":"s"}]`):                                          "only tool is web_search_1",
 		request(hello, `"container":"c"`):                                                                       "container",
 		request(hello, `"thread":{"previous_message_id":"m"}`):                                                  "thread",
 		request(hello, `"tools":[{"type":"bash_20250124","name":"bash"}]`):                                      "bash_20250124",

@@ -101,6 +101,9 @@ type ToolCall struct {
 	Custom    bool
 	// ThoughtSignature is what Gemini attaches to a call and wants back.
 	ThoughtSignature string
+	// ResponsesItem is the raw item of a call that a Responses provider has
+	// just made. Its other fields say how a client must read the arguments.
+	ResponsesItem string
 }
 
 // ToolResult answers a ToolCall with text, images and documents.

@@ -18,8 +18,10 @@ type conversion struct {
 	llm.Request
 	// offered is each tool's place in Tools.
 	offered map[toolName]int
-	notes   wire.Notes
-	err     error
+	// hosted is the last hosted tool that was left out.
+	hosted string
+	notes  wire.Notes
+	err    error
 }
 
 // Neutral converts a call for a provider of another protocol.
@@ -40,6 +42,10 @@ func (Format) Neutral(call *llm.Call) (*llm.Request, error) {
 	c.tools(root, "")
 	c.conversation(root)
 	c.toolChoice(root.Get("tool_choice"))
+	if c.hosted != "" && len(c.Tools) == 0 && c.ToolChoice.Mode != llm.ToolsNone {
+		// Such a request is made for the tool's sake, and a model without it would invent the results.
+		c.refuse("a request whose only tool is " + c.hosted)
+	}
 	if c.err != nil {
 		return nil, c.err
 	}

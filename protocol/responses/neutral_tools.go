@@ -44,7 +44,8 @@ func (c *conversion) tools(holder rawjson.Value, namespace string) {
 		case isClientSearch(tool):
 			c.offer(tool, toolName{name: toolSearch}, "")
 		case slices.ContainsFunc(hostedTools, func(prefix string) bool { return strings.HasPrefix(kind, prefix) }):
-			c.notes.Dropped("the hosted tool " + wire.Name(kind))
+			c.hosted = wire.Name(kind)
+			c.notes.Dropped("the hosted tool " + c.hosted)
 		default:
 			c.refuse("the tool " + wire.Name(kind))
 		}

@@ -206,7 +206,7 @@ func (r *reader) reportItem(it *item) error {
 	case call.Name == "":
 		return wire.Garbled("a tool call has no name")
 	default:
-		r.calls++
+		r.calls, call.ResponsesItem = r.calls+1, it.raw
 		r.report(llm.Event{Kind: llm.ToolDone, Call: call})
 	}
 	return nil

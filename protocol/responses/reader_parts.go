@@ -61,7 +61,7 @@ func (r *reader) readPart(kind *partKind, stage stage) {
 		r.catchUp(it, p, r.event, &r.edit)
 		r.passPart(it, p, stage)
 	case done:
-		if part := r.event.Get("part"); r.catchUp(it, p, part, &r.edit) {
+		if part := r.event.Get("part"); r.catchUp(it, p, part, &r.edit) && typeOf(part) == kind.name {
 			p.closed = wire.OneLine(part.Raw())
 			r.kept += max(0, len(p.closed)-p.text.Len())
 		}
@@ -79,7 +79,7 @@ func (r *reader) passPart(it *item, p *part, stage stage) {
 func (r *reader) readAddedPart(it *item, kind *partKind) {
 	p, start := it.addPart(kind), r.event.Get("part")
 	p.given, r.kept = r.event.Get(kind.indexKey).Int(), r.kept+overhead
-	if start.Get(kind.field).Raw() != `""` {
+	if typeOf(start) != kind.name || start.Get(kind.field).Raw() != `""` {
 		var empty rawjson.Builder
 		p.write(&empty)
 		r.edit.Set(r.event, "part", empty.String())

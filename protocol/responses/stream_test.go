@@ -127,6 +127,7 @@ var quirks = map[string]struct {
 		"~t|Hello|sign:|f{}|g{ }|calls", want{texts: `["t","Hello"]`},
 	},
 	"news before the start":     {event("novel", `"x":1`) + `{"type":"keepalive"}` + "\n" + opened + `{"type":"ping"}` + "\n" + completed(""), "finished", want{"id": `"resp_1"`}},
+	"a summary of no type":      {opened + event("reasoning_summary_part.added", inThinking+`"part":{"text":""}`) + done(0, thinking) + completed(""), "~hm|sign:belay1:openai-responses:ENC|finished", nil},
 	"two summaries":             {opened + done(0, `{"type":"reasoning","id":"r","summary":[`+summary+`,`+summary+`]}`) + completed(""), "~hm|~\n\nhm|sign:|finished", nil},
 	"a refusal":                 {opened + event("refusal.delta", inText+`"delta":"no"`) + stopped("content_filter"), "no|blocked", want{"output.0.content.0.refusal": `"no"`}},
 	"a custom tool":             {opened + done(0, `{"type":"custom_tool_call","call_id":"c","name":"exec","input":"(ls"}`) + completed(""), "exec(ls|calls", nil},

@@ -2,6 +2,8 @@ package responses
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/toolid"
@@ -95,11 +97,29 @@ func (w *writer) toolCall(call llm.ToolCall) {
 	kind, field := callKind(call.Custom)
 	id := mintFor(kind)
 	writeCall(b.Open('{').Key("id").Str(id).Raw(`"status":"in_progress"`), &call, "")
+	w.writeOtherFields(&b, call)
 	it := w.add(kind, id, b.Close('}').String())
 	w.extendInput(it, call.Arguments)
 	_, events := it.inputNames()
 	w.emitFor(events+".done", it, func(b *rawjson.Builder) { b.Key("name").Str(call.Name).Key(field).Str(call.Arguments) })
 	w.closeItem(it, "completed", "")
+}
+
+var callFields = []string{"id", "type", "status", "call_id", "name", "namespace", "arguments", "input"}
+
+// writeOtherFields keeps what a Responses provider put on a call. For another
+// vendor's it says that no argument is encrypted, or Codex takes the parameters
+// that it marked so for ciphertext, and hands its sub-agents unreadable messages.
+func (w *writer) writeOtherFields(b *rawjson.Builder, call llm.ToolCall) {
+	original, _ := w.parser.Parse(call.ResponsesItem)
+	for key, field := range original.Fields() {
+		if !slices.Contains(callFields, key) {
+			b.Key(key).Raw(field.Raw())
+		}
+	}
+	if !original.Exists() && !call.Custom && strings.Contains(w.call.Body.Raw(), `"encrypted"`) {
+		b.Raw(`"encrypted_function_args":[]`)
+	}
 }
 
 func (w *writer) wholeItem(raw string) {

@@ -82,6 +82,20 @@ func TestStreamAndWholeAgree(t *testing.T) {
 		Check(t, format.Whole(s.Call, []llm.Event{{Kind: llm.Finish, Stop: llm.StopLimit}}))
 }
 
+func TestOnlyAnotherVendorsArgumentsAreDeclaredPlain(t *testing.T) {
+	asks := wiretest.Parse(t, format, request(hello, `"tools":[{"type":"function","name":"f","parameters":{"properties":{"a":{"encrypted":true}}}}]`))
+	foreign := []llm.Event{{Kind: llm.ToolDone, Call: &llm.ToolCall{ID: "c", Name: "f"}}}
+	own := func(item string) []llm.Event {
+		answer, _, _ := format.ReadWhole([]byte(`{"output":[` + item + `]}`))
+		return answer
+	}
+	const field = "output.0.encrypted_function_args"
+	want{field: "[]"}.Check(t, format.Whole(asks, foreign))
+	want{field: ""}.Check(t, format.Whole(streams(t).Call, foreign))
+	want{field: "", "output.0.name": `"f"`}.Check(t, format.Whole(asks, own(call)))
+	want{field: `["a"]`}.Check(t, format.Whole(asks, own(`{"encrypted_function_args":["a"],`+call[1:])))
+}
+
 func TestWhatTheWriterMintedNeverGoesUpstream(t *testing.T) {
 	whole := format.Whole(streams(t).Call, []llm.Event{
 		{Kind: llm.Thinking, Text: "t"}, {Kind: llm.Text, Text: "a"}, {Kind: llm.ToolDone, Call: &llm.ToolCall{ID: "c", Name: "f"}}, {Kind: llm.Finish},
