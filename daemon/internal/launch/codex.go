@@ -17,6 +17,9 @@ var codex = agent{
 	},
 }
 
+// codexWindow is about what Codex assumes of any model. It is told only of a smaller one.
+const codexWindow = 272_000
+
 // connectCodex overrides settings by arguments, which win over every file and
 // profile. No value needs quotes, which would not survive a Windows shim.
 func connectCodex(p *Plan) error {
@@ -27,7 +30,7 @@ func connectCodex(p *Plan) error {
 		"model_providers.belay.env_key=" + access.RunVariable,
 		"model_providers.belay.wire_api=responses",
 	}
-	if window := p.gateway.Route.ContextWindow; window > 0 {
+	if window := p.gateway.Route.ContextWindow; window > 0 && window < codexWindow {
 		settings = append(settings, "model_context_window="+strconv.Itoa(window))
 	}
 	var args []string

@@ -158,7 +158,7 @@ func TestTheReportWaitsForAFullScreenAgent(t *testing.T) {
 	defer out.Close()
 	printed := func() string { data, _ := os.ReadFile(out.Name()); return string(data) }
 	fullScreen := false
-	reporter := &Reporter{out: out, occupy: func(*os.File) bool { return fullScreen }}
+	reporter := &Reporter{out: out, fullScreen: func(*os.File) bool { return fullScreen }}
 	reporter.Follow("ours")
 
 	reporter.Event(rpc.Event{Type: rpc.EventRetrying, Session: "theirs", Target: "other/m"})

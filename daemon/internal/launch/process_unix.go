@@ -48,6 +48,7 @@ func supervise(cmd *exec.Cmd) (int, error) {
 				return c.status.ExitStatus(), nil
 			}
 			stopWith(cmd.Process)
+			dropSuspends(signals, cmd.Process)
 		}
 	}
 }
@@ -86,23 +87,28 @@ func stopWith(agent *os.Process) {
 	_ = agent.Signal(syscall.SIGCONT)
 }
 
+// dropSuspends passes waiting signals on, but for the suspend that has just been obeyed.
+func dropSuspends(signals <-chan os.Signal, agent *os.Process) {
+	for len(signals) > 0 {
+		if s := <-signals; s != syscall.SIGTSTP {
+			_ = agent.Signal(s)
+		}
+	}
+}
+
 // cameFromKeyboard reports whether the terminal would have sent s, in which case
 // the agent has it already. A second Ctrl-C makes most agents quit.
 func cameFromKeyboard(s os.Signal) bool {
 	if s != syscall.SIGINT && s != syscall.SIGQUIT && s != syscall.SIGTSTP {
 		return false
 	}
-	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
+	for _, fd := range []int{syscall.Stdin, syscall.Stdout, syscall.Stderr} {
+		if foreground, err := unix.IoctlGetInt(fd, unix.TIOCGPGRP); err == nil && foreground == syscall.Getpgrp() {
+			mode, err := unix.IoctlGetTermios(fd, getTermios)
+			return err == nil && mode.Lflag&unix.ISIG != 0
+		}
 	}
-	defer terminal.Close()
-	foreground, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
-	if err != nil || foreground != syscall.Getpgrp() {
-		return false
-	}
-	mode, err := unix.IoctlGetTermios(int(terminal.Fd()), getTermios)
-	return err == nil && mode.Lflag&unix.ISIG != 0
+	return false
 }
 
 // agentOwnsScreen reports whether out is a terminal that a program has put in raw mode.

@@ -24,8 +24,8 @@ const (
 // Reporter tells of one run's troubles. While a full-screen agent owns the
 // terminal, it holds its lines back until Close.
 type Reporter struct {
-	out    *os.File
-	occupy func(*os.File) bool
+	out        *os.File
+	fullScreen func(*os.File) bool
 
 	mu      sync.Mutex
 	session string
@@ -36,7 +36,7 @@ type Reporter struct {
 }
 
 // NewReporter reports to out, which is standard error.
-func NewReporter(out *os.File) *Reporter { return &Reporter{out: out, occupy: agentOwnsScreen} }
+func NewReporter(out *os.File) *Reporter { return &Reporter{out: out, fullScreen: agentOwnsScreen} }
 
 // Follow names the run's session. Events of others are ignored.
 func (r *Reporter) Follow(session string) {
@@ -78,7 +78,7 @@ func (r *Reporter) Say(line string) {
 		return
 	}
 	r.last = line
-	if !r.occupy(r.out) {
+	if !r.fullScreen(r.out) {
 		r.print(line)
 		return
 	}

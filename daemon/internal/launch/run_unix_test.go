@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -131,9 +132,10 @@ func TestSignalsAndTheExitStatusArePassedOn(t *testing.T) {
 		{`trap "exit 8" INT`, syscall.SIGINT, 8},
 		{`:`, syscall.SIGTERM, 128 + int(syscall.SIGTERM)},
 	} {
-		cmd := bed.Command("run", "sh", "-c", c.trap+`; echo ready; while :; do sleep 0.05; done`)
-		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // away from the keyboard of whoever runs the tests
-		run := bed.Start(cmd)
+		if signal.Ignored(c.signal) {
+			continue // as in a shell's background job, whose programs inherit that
+		}
+		run := bed.Start(bed.Command("run", "sh", "-c", c.trap+`; echo ready; while :; do sleep 0.05; done`))
 		testbed.Await(t, "the agent to start", func() bool { return run.Stdout() != "" })
 		if run.Signal(c.signal); run.Wait().Status != c.status {
 			t.Errorf("%s, %v: %s", c.trap, c.signal, run.Wait())
