@@ -158,6 +158,9 @@ func holdsAnswer(body []byte) bool {
 func (a *attempt) accept(events []llm.Event) error {
 	t := a.turn
 	a.meter.count(events)
+	if a.stopper != nil {
+		events = a.stopper.Filter(events)
+	}
 	for i := range events {
 		switch event := &events[i]; {
 		case event.Kind == llm.ToolDone:

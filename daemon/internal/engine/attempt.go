@@ -45,6 +45,7 @@ type attempt struct {
 	firstOutput time.Duration
 	progress    splice.Progress
 	meter       meter
+	stopper     *splice.Stopper
 	// errorBody is what the provider said of its failure. It never holds an answer.
 	errorBody string
 }
@@ -59,6 +60,9 @@ func (t *turn) attempt(ctx context.Context, target *target, permit health.Permit
 	outgoing, err := t.write(target, t.out.resume)
 	if err != nil {
 		return result{failure: unsupported(target, err.Error())}
+	}
+	if target.stops != nil {
+		a.stopper = splice.NewStopper(target.stops)
 	}
 	a.sent, a.began = outgoing.Body, time.Now()
 	target.calls++

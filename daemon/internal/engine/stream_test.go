@@ -4,11 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
 	"github.com/belay-llm/belay/daemon/internal/simulate"
@@ -183,5 +185,22 @@ func TestAClientThatLeavesEndsTheCallAndIsNoFailure(t *testing.T) {
 		}
 		r.expectAnswer(answer)
 		r.expectCalls("a@0s a@3.5s")
+	})
+}
+
+func TestStopSequencesHoldOnAProtocolThatHasNone(t *testing.T) {
+	inVirtualTime(t, `"providers": {"a": {"protocol": "openai-responses"}}`, route{script(edit)}, func(r *rig) {
+		const body = `{"model":"main","max_tokens":99,"stop_sequences":[", and"],"messages":[{"role":"user","content":"Hello."}]}`
+		request, _ := http.NewRequest(http.MethodPost, r.client.URL+"/v1/messages", strings.NewReader(body))
+		request.Header.Set("X-Api-Key", token)
+		response, err := r.client.Transport.RoundTrip(request)
+		if err != nil {
+			r.t.Fatal(err)
+		}
+		defer response.Body.Close()
+		reply, _ := io.ReadAll(response.Body)
+		if got := gjson.GetBytes(reply, "[content.#.text,content.#,stop_reason,stop_sequence]").Raw; got != `[["I will fix the loop"],1,"stop_sequence",", and"]` {
+			r.t.Errorf("got %s", reply)
+		}
 	})
 }

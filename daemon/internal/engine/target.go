@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
@@ -32,6 +33,8 @@ type target struct {
 	// carried is the request in neutral form, fitted to this target, and restore undoes that on its answer.
 	carried *llm.Request
 	restore history.Restore
+	// stops are the stop sequences that the target's protocol cannot carry.
+	stops []llm.Quoted
 
 	// out is for good; skipped and forced are the user's doing.
 	out, skipped, forced bool
@@ -102,6 +105,11 @@ func (t *turn) unfit(target *target) *llm.Failure {
 		return unsupported(target, t.neutralErr.Error())
 	}
 	target.carried, target.restore = history.Carry(t.neutral, target.protocol)
+	if target.protocol == llm.Responses && len(t.neutral.Stop) > 0 {
+		unstopped := *target.carried
+		unstopped.Stop, unstopped.Notes = nil, append(slices.Clip(unstopped.Notes), "stop sequences applied by Belay")
+		target.carried, target.stops = &unstopped, t.neutral.Stop
+	}
 	return nil
 }
 

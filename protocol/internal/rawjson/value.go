@@ -93,6 +93,9 @@ func (v Value) Float() float64 {
 // Int is a number without its fraction, clamped so that sums of a few cannot overflow.
 func (v Value) Int() int {
 	const limit = math.MaxInt >> 10
+	if raw := v.Raw(); len(raw) == 1 && raw[0]-'0' <= 9 {
+		return int(raw[0] - '0') // an index, in nearly every chunk
+	}
 	return int(max(-limit, min(v.Float(), limit)))
 }
 
