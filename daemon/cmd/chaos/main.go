@@ -1,0 +1,33 @@
+// Chaos runs agents through a whole daemon to providers that keep failing, and
+// checks every turn. See docs/reliability.md.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/belay-llm/belay/daemon/internal/chaos"
+)
+
+func main() {
+	var options chaos.Options
+	flag.Uint64Var(&options.Seed, "seed", 1, "decides the conversations, the faults and the settings")
+	flag.IntVar(&options.Turns, "turns", 10_000, "how many turns to make")
+	flag.IntVar(&options.Agents, "agents", 50, "how many agents work at once")
+	flag.Parse()
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	report, err := chaos.Run(ctx, options)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "chaos:", err)
+		os.Exit(2)
+	}
+	if fmt.Print(report); len(report.Violations) > 0 {
+		os.Exit(1)
+	}
+}

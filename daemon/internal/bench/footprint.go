@@ -1,0 +1,91 @@
+package bench
+
+import (
+	"cmp"
+	"fmt"
+	"sync"
+	"time"
+)
+
+func (r *run) idle() error {
+	t := r.table(fmt.Sprintf("Starting, and %s of doing nothing:", r.Idle),
+		"", "ready, ms", "resident, MB", "CPU, ms", "after an agent's call: resident, MB", "CPU, ms")
+	return t.fill(r.everyGateway(), func(g gateway) (cells []any, err error) {
+		var ready []time.Duration
+		for len(ready) < r.starts(g) && err == nil {
+			err = r.fresh(g, chunked(agentChunks), func(p *process) error {
+				if ready = append(ready, p.ready); len(ready) < r.starts(g) {
+					return nil
+				}
+				cells = append([]any{median(ready)}, r.rest(p)...)
+				_, err := p.call(r.ctx, agentTurn(chatPath, agentSize, agentChunks))
+				cells = append(cells, r.rest(p)...)
+				return err
+			})
+		}
+		return cells, err
+	})
+}
+
+// rest gives a process time to finish what it was doing, and then watches it do nothing.
+func (r *run) rest(p *process) []any {
+	r.pause(r.Idle / 5)
+	before := p.usage()
+	r.pause(r.Idle)
+	after := p.usage()
+	if after.cpu == 0 {
+		return []any{after.resident, "n/a"}
+	}
+	return []any{after.resident, max(0, after.cpu-before.cpu)}
+}
+
+func (r *run) pause(d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-r.ctx.Done():
+	}
+}
+
+func (r *run) streams() error {
+	const count, size = 1000, 4000
+	w := agentTurn(chatPath, size, slowChunks)
+	t := r.table(fmt.Sprintf("%d streams begun at once, each a request of %d KB and a chunk every %s for %s:", count, size/1000, slowPace, slowChunks*slowPace),
+		"", "most open at once", "peak resident, MB", "median stream, ms")
+	return t.fill(r.everyGateway(), func(g gateway) (cells []any, err error) {
+		err = r.fresh(g, "slow", func(p *process) error {
+			answers, failures := make([]answer, count), make([]error, count)
+			var calls sync.WaitGroup
+			began := time.Now()
+			for i := range count {
+				calls.Go(func() {
+					late := time.Since(began)
+					answers[i], failures[i] = p.call(r.ctx, w)
+					answers[i].first += late
+					answers[i].whole += late
+				})
+			}
+			calls.Wait()
+			var wholes []time.Duration
+			for _, a := range answers {
+				wholes = append(wholes, a.whole)
+			}
+			cells = []any{mostAtOnce(answers), p.usage().peak, median(wholes)}
+			return cmp.Or(failures...)
+		})
+		return cells, err
+	})
+}
+
+// mostAtOnce counts the streams that were between their first word and their end at one moment.
+func mostAtOnce(answers []answer) (most int) {
+	for _, opening := range answers {
+		open := 0
+		for _, a := range answers {
+			if a.first <= opening.first && opening.first < a.whole {
+				open++
+			}
+		}
+		most = max(most, open)
+	}
+	return most
+}

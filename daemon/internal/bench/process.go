@@ -1,0 +1,127 @@
+package bench
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const startLimit = 3 * time.Minute
+
+// process is a gateway that runs.
+type process struct {
+	gateway
+	origin string
+	// header is what its launcher asked to have sent, in lines of "header: NAME: VALUE".
+	header http.Header
+	// ready is the time from its start to its first HTTP response.
+	ready time.Duration
+
+	cmd    *exec.Cmd
+	home   string
+	ended  chan struct{}
+	client *http.Client
+}
+
+// start runs a gateway in a fresh home with an emptied environment, and waits until it answers.
+func (r *run) start(g gateway, primary, backup string) (*process, error) {
+	home, err := os.MkdirTemp(r.scratch, "")
+	if err != nil {
+		return nil, err
+	}
+	port, err := freePort()
+	if err != nil {
+		return nil, err
+	}
+	cmd, err := g.command(site{home: home, port: port, primary: primary, backup: backup})
+	if err != nil {
+		return nil, err
+	}
+	log, err := os.Create(filepath.Join(home, "output"))
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd.Dir, cmd.Stdout, cmd.Stderr = home, log, log
+	cmd.Env = append(cmd.Env, "HOME="+home, "PATH="+os.Getenv("PATH"), "BELAY_TOKEN="+token,
+		"DBUS_SESSION_BUS_ADDRESS=unix:path="+filepath.Join(home, "no-bus"))
+
+	p := &process{gateway: g, origin: "http://127.0.0.1:" + port, cmd: cmd, home: home, ended: make(chan struct{}), client: newClient()}
+	began := time.Now()
+	if err := cmd.Start(); err != nil {
+		return nil, fmt.Errorf("starting %s: %w", g.name, err)
+	}
+	go func() {
+		_ = cmd.Wait() // it ends by being killed, or else its output says why
+		close(p.ended)
+	}()
+	if !r.awaitReady(p, began) {
+		defer p.stop()
+		said := p.output()
+		return nil, fmt.Errorf("%s did not start: %s", g.name, said[max(0, len(said)-1000):])
+	}
+	p.header = askedHeaders(p.output())
+	return p, nil
+}
+
+func (r *run) awaitReady(p *process, began time.Time) bool {
+	for r.ctx.Err() == nil && time.Since(began) < startLimit {
+		if response, err := p.client.Get(p.origin + "/healthz"); err == nil {
+			p.ready = time.Since(began)
+			response.Body.Close()
+			return true
+		}
+		select {
+		case <-p.ended:
+			return false
+		case <-time.After(200*time.Microsecond + time.Since(began)/100):
+		}
+	}
+	return false
+}
+
+func (p *process) output() string {
+	said, _ := os.ReadFile(filepath.Join(p.home, "output")) // without it there is only less to tell
+	return string(said)
+}
+
+func askedHeaders(output string) http.Header {
+	header := http.Header{}
+	for line := range strings.Lines(output) {
+		if field, found := strings.CutPrefix(line, "header: "); found {
+			name, value, _ := strings.Cut(field, ":")
+			header.Set(name, strings.TrimSpace(value))
+		}
+	}
+	return header
+}
+
+func (p *process) stop() {
+	p.client.CloseIdleConnections()
+	select {
+	case <-p.ended:
+	default:
+		for _, pid := range family(p.cmd.Process.Pid) {
+			if member, err := os.FindProcess(pid); err == nil {
+				_ = member.Kill() // it may have ended by itself
+			}
+		}
+		<-p.ended
+	}
+	os.RemoveAll(p.home)
+}
+
+func freePort() (string, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return "", err
+	}
+	defer listener.Close()
+	_, port, err := net.SplitHostPort(listener.Addr().String())
+	return port, err
+}
