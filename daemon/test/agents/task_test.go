@@ -140,12 +140,17 @@ func (m *machine) read(name string) string {
 
 // installed is the whole path of the copy of an agent that belongs to these tests.
 func installed(t *testing.T, name string) string {
-	path, err := filepath.Abs(filepath.Join("node_modules", ".bin", name))
-	if err == nil {
-		_, err = os.Stat(path)
+	pattern := "node_modules/.bin/" + name
+	if name == "opencode" { // its binary is installed without the package that would link it
+		pattern = "node_modules/opencode-linux-*/bin/opencode"
 	}
+	found, _ := filepath.Glob(pattern)
+	if len(found) == 0 {
+		t.Fatalf("%s is not installed: run `npm ci` in this folder first", name)
+	}
+	path, err := filepath.Abs(found[0])
 	if err != nil {
-		t.Fatalf("run `npm ci` in this folder first: %v", err)
+		t.Fatal(err)
 	}
 	return path
 }

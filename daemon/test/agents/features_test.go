@@ -1,0 +1,57 @@
+//go:build e2e && linux
+
+package agents
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/belay-llm/belay/daemon/internal/simulate"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// callsInTurn makes one of the calls in each turn of the task, and then ends it.
+func callsInTurn(calls ...simulate.ToolCall) simulate.Script {
+	return func(call *simulate.Call) simulate.Step {
+		turn := len(call.Results())
+		if turn >= len(calls) || !strings.Contains(string(call.Body), prompt) {
+			return simulate.Answer{Text: closing}
+		}
+		next := calls[turn]
+		for _, tool := range call.Tools {
+			if strings.HasSuffix(tool.Name, "_"+next.Name) { // its namespace was folded into the name
+				next.Name = tool.Name
+			}
+		}
+		return simulate.Answer{ToolCalls: []simulate.ToolCall{next}}
+	}
+}
+
+// Codex takes the message for one that OpenAI encrypted, unless it is told otherwise.
+func TestCodexsSubAgentGetsItsTaskFromAnotherVendor(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, llm.Anthropic, callsInTurn(
+		simulate.ToolCall{Name: "spawn_agent", Arguments: `{"task_name":"count","message":"Count the herons.","fork_turns":"none"}`},
+		simulate.ToolCall{Name: "wait_agent", Arguments: `{"timeout_ms":60000}`},
+	), llm.Gemini)
+	result := m.run(codexExec)
+	for _, call := range m.first.Calls() {
+		if len(call.Turns) == 1 && strings.Contains(call.Turns[0].Text, "Count the herons.") {
+			return
+		}
+	}
+	t.Errorf("no model was given the sub-agent's task: %s", result)
+}
+
+// The search runs at Anthropic. A model without it would make the results up.
+func TestClaudeCodesWebSearchGoesOnlyWhereItCanRun(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, llm.Gemini, callsInTurn(
+		simulate.ToolCall{Name: "ToolSearch", Arguments: `{"query":"select:WebSearch"}`},
+		simulate.ToolCall{Name: "WebSearch", Arguments: `{"query":"herons"}`},
+	), llm.Anthropic)
+	result := m.run([]string{"claude", "--allowedTools=WebSearch", "-p"})
+	if calls := m.second.Calls(); result.Status != 0 || len(calls) != 1 || calls[0].Get("tools.0.name").Str != "web_search" {
+		t.Errorf("the Anthropic target got %d calls: %s", len(calls), result)
+	}
+}

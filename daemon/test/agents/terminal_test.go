@@ -1,0 +1,85 @@
+//go:build e2e && linux
+
+package agents
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/belay-llm/belay/daemon/internal/simulate"
+	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// terminal is a pseudo-terminal, and all that was written to it.
+type terminal struct {
+	device *os.File
+
+	mu      sync.Mutex
+	written []byte
+}
+
+func newTerminal(t *testing.T) *terminal {
+	check := func(err error) {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|syscall.O_NOCTTY, 0)
+	check(err)
+	fd := int(master.Fd())
+	check(unix.IoctlSetPointerInt(fd, unix.TIOCSPTLCK, 0))
+	check(unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: 40, Col: 120}))
+	number, err := unix.IoctlGetInt(fd, unix.TIOCGPTN)
+	check(err)
+	term := &terminal{}
+	term.device, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
+	check(err)
+	t.Cleanup(func() { _ = term.device.Close() })
+	go func() {
+		defer master.Close()
+		_, _ = master.WriteTo(term)
+	}()
+	return term
+}
+
+func (t *terminal) Write(data []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.written = append(t.written, data...)
+	return len(data), nil
+}
+
+func (t *terminal) shows(text string) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.Contains(string(t.written), text)
+}
+
+func TestAFullScreenClineIsLeftInPeace(t *testing.T) {
+	t.Parallel()
+	m, screen := newMachine(t, llm.Chat, always(simulate.Refusal{Status: 402}), llm.Gemini), newTerminal(t)
+	m.Env["TERM"], m.Env["CLINE_DISABLE_CLINE_PASS_NOTICE"] = "xterm-256color", "1"
+	cmd := m.Command("run", "--", installed(t, "cline"), "--tui", prompt)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = screen.device, screen.device, screen.device
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	run := m.Start(cmd)
+
+	testbed.Await(t, "the task's second turn", func() bool { return m.second.Count() >= 2 || run.Ended() })
+	if run.Ended() || screen.shows("belay: ") {
+		t.Fatalf("Cline ended, or Belay wrote over it: %q", screen.written)
+	}
+	if hubs, _ := filepath.Glob(filepath.Join(m.Env["HOME"], ".cline", "data", "locks", "hub", "*")); len(hubs) > 0 {
+		t.Errorf("a shared hub was started with the run's variables: %q", hubs)
+	}
+	run.Signal(syscall.SIGTERM)
+	run.Wait()
+	testbed.Await(t, "the report that was held back", func() bool { return screen.shows("switching to second/model-b") })
+}
