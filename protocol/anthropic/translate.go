@@ -30,7 +30,7 @@ type translation struct {
 // Translate writes the plain form of a request, and then repairs it as Relay would.
 // It sets four cache marks: after the tools, the system prompt and the last two user messages.
 func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, error) {
-	t := translation{request: request, rules: plan.Rules}
+	t := translation{request: request, rules: plan.Rules, notes: slices.Clone(request.Notes)}
 	t.Buf = make([]byte, 0, wire.SizeOf(request))
 	t.Open('{').Key("model").Str(plan.Model)
 	limit := cmp.Or(request.MaxOutput, plan.Rules.DefaultOutput, defaultOutput)

@@ -2,10 +2,8 @@ package anthropic
 
 import (
 	"cmp"
-	"encoding/base64"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/wire"
@@ -191,11 +189,11 @@ func (t *translation) document(media *llm.Media) {
 		t.source(media.Type, media)
 		return
 	}
-	text, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(media.Base64, "="))
-	if err != nil || !utf8.Valid(text) {
+	text, ok := wire.DocumentText(media)
+	if !ok {
 		t.refuse("a document that is neither a PDF nor text")
 	}
-	t.Key("source").Open('{').Raw(`"type":"text","media_type":"text/plain"`).Key("data").Str(string(text)).Close('}')
+	t.Key("source").Open('{').Raw(`"type":"text","media_type":"text/plain"`).Key("data").Str(text).Close('}')
 }
 
 func (t *translation) source(kind string, media *llm.Media) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -103,13 +104,11 @@ func (l *lifter) file(file rawjson.Value) llm.Part {
 		l.refuse("a file that is given by file_id")
 	}
 	if !strings.Contains(data, ":") {
-		data = "data:application/pdf;base64," + data
+		data = wire.FileURL(data)
 	}
-	part := llm.Part{Kind: llm.DocumentPart, Media: l.media(data)}
-	if part.Media.Name = file.Get("filename").Str(); strings.HasPrefix(part.Media.Type, "image/") {
-		part.Kind = llm.ImagePart
-	}
-	return part
+	media := l.media(data)
+	media.Name = file.Get("filename").Str()
+	return wire.FilePart(media)
 }
 
 func (l *lifter) media(url string) *llm.Media {

@@ -2,12 +2,12 @@ package chat
 
 import (
 	"cmp"
-	"encoding/base64"
 	"slices"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/schema"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -182,13 +182,11 @@ func (t *translator) part(part llm.Part) {
 
 // document writes plain text as text, because file parts take only PDFs.
 func (t *translator) document(media *llm.Media) {
-	if strings.HasPrefix(media.Type, "text/") {
-		if text, err := base64.StdEncoding.DecodeString(media.Base64); err == nil {
-			t.Raw(`{"type":"text","text":`).Str(string(text)).Close('}')
-			return
-		}
+	if text, ok := wire.NamedText(media); ok {
+		t.Raw(`{"type":"text","text":`).Str(text).Close('}')
+		return
 	}
-	t.Raw(`{"type":"file","file":{"filename":`).Str(cmp.Or(media.Name, "document.pdf")).Key("file_data")
+	t.Raw(`{"type":"file","file":{"filename":`).Str(wire.FileName(media)).Key("file_data")
 	t.url(media, "application/pdf")
 	t.Close('}').Close('}')
 }

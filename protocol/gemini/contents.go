@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay-llm/belay/protocol/internal/schema"
 	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -183,6 +184,9 @@ func (t *translator) response(result *llm.ToolResult) (beside []llm.Part) {
 	var inside []llm.Part
 	separator := ""
 	for _, part := range result.Parts {
+		if text, ok := documentText(part); ok {
+			part = wire.TextPart(llm.Quote(text))
+		}
 		switch {
 		case part.Kind == llm.TextPart && !part.Text.Empty():
 			t.Buf = append(append(t.Buf, separator...), part.Text[1:len(part.Text)-1]...)
@@ -204,7 +208,15 @@ func (t *translator) response(result *llm.ToolResult) (beside []llm.Part) {
 	return beside
 }
 
+// media writes a document of text as text, because Gemini takes few media types and no names.
 func (t *translator) media(part llm.Part) {
+	if text, ok := documentText(part); ok {
+		t.Raw(`{"text":`).Str(text).Close('}')
+		return
+	}
+	if part.Media.Name != "" {
+		t.note("dropped a file's name")
+	}
 	kind := cmp.Or(part.Media.Type, guessType(part))
 	if part.Media.URL != "" {
 		t.Raw(`{"fileData":{"mimeType":`).Str(kind).Key("fileUri").Str(part.Media.URL)
@@ -213,6 +225,13 @@ func (t *translator) media(part llm.Part) {
 		t.Buf = append(append(t.Buf, part.Media.Base64...), '"')
 	}
 	t.Close('}').Close('}')
+}
+
+func documentText(part llm.Part) (text string, ok bool) {
+	if part.Kind != llm.DocumentPart {
+		return "", false
+	}
+	return wire.NamedText(part.Media)
 }
 
 // guessType supplies the media type, which Gemini requires and other protocols leave out beside a URL.

@@ -132,7 +132,7 @@ func (c *conversion) parts(content rawjson.Value) []llm.Part {
 		case "input_image":
 			parts = append(parts, llm.Part{Kind: llm.ImagePart, Media: c.media(part, part.Get("image_url").Str())})
 		case "input_file":
-			parts = append(parts, llm.Part{Kind: llm.DocumentPart, Media: c.file(part)})
+			parts = append(parts, wire.FilePart(c.file(part)))
 		default:
 			c.refuse("content of type " + wire.Name(kind))
 		}
@@ -143,11 +143,7 @@ func (c *conversion) parts(content rawjson.Value) []llm.Part {
 func (c *conversion) file(part rawjson.Value) *llm.Media {
 	data := part.Get("file_data").Str()
 	if data != "" && !strings.HasPrefix(data, "data:") {
-		kind := "text/plain"
-		if strings.HasPrefix(data, "JVBER") { // "%PDF"
-			kind = "application/pdf"
-		}
-		data = "data:" + kind + ";base64," + data
+		data = wire.FileURL(data)
 	}
 	return c.media(part, cmp.Or(data, part.Get("file_url").Str()))
 }

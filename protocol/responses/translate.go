@@ -26,7 +26,7 @@ func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, erro
 	if len(request.Stop) > 0 {
 		return llm.Outgoing{}, wire.Unsupported("OpenAI Responses cannot carry stop sequences")
 	}
-	t := translation{request: request, rules: plan.Rules}
+	t := translation{request: request, rules: plan.Rules, notes: slices.Clone(request.Notes)}
 	t.Buf = make([]byte, 0, wire.SizeOf(request))
 	t.Open('{').Key("model").Str(plan.Model).Key("store").Bool(false)
 	if request.Stream {

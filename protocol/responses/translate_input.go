@@ -3,7 +3,6 @@ package responses
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/wire"
@@ -149,22 +148,10 @@ func (t *translation) content(role string, part llm.Part) {
 		t.address("image_url", "image_url", media)
 	case llm.DocumentPart:
 		if t.Open('{').Raw(`"type":"input_file"`); media.URL == "" {
-			t.Key("filename").Str(fileName(media))
+			t.Key("filename").Str(wire.FileName(media))
 		}
 		t.address("file_url", "file_data", media)
 	}
-}
-
-// fileName makes sure of an extension, by which OpenAI tells a file's type.
-func fileName(media *llm.Media) string {
-	name := cmp.Or(media.Name, "document")
-	switch {
-	case media.Type == "application/pdf" && !strings.HasSuffix(strings.ToLower(name), ".pdf"):
-		return name + ".pdf"
-	case !strings.Contains(name, "."):
-		return name + ".txt"
-	}
-	return name
 }
 
 func (t *translation) address(urlKey, dataKey string, media *llm.Media) {
