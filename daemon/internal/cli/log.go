@@ -25,7 +25,7 @@ var newsworthy = []rpc.EventType{
 }
 
 // Someone who gives --since wants all of that time, as far as it can be shown in a second.
-const sinceLimit = 20_000
+const sinceLimit = 5000
 
 type logOptions struct {
 	rpc.JournalParams
