@@ -29,7 +29,7 @@ func newChatPrinter(cmd *cobra.Command, format string) (chatPrinter, error) {
 	case "text":
 		return &textPrinter{out: cmd.OutOrStdout(), remarks: cmd.ErrOrStderr(), terminal: term.IsTerminal(int(os.Stdout.Fd()))}, nil
 	case "stream-json":
-		return linePrinter{json.NewEncoder(cmd.OutOrStdout())}, nil
+		return linePrinter{json.NewEncoder(display.JSONWriter{To: cmd.OutOrStdout()})}, nil
 	}
 	return nil, fmt.Errorf("--output-format is text or stream-json, not %q", format)
 }
