@@ -103,7 +103,7 @@ func TestOwnSettingsApplyButCannotBypassBelay(t *testing.T) {
 			}
 			m.expectFinished(m.run(agent.command))
 			if own.Count() > 0 {
-				t.Errorf("%d calls went around Belay", own.Count())
+				t.Fatalf("%d calls went around Belay", own.Count())
 			}
 			if calls := m.first.Calls(); !strings.Contains(string(calls[len(calls)-1].Body), instruction) {
 				t.Error("the user's own instructions were lost")
