@@ -151,7 +151,8 @@ func (r *reader) absorbParts(it *item, final rawjson.Value, list string, edit *r
 	if has == 0 && had > 0 {
 		edit.Set(final, list, listOf(streamed))
 	}
-	if has <= had {
+	// Not every longer text has more at its end: llama.cpp puts a prefill before it, in the final form only.
+	if has <= had || !extends(final.Get(list), streamed) {
 		return
 	}
 	// Skipping by length rather than by part is right however the final form divides the text.
@@ -169,6 +170,18 @@ func (r *reader) absorbParts(it *item, final rawjson.Value, list string, edit *r
 		}
 	}
 	r.closeParts(it)
+}
+
+// extends reports whether the text of the final parts begins with that of the streamed ones.
+func extends(final rawjson.Value, streamed []*part) bool {
+	var whole, sent strings.Builder
+	for _, holder := range final.Items() {
+		whole.WriteString(holder.Get("text").Str() + holder.Get("refusal").Str())
+	}
+	for _, p := range streamed {
+		sent.WriteString(p.text.String())
+	}
+	return strings.HasPrefix(whole.String(), sent.String())
 }
 
 func textSize(parts rawjson.Value) (size int) {

@@ -208,3 +208,17 @@ func TestReadWhole(t *testing.T) {
 		wiretest.CheckFault(t, err)
 	}
 }
+
+func TestAPrefillInTheFinalFormAddsNoText(t *testing.T) {
+	reader := format.NewReader(nil)
+	var events []llm.Event
+	for _, frame := range wiretest.Frames(opened + text("llo") + event("output_text.done", inText+`"text":"Hello"`) + done(1, message) + completed(message)) {
+		var err error
+		if events, err = reader.Read(events, frame); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if story := wiretest.Story(events); story != "llo|finished" {
+		t.Errorf("read %q", story)
+	}
+}
