@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"slices"
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
@@ -105,11 +104,7 @@ func (t *turn) unfit(target *target) *llm.Failure {
 		return unsupported(target, t.neutralErr.Error())
 	}
 	target.carried, target.restore = history.Carry(t.neutral, target.protocol)
-	if target.protocol == llm.Responses && len(t.neutral.Stop) > 0 {
-		unstopped := *target.carried
-		unstopped.Stop, unstopped.Notes = nil, append(slices.Clip(unstopped.Notes), "stop sequences applied by Belay")
-		target.carried, target.stops = &unstopped, t.neutral.Stop
-	}
+	target.carried, target.stops = history.FitStops(target.carried, target.protocol)
 	return nil
 }
 

@@ -235,3 +235,22 @@ func TestACustomToolComesBackAsItself(t *testing.T) {
 		expect(t, reply, returns[from])
 	})
 }
+
+func TestStopSequencesHoldBeyondWhatAProtocolTakes(t *testing.T) {
+	r := start(t)
+	r.willAnswer(simulate.Answer{Text: "One line.\n\nAnother."})
+	const stops = `["A1","A2","A3","A4","A5","\n\n"]`
+	said := each{chat: `"stop":` + stops, messages: `"stop_sequences":` + stops}
+	arrives := each{
+		chat: `stop.# → 4`, responses: `[stop,stop_sequences] → []`, messages: `stop_sequences.# → 5`, gemini: `generationConfig.stopSequences.# → 5`,
+	}
+	returns := each{
+		chat:     `choices.0.[message.content,finish_reason] → ["One line.","stop"]`,
+		messages: `[content.0.text,stop_reason,stop_sequence] → ["One line.","stop_sequence","\n\n"]`,
+	}
+	eachTranslation(t, said, func(t *testing.T, from, to llm.Protocol) {
+		reply, call := r.carry(t, from, to, said[from])
+		expect(t, gjson.ParseBytes(call.Body), arrives[to])
+		expect(t, reply, returns[from])
+	})
+}
