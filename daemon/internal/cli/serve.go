@@ -44,7 +44,12 @@ func serve(cmd *cobra.Command, options daemon.Options) (err error) {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE) // whoever read the log may leave; the agents have not
 	options.Keychain = keystore.System(options.Paths.Keychain)
-	options.OnEvent = narrate(cmd.ErrOrStderr(), options.OnDemand)
+	say, requestEnded := narrate(cmd.ErrOrStderr(), options.OnDemand), paceCollector()
+	options.OnEvent = func(event rpc.Event) {
+		if say(event); event.Type == rpc.EventDone || event.Type == rpc.EventFailed || event.Type == rpc.EventCancelled {
+			requestEnded()
+		}
+	}
 
 	d, err := daemon.Start(options)
 	switch {
