@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -25,6 +26,8 @@ const (
 
 // errRefused is a response that is no answer. Its body is in errorBody.
 var errRefused = errors.New("the provider refused the call")
+
+var errEndlessBody = fmt.Errorf("%w: it passed %d MiB without ending", llm.ErrGarbled, largestAnswer>>20)
 
 // read takes a response to its end. Providers answer in the form that they
 // please, so the body decides between a stream and one piece, not the request.
@@ -97,6 +100,7 @@ func (a *attempt) readStream(body io.Reader) error {
 		frame, cut := frames.Next()
 		var err error
 		if cut == nil {
+			a.watch.sawEvent()
 			events, err = reader.Read(events[:0], frame)
 		} else if events, err = reader.End(events[:0]); err != nil && !errors.Is(cut, io.EOF) {
 			err = cut
@@ -118,10 +122,11 @@ func (a *attempt) readStream(body io.Reader) error {
 }
 
 func (a *attempt) readWhole(source io.Reader) error {
-	var buffer bytes.Buffer
-	buffer.Grow(int(min(max(a.response.ContentLength, 0), 1<<20)) + bytes.MinRead)
-	_, cut := buffer.ReadFrom(io.LimitReader(source, largestAnswer))
-	body := bytes.TrimPrefix(buffer.Bytes(), []byte("\uFEFF"))
+	body, cut := readAtMostAnAnswer(source, a.response.ContentLength)
+	if errors.Is(cut, errEndlessBody) {
+		return cut
+	}
+	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	events, relayed, err := a.format.ReadWhole(body)
 	if _, reported := errors.AsType[*llm.ReportedError](err); reported {
 		return err
@@ -144,6 +149,24 @@ func (a *attempt) readWhole(source io.Reader) error {
 		a.body = a.turn.out.finish()
 	}
 	return nil
+}
+
+// readAtMostAnAnswer reads in pieces, since a buffer that doubles would take several times the limit to reach it.
+func readAtMostAnAnswer(source io.Reader, expected int64) ([]byte, error) {
+	const pieceSize = 1 << 20
+	var pieces [][]byte
+	for room := min(max(expected, 0), pieceSize); len(pieces)*pieceSize < largestAnswer; room = pieceSize {
+		piece := bytes.NewBuffer(make([]byte, 0, room+bytes.MinRead))
+		size, err := piece.ReadFrom(io.LimitReader(source, pieceSize))
+		switch ended := size < pieceSize || err != nil; {
+		case ended && pieces == nil:
+			return piece.Bytes(), err
+		case ended:
+			return bytes.Join(append(pieces, piece.Bytes()), nil), err
+		}
+		pieces = append(pieces, piece.Bytes())
+	}
+	return nil, errEndlessBody
 }
 
 // holdsAnswer tells a damaged answer from an error. A model's words must be

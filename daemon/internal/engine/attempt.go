@@ -88,6 +88,7 @@ func (a *attempt) call(ctx context.Context) {
 			a.failure = a.diagnose(crash(fault))
 		}
 		a.watch.stop()
+		t.excuseSleep(a.watch.due)
 		if errors.Is(end(), errUseFallback) && !a.answered {
 			a.failure, target.skipped = nil, true
 		} else if ctx.Err() != nil {

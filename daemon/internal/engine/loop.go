@@ -77,8 +77,10 @@ func (t *turn) await(ctx context.Context, target *target, choice policy.Choice, 
 		case <-step.Done():
 		}
 		timer.Stop()
+		t.excuseSleep(choice.JoinAt)
 	} else {
 		permit = t.engine.Board.Admit(step, &target.claim, choice.Urgency, choice.LeaveAt)
+		t.excuseSleep(choice.LeaveAt)
 	}
 	switch cause := end(); {
 	case permit != nil && (ctx.Err() != nil || errors.Is(cause, errUseFallback) || !t.spendRetry(target)):

@@ -94,6 +94,7 @@ func (o *outlet) push() {
 		return
 	}
 	o.unflushed = false
+	o.quiet.Stop() // no keep-alive queues up behind a client that is slow to read
 	if err := o.stream.Flush(); err != nil {
 		o.cancel(err)
 	}

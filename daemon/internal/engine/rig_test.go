@@ -62,6 +62,7 @@ func script(steps ...simulate.Step) *simulate.Provider {
 type rig struct {
 	t      *testing.T
 	engine *engine.Engine
+	door   http.Handler
 	client simulate.Client
 	start  time.Time
 
@@ -97,7 +98,7 @@ func inVirtualTime(t *testing.T, settings string, providers []*simulate.Provider
 		r.engine = &engine.Engine{Board: board, Keys: keystore.NewRing(nil), Upstream: piped{hosts}, Publish: r.record}
 		env := func(name string) string { return map[string]string{"KEY": key}[name] }
 		door := &gateway.Gateway{Engine: r.engine, Settings: func() *config.Snapshot { return snapshot }, Tokens: access.NewTokens(token, env)}
-		r.client = simulate.Client{URL: "http://127.0.0.1", Token: token, Transport: simulate.Transport(door)}
+		r.door, r.client = door, simulate.Client{URL: "http://127.0.0.1", Token: token, Transport: simulate.Transport(door)}
 		test(r)
 	})
 }

@@ -69,6 +69,15 @@ func (t *turn) progress(now time.Time) {
 	t.limits.GiveUpAt = now.Add(time.Duration(t.settings.Retry.MaxWait))
 }
 
+// excuseSleep gives back the time by which a wait ran past its end. The machine was
+// asleep or frozen then, and a request must not wake to find its time spent.
+func (t *turn) excuseSleep(due time.Time) {
+	const ordinaryDelay = time.Second
+	if late := time.Since(due); late > ordinaryDelay {
+		t.limits.GiveUpAt = t.limits.GiveUpAt.Add(late)
+	}
+}
+
 func backoff(settings *rpc.Settings) policy.Backoff {
 	r := settings.Retry
 	return policy.Backoff{Base: time.Duration(r.BaseDelay), Max: time.Duration(r.MaxDelay), Factor: r.Factor, Jitter: r.Jitter}

@@ -9,6 +9,10 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
+// longestTrickle is how long bytes that never add up to an event keep a stream
+// alive, unless the idle time-out is longer. Each of them starts that time-out anew.
+const longestTrickle = 30 * time.Minute
+
 // watchdog ends an attempt whose provider is silent for too long. Only the attempt's goroutine calls it.
 type watchdog struct {
 	cancel context.CancelFunc
@@ -17,7 +21,10 @@ type watchdog struct {
 	// limit is the time-out that is running, and awaited what it waits for.
 	limit   time.Duration
 	awaited string
+	due     time.Time
 	expired atomic.Bool
+	// trickleEnds is zero if an event has come since the latest wait.
+	trickleEnds time.Time
 }
 
 func watch(ctx context.Context, timeouts rpc.Timeouts, slowness time.Duration, stream bool) (context.Context, *watchdog) {
@@ -27,6 +34,7 @@ func watch(ctx context.Context, timeouts rpc.Timeouts, slowness time.Duration, s
 		w.limit, w.awaited = scaled(timeouts.FirstOutput), "output"
 	}
 	ctx, w.cancel = context.WithCancel(ctx)
+	w.due = time.Now().Add(w.limit)
 	w.timer = time.AfterFunc(w.limit, func() {
 		w.expired.Store(true)
 		w.cancel()
@@ -36,13 +44,23 @@ func watch(ctx context.Context, timeouts rpc.Timeouts, slowness time.Duration, s
 
 // awaitMore allows the idle time, from now.
 func (w *watchdog) awaitMore() {
-	w.limit, w.awaited = w.idle, "further output"
-	w.timer.Reset(w.idle)
+	now, trickle := time.Now(), max(longestTrickle, w.idle)
+	if w.trickleEnds.IsZero() {
+		w.trickleEnds = now.Add(trickle)
+	}
+	w.limit, w.awaited, w.due = w.idle, "further output", now.Add(w.idle)
+	if w.trickleEnds.Before(w.due) {
+		w.limit, w.awaited, w.due = trickle, "whole event", w.trickleEnds
+	}
+	w.timer.Reset(w.due.Sub(now))
 }
+
+func (w *watchdog) sawEvent() { w.trickleEnds = time.Time{} }
 
 // within allows a short time, from now, for the rest of the response.
 func (w *watchdog) within(limit time.Duration) {
 	w.limit, w.awaited = min(limit, w.idle), "end to its message"
+	w.due = time.Now().Add(w.limit)
 	w.timer.Reset(w.limit)
 }
 

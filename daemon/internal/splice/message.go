@@ -11,14 +11,19 @@ import (
 )
 
 const (
-	// memoryLimit bounds what is held and what is kept for a continuation,
+	// memoryLimit bounds what is held and what was sent, which some writers keep,
 	// against a provider that never stops.
 	memoryLimit = 96 << 20
 	eventSize   = 80
+	// longestResumed is beyond every context window, so more is not kept for a continuation.
+	longestResumed = 16 << 20
 )
 
 // ErrEndless is an answer beyond any model's output limit.
 var ErrEndless = fmt.Errorf("%w: it passed %d MiB without ending", llm.ErrGarbled, memoryLimit>>20)
+
+// ErrParroted is a model that was asked to go on, and copied the request instead.
+var ErrParroted = fmt.Errorf("%w: the model did not go on from where the answer broke off", llm.ErrGarbled)
 
 // Message is the one answer that a client sees. It is not safe for concurrent use.
 type Message struct {
@@ -27,6 +32,7 @@ type Message struct {
 
 	// What the client has been sent.
 	opened         bool
+	size           int
 	text, thinking strings.Builder
 	thinkingClosed bool
 	toolSent       bool
@@ -83,7 +89,7 @@ func (m *Message) Open() {
 func (m *Message) Delivered() int { return m.text.Len() }
 
 // Resumable reports whether another attempt could finish the message without repeating a tool call.
-func (m *Message) Resumable() bool { return !m.toolSent && m.text.Len()+m.thinking.Len() < memoryLimit }
+func (m *Message) Resumable() bool { return !m.toolSent && m.size <= longestResumed }
 
 // Accept takes the events of one frame, and sends on what need not be held.
 func (m *Message) Accept(events []llm.Event) (Progress, error) {
@@ -101,7 +107,10 @@ func (m *Message) Accept(events []llm.Event) (Progress, error) {
 		m.release(events)
 		a.held, a.heldSize = nil, 0
 	}
-	if a.heldSize+m.text.Len()+m.thinking.Len() >= memoryLimit {
+	if a.seam != nil && a.seam.parroted {
+		return Progress{Output: true}, ErrParroted
+	}
+	if a.heldSize+m.size >= memoryLimit {
 		return a.progress, ErrEndless
 	}
 	return a.progress, nil
@@ -146,13 +155,19 @@ func (m *Message) release(events []llm.Event) {
 func (m *Message) record(event llm.Event) {
 	switch event.Kind {
 	case llm.Text:
-		m.text.WriteString(event.Text)
+		m.keep(&m.text, event.Text)
 	case llm.Thinking:
-		m.thinking.WriteString(event.Text)
+		m.keep(&m.thinking, event.Text)
 	case llm.ThinkingEnd:
 		m.thinkingClosed = true
 	case llm.ToolBegin, llm.ToolDone, llm.Opaque:
 		m.toolSent = true
+	}
+}
+
+func (m *Message) keep(kept *strings.Builder, text string) {
+	if m.size += len(text); m.size <= longestResumed {
+		kept.WriteString(text)
 	}
 }
 
@@ -184,7 +199,9 @@ func (m *Message) rebuild(event llm.Event) {
 			m.deliver(llm.Event{Kind: llm.Text, Text: seam.end()})
 		}
 	}
-	m.deliver(event)
+	if seam == nil || !seam.parroted {
+		m.deliver(event)
+	}
 }
 
 // rethink joins thinking to a block that broke off. A signature covers the
