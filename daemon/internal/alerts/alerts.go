@@ -33,10 +33,11 @@ type Watcher struct {
 // cause is what an alert is about: a kind of trouble, and whose it is.
 type cause struct{ kind, subject string }
 
-// The kinds of a route's trouble. A provider's kind is the class of its failure.
+// The kinds of a route's trouble, and the disk's. A provider's kind is the class of its failure.
 const (
 	kindFallback = "fallback"
 	kindFailed   = "failed"
+	kindStorage  = "storage"
 )
 
 type telling struct {
@@ -58,6 +59,16 @@ func (w *Watcher) first(c cause) bool {
 	maps.DeleteFunc(w.told, func(_ cause, told *telling) bool { return time.Since(told.at) > 24*time.Hour })
 	w.told[c] = &telling{at: time.Now()}
 	return true
+}
+
+// firstOfLate is first for a cause whose end nobody reports.
+func (w *Watcher) firstOfLate(c cause) bool {
+	w.mu.Lock()
+	if told := w.told[c]; told != nil {
+		told.over = true
+	}
+	w.mu.Unlock()
+	return w.first(c)
 }
 
 // end notes the troubles that an answer shows to be over.
@@ -161,6 +172,11 @@ func (w *Watcher) watchAnswer(event rpc.Event) {
 
 // Warn tells of a trouble that is not a request's. Its caller says each only once.
 func (w *Watcher) Warn(topic rpc.Topic, message string) {
+	// Everything that saves meets a full disk. Each has its notice, and one notification serves them all.
+	if topic == rpc.TopicStorage && !w.firstOfLate(cause{kind: kindStorage}) {
+		w.Publish(rpc.Event{Type: rpc.EventNotice, Time: time.Now(), Topic: topic, Message: message})
+		return
+	}
 	actions := map[rpc.Topic]rpc.Action{rpc.TopicTeam: rpc.ActionRunDoctor, rpc.TopicGateway: rpc.ActionOpenSettings}
 	alert := rpc.Alert{Actions: []rpc.Action{}}
 	if action, found := actions[topic]; found {

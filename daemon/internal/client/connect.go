@@ -97,7 +97,7 @@ func (s *starter) ensure(p paths.Paths) error {
 	}
 	daemon := exec.Command(self, "serve", "--on-demand")
 	// It must neither pin the caller's folder nor share its terminal's signals.
-	daemon.Dir, daemon.SysProcAttr = p.State, detached()
+	daemon.Dir, daemon.SysProcAttr = p.Runtime, detached()
 	if home := os.Getenv("BELAY_HOME"); home != "" {
 		daemon.Env = append(os.Environ(), "BELAY_HOME="+filepath.Dir(p.Config))
 	}

@@ -24,6 +24,8 @@ const (
 	version = 1
 )
 
+var errUnsaved = errors.New("the local token cannot be kept")
+
 // New returns a fresh token.
 func New() string { return Prefix + strings.ToLower(rand.Text()) }
 
@@ -58,6 +60,15 @@ func LoadWithWarning(p paths.Paths, env func(string) string) (token, warning str
 	return loadOrMake(filepath.Join(p.State, "token.json"))
 }
 
+// ForDaemon is LoadWithWarning, but makes do with a token that cannot be saved: a running daemon tells it to its clients.
+func ForDaemon(p paths.Paths, env func(string) string) (token, warning string, err error) {
+	token, warning, err = LoadWithWarning(p, env)
+	if errors.Is(err, errUnsaved) {
+		return New(), fmt.Sprintf("The output of `belay token` holds only until the daemon stops, because %v.", err), nil
+	}
+	return token, warning, err
+}
+
 func loadOrMake(file string) (token, warning string, err error) {
 	if warning, err = statefile.Load(file, version, &token); err != nil {
 		return "", "", fmt.Errorf("reading the local token: %w", err)
@@ -70,7 +81,7 @@ func loadOrMake(file string) (token, warning string, err error) {
 	}
 	token = New()
 	if err := statefile.Save(file, version, token); err != nil {
-		return "", "", fmt.Errorf("%w (%s sets a token that needs no file)", err, Variable)
+		return "", "", fmt.Errorf("%w: %w (%s sets a token that needs no file)", errUnsaved, err, Variable)
 	}
 	return token, warning, nil
 }

@@ -61,24 +61,25 @@ func Under(home string) Paths {
 }
 
 func assemble(config, state, runtime, keychain string) Paths {
-	return Paths{
+	return withSpareRuntime(Paths{
 		Config:   filepath.Join(config, "config.json"),
 		State:    state,
 		Runtime:  runtime,
 		Socket:   socketFor(runtime),
 		Lock:     filepath.Join(runtime, "daemon.lock"),
 		Keychain: keychain,
-	}
+	})
 }
 
 // Ensure makes the folders for state, the lock and the socket, closed to other users.
+// A full or read-only disk may leave state without one; whatever saves there says so.
 func (p Paths) Ensure() error {
 	for _, folder := range append([]string{p.State, p.Runtime}, socketFolders(p.Socket)...) {
 		err := os.MkdirAll(folder, 0o700)
 		if err == nil {
 			err = makePrivate(folder)
 		}
-		if err != nil {
+		if err != nil && (folder != p.State || !refusedByDisk(err)) {
 			return fmt.Errorf("cannot use the folder %s: %w (BELAY_HOME moves Belay's files elsewhere)", folder, err)
 		}
 	}

@@ -17,9 +17,11 @@ func socketFor(runtime string) string {
 	if socket := filepath.Join(Real(runtime), "daemon.sock"); len(socket) <= maxSocketPath {
 		return socket
 	}
-	// Not TMPDIR, which differs between the programs that must meet here.
-	return fmt.Sprintf("/tmp/%s-%d/%s.sock", name, os.Getuid(), digest(runtime))
+	return filepath.Join(spareFolder(), digest(runtime)+".sock")
 }
+
+// spareFolder is not in TMPDIR, which differs between the programs that must meet here.
+func spareFolder() string { return fmt.Sprintf("/tmp/%s-%d", name, os.Getuid()) }
 
 func socketFolders(socket string) []string { return []string{filepath.Dir(socket)} }
 

@@ -18,3 +18,8 @@ func ownFolder(path string) bool {
 
 // makePrivate leaves the folder with the access list that it inherits from the user's profile.
 func makePrivate(string) error { return nil }
+
+// A pipe needs no disk, and the lock has no other place that every program would agree on.
+func withSpareRuntime(usual Paths) Paths { return usual }
+
+func refusedByDisk(error) bool { return false }
