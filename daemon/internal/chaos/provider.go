@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"time"
 
@@ -50,9 +51,17 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	for _, call := range model.Calls() {
 		if call.Rejection != "" {
 			t.tell(p, call, "400 "+call.Rejection)
-			p.run.report.count(p.run.report.faults, "history rejected")
+			p.run.report.count(p.run.report.faults, "400 "+strings.Map(withoutDigits, call.Rejection[:min(len(call.Rejection), 70)]))
 		}
 	}
+}
+
+// withoutDigits lets rejections that differ only in an index be counted together.
+func withoutDigits(r rune) rune {
+	if '0' <= r && r <= '9' {
+		return -1
+	}
+	return r
 }
 
 func (p *provider) decide(dice *rand.Rand, t *turn, call *simulate.Call) simulate.Step {

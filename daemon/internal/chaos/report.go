@@ -22,16 +22,17 @@ type Report struct {
 	heap []int64
 
 	mu sync.Mutex
-	// calls and added have an entry for each turn that was answered.
-	calls []int
-	added []time.Duration
+	// These are of the turns that were answered. Time added runs until the call that finished the turn began.
+	calls                        []int
+	addedToClean, addedToRescued []time.Duration
 	// pairings counts those turns by the client's protocol and that of the call which finished them.
 	pairings, faults, happenings, events map[string]int
 }
 
 func newReport(options Options) *Report {
 	return &Report{
-		options: options, calls: make([]int, 0, options.Turns), added: make([]time.Duration, 0, options.Turns),
+		options: options, calls: make([]int, 0, options.Turns),
+		addedToClean: make([]time.Duration, 0, options.Turns), addedToRescued: make([]time.Duration, 0, options.Turns),
 		pairings: map[string]int{}, faults: map[string]int{}, happenings: map[string]int{}, events: map[string]int{},
 	}
 }
@@ -60,7 +61,11 @@ func (r *Report) answered(t *turn) {
 	defer t.mu.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.calls, r.added = append(r.calls, t.calls[0]+t.calls[1]+t.calls[2]), append(r.added, t.lastCall.Sub(t.began))
+	calls, added := t.calls[0]+t.calls[1]+t.calls[2], &r.addedToRescued
+	if calls == 1 {
+		added = &r.addedToClean
+	}
+	r.calls, *added = append(r.calls, calls), append(*added, t.lastCall.Sub(t.began))
 	r.pairings[fmt.Sprintf("%s to %s", t.protocol, t.lastProtocol)]++
 }
 
@@ -79,7 +84,15 @@ func (r *Report) String() string {
 			total += calls
 		}
 		row("calls for each turn", fmt.Sprintf("mean %.2f; %s", float64(total)/float64(len(r.calls)), spread(r.calls, func(n int) any { return n })))
-		row("time added, until the call that finished the turn", spread(r.added, func(d time.Duration) any { return d.Round(time.Millisecond) }))
+	}
+	for _, turns := range []struct {
+		name  string
+		added []time.Duration
+	}{{"one call", r.addedToClean}, {"more calls", r.addedToRescued}} {
+		if len(turns.added) > 0 {
+			row(fmt.Sprintf("time added to the %d turns of %s", len(turns.added), turns.name),
+				spread(turns.added, func(d time.Duration) any { return d.Round(100 * time.Microsecond) }))
+		}
 	}
 	var heaps []string
 	for _, bytes := range r.heap {

@@ -1,0 +1,121 @@
+package chaos
+
+import (
+	"bytes"
+	"io"
+	"net"
+	"net/http"
+	"regexp"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+func TestThePromiseHoldsUnderChaos(t *testing.T) {
+	const turns = 600
+	report, err := Run(t.Context(), Options{Seed: 1, Turns: turns, Agents: 30})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if len(report.Violations) > 0 {
+		t.Fatal(report)
+	}
+	// A run that met no trouble would prove nothing.
+	if len(report.calls) < turns*9/10 || len(report.pairings) != len(clientProtocols)*len(providerProtocols) ||
+		len(report.happenings) != 4 || report.events["recovered"] == 0 || report.events["failover"] == 0 || len(report.faults) < 30 {
+		t.Errorf("the run was too easy:\n%s", report)
+	}
+}
+
+// gateway stands in front of the real one.
+type gateway = func(http.RoundTripper) http.RoundTripper
+
+type tripper func(*http.Request) (*http.Response, error)
+
+func (f tripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+// editing is a gateway that spoils every request and every answer as told.
+func editing(request, answer func(string) string) gateway {
+	edit := func(body io.ReadCloser, how func(string) string) (io.ReadCloser, int64) {
+		defer body.Close()
+		text, _ := io.ReadAll(body)
+		edited := how(string(text))
+		return io.NopCloser(strings.NewReader(edited)), int64(len(edited))
+	}
+	return func(next http.RoundTripper) http.RoundTripper {
+		return tripper(func(r *http.Request) (*http.Response, error) {
+			r = r.Clone(r.Context())
+			r.GetBody = nil
+			r.Body, r.ContentLength = edit(r.Body, request)
+			response, err := next.RoundTrip(r)
+			if err == nil {
+				response.Body, _ = edit(response.Body, answer)
+			}
+			return response, err
+		})
+	}
+}
+
+func unchanged(text string) string { return text }
+
+func replacing(pattern, with string) func(string) string {
+	compiled := regexp.MustCompile(pattern)
+	return func(text string) string { return compiled.ReplaceAllString(text, with) }
+}
+
+func TestEveryCheckCanFail(t *testing.T) {
+	const chatText = `data: [^\n]*"delta":\{"content":"[^"][^\n]*\n\n`
+	var mu sync.Mutex
+	var hoard [][]byte
+	leaking := func(leak func()) gateway {
+		return editing(unchanged, func(text string) string {
+			mu.Lock()
+			defer mu.Unlock()
+			leak()
+			return text
+		})
+	}
+	for _, c := range []struct {
+		name    string
+		want    Kind
+		gateway func(*testing.T) gateway
+	}{
+		{"refuses", LostTurn, fixed(editing(replacing(`"route-`, `"nowhere-`), unchanged))},
+		{"drops text", WrongText, fixed(editing(unchanged, replacing(chatText, "")))},
+		{"doubles text", WrongText, fixed(editing(unchanged, replacing(chatText, "$0$0")))},
+		{"cuts a tool call", Malformed, fixed(editing(unchanged, replacing(`\\"\}"`, `"`)))},
+		{"changes a tool call", WrongToolCalls, fixed(editing(unchanged, replacing(`\.go\\"`, `\"`)))},
+		{"repeats a tool call", WrongToolCalls, fixed(editing(unchanged, replacing(
+			`(data: [^\n]*"tool_calls":\[\{"index":)0,"id":"([^\n]*\n\n)`, `$0${1}1,"id":"again$2`)))},
+		{"rewrites history", WrongHistory, fixed(editing(replacing(`Step \d+: `, "Step: "), unchanged))},
+		{"hoards", GrownMemory, fixed(leaking(func() { hoard = append(hoard, bytes.Repeat([]byte{1}, 64<<10)) }))},
+		{"leaves goroutines", LeakedGoroutine, func(t *testing.T) gateway {
+			return leaking(func() { go func() { <-t.Context().Done() }() })
+		}},
+		{"leaves sockets", LeakedConnection, func(t *testing.T) gateway {
+			if runtime.GOOS != "linux" {
+				t.Skip("sockets are counted in /proc")
+			}
+			return leaking(func() {
+				if listener, err := net.Listen("tcp", "127.0.0.1:0"); err == nil {
+					t.Cleanup(func() { listener.Close() })
+				}
+			})
+		}},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			options := Options{Seed: 3, Turns: 40, Agents: 8, calm: true, tamper: c.gateway(t)}
+			if c.want == LeakedGoroutine || c.want == LeakedConnection {
+				options.patience = time.Millisecond
+			}
+			report, err := Run(t.Context(), options)
+			if err != nil || report.found(c.want) == 0 {
+				t.Errorf("a gateway that %s was not found out by %q (%v):\n%s", c.name, c.want, err, report)
+			}
+		})
+	}
+}
+
+func fixed[T any](value T) func(*testing.T) T { return func(*testing.T) T { return value } }
