@@ -54,6 +54,13 @@ func (a *Announced) Take(amount int) (mark int) {
 	return a.taken
 }
 
+// GiveBack undoes the Take of a call that was never made. Headers heard since have allowed for that.
+func (a *Announced) GiveBack(mark, amount int) {
+	if mark > a.heardFrom {
+		a.allowed += amount
+	}
+}
+
 // Hear takes in a call's headers, unless a later call's have come already.
 func (a *Announced) Hear(mark, limit, remaining int, reset time.Duration, now time.Time) {
 	if mark >= a.heardFrom {

@@ -14,6 +14,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/doctor"
 	"github.com/belay-llm/belay/daemon/internal/paths"
 	"github.com/belay-llm/belay/daemon/internal/probe"
+	"github.com/belay-llm/belay/daemon/internal/team"
 	"github.com/belay-llm/belay/daemon/internal/upstream"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -51,10 +52,12 @@ func runDoctor(cmd *cobra.Command, subject string, asJSON bool) error {
 		checks = io.Discard
 	}
 	screen := newDoctorScreen(checks, cmd.ErrOrStderr())
+	keys := keystore.NewRing(keystore.System(places.Keychain))
 	result, err := doctor.Doctor{
-		Prober:   probe.Prober{Client: client, Keys: keystore.NewRing(keystore.System(places.Keychain)), Env: os.Getenv},
+		Prober:   probe.Prober{Client: client, Keys: keys, Env: os.Getenv},
 		Settings: store.Current(),
 		Problems: store.Problems(),
+		Extra:    team.Access{Keys: keys, Env: os.Getenv, Roots: client.Roots}.Checks(store.Current()),
 		Progress: screen.show,
 	}.Run(cmd.Context(), subject)
 	screen.clearStep()

@@ -19,6 +19,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/paths"
 	"github.com/belay-llm/belay/daemon/internal/rpcserver"
 	"github.com/belay-llm/belay/daemon/internal/socket"
+	"github.com/belay-llm/belay/daemon/internal/team"
 	"github.com/belay-llm/belay/daemon/internal/upstream"
 	"github.com/belay-llm/belay/daemon/internal/usage"
 	"github.com/belay-llm/belay/keystore"
@@ -56,6 +57,7 @@ type Daemon struct {
 	tokens   *access.Tokens
 	upstream *upstream.Client
 	local    *health.Local
+	team     *team.Board
 	engine   *engine.Engine
 	journal  *journal.Journal
 	usage    *usage.Ledger
@@ -77,12 +79,13 @@ func Start(options Options) (*Daemon, error) {
 		return nil, err
 	}
 	d := &Daemon{options: options, since: time.Now(), seat: seat, assembled: make(chan struct{}), done: make(chan struct{})}
-	token, warning, err := localtoken.LoadWithWarning(options.Paths, options.Env)
+	token, warning, err := localtoken.ForDaemon(options.Paths, options.Env)
 	if err != nil {
 		seat.Leave()
 		return nil, err
 	}
 	d.assemble(token)
+	d.followTeam()
 	if err = config.Error(d.settings.Problems()); err == nil || options.OnDemand {
 		err = d.listen()
 	}
@@ -112,7 +115,10 @@ func (d *Daemon) assemble(token string) {
 	d.local = health.NewLocal(health.Options{
 		File: filepath.Join(p.State, "health.json"), SpentToday: d.usage.SpentToday, OnState: d.stateChanged, Warn: warnOfStorage,
 	})
-	d.engine = &engine.Engine{Board: d.local, Keys: d.keys, Upstream: d.upstream, Publish: d.publish}
+	d.team = team.New(d.local, team.Options{
+		Access: d.redisAccess(), Warn: func(message string) { d.warn(rpc.TopicTeam, message) }, OnChange: func() { d.server.Changed() },
+	})
+	d.engine = &engine.Engine{Board: d.team, Keys: d.keys, Upstream: d.upstream, Publish: d.publish}
 	d.server = rpcserver.New(rpcserver.Services{
 		Paths: p, Settings: d.settings, Keys: d.keys, Tokens: d.tokens, Engine: d.engine, Upstream: d.upstream, Journal: d.journal, Usage: d.usage,
 		Status: d.Status, Stop: d.Stop, KeysChanged: d.keysChanged, Checks: d.checks, Demo: d.options.Demo,
@@ -173,6 +179,7 @@ func (d *Daemon) drain() {
 	doors.Go(d.door.drain)
 	doors.Go(d.server.Drain)
 	doors.Wait()
+	d.team.Close()
 	d.upstream.Close()
 	d.journal.Close()
 	d.usage.Close()

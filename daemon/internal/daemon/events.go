@@ -51,6 +51,7 @@ func (d *Daemon) stateChanged(status rpc.TargetStatus) {
 func (d *Daemon) settingsChanged(settings *config.Snapshot, problems []rpc.Problem) {
 	<-d.assembled
 	settings.Prefetch(d.keys)
+	d.followTeam()
 	before := d.door.state().Error
 	if err := d.listen(); err != nil && err.Error() != before {
 		d.warn(rpc.TopicGateway, err.Error())
@@ -63,5 +64,6 @@ func (d *Daemon) keysChanged(provider string) {
 	d.local.Unlist(provider)
 	d.alerts.Forget(provider)
 	d.settings.Current().Prefetch(d.keys)
+	d.followTeam()
 	d.server.Changed()
 }

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"context"
 	"maps"
 	"os"
 	"slices"
@@ -15,13 +14,14 @@ import (
 
 // Status describes the daemon at this moment.
 func (d *Daemon) Status() rpc.Status {
+	team := d.team.Status() // first, since it also brings the targets up to date
 	settings := d.settings.Current()
 	status := rpc.Status{
 		Server: rpc.Program{Name: "belay", Version: version.String, PID: os.Getpid()},
 		Since:  d.since, Gateway: d.door.state(),
 		Routes: []rpc.Route{}, Targets: d.targets(settings), Requests: d.engine.Live(),
 		Spend:    rpc.Spend{Today: d.usage.SpentToday(), Cap: settings.Settings.Budget.DailySpend},
-		Problems: d.settings.Problems(),
+		Problems: d.settings.Problems(), Team: team,
 	}
 	for _, route := range settings.Routes() {
 		status.Routes = append(status.Routes, route.Describe())
@@ -59,9 +59,7 @@ func (d *Daemon) targets(settings *config.Snapshot) []rpc.TargetStatus {
 // spendIfCapped spares requests the ledger when nothing depends on it.
 func (d *Daemon) spendIfCapped() (spend rpc.Spend) {
 	if spend.Cap = d.settings.Current().Settings.Budget.DailySpend; spend.Cap != nil {
-		spend.Today = d.usage.SpentToday()
+		spend.Today = max(d.usage.SpentToday(), d.team.SpentToday())
 	}
 	return spend
 }
-
-func (d *Daemon) checks() []func(context.Context) rpc.Check { return nil }

@@ -26,6 +26,8 @@ type waiter struct {
 	claim   *Claim
 	urgency policy.Urgency
 	record  *record
+	// reserve asks for a Reservation.
+	reserve bool
 	// verdict gets the permit, or nil for a refusal.
 	verdict chan *permit
 }
@@ -50,11 +52,15 @@ func (l *Local) line(claim *Claim, now time.Time) *line {
 
 // Admit implements Board.
 func (l *Local) Admit(ctx context.Context, claim *Claim, urgency policy.Urgency, leaveAt time.Time) Permit {
+	return l.stand(ctx, &waiter{claim: claim, urgency: urgency}, leaveAt).orNil()
+}
+
+func (l *Local) stand(ctx context.Context, w *waiter, leaveAt time.Time) *permit {
 	now := l.lock()
-	q := l.line(claim, now)
-	w := &waiter{claim: claim, urgency: urgency, record: l.record(claim.Subject, now), verdict: make(chan *permit, 1)}
+	q := l.line(w.claim, now)
+	w.record, w.verdict = l.record(w.claim.Subject, now), make(chan *permit, 1)
 	w.record.queued++
-	q.waiters = slices.Insert(q.waiters, len(q.ahead(claim)), w)
+	q.waiters = slices.Insert(q.waiters, len(q.ahead(w.claim)), w)
 	l.advance(q, now)
 	l.unlock()
 
@@ -63,12 +69,12 @@ func (l *Local) Admit(ctx context.Context, claim *Claim, urgency policy.Urgency,
 		defer cancel()
 		select {
 		case granted := <-w.verdict:
-			return granted.orNil()
+			return granted
 		case <-patience.Done():
 			l.leave(q, w)
 		}
 	}
-	return (<-w.verdict).orNil()
+	return <-w.verdict
 }
 
 // leave takes a waiter out of the line, unless its verdict has just come.
@@ -135,13 +141,19 @@ func (l *Local) advance(q *line, now time.Time) {
 	}
 }
 
-func (l *Local) closedTo(w *waiter, now time.Time) bool {
-	if l.overCap(w.claim) {
-		return true
+func (l *Local) advanceAll(now time.Time) {
+	for _, q := range l.lines {
+		l.advance(q, now)
 	}
-	o := w.record.health.Outlook(now, w.record.probe != nil)
-	closed := o.Probing || !o.ParkedAt.IsZero() || o.ReadyAt.After(now) || (o.Shunned && w.urgency == policy.Polite)
-	return closed && w.urgency != policy.Forced
+}
+
+func (l *Local) closedTo(w *waiter, now time.Time) bool {
+	return l.overCap(w.claim) || bars(w.record.outlook(now, nil), w.urgency, now)
+}
+
+func bars(o policy.Outlook, urgency policy.Urgency, now time.Time) bool {
+	closed := o.Probing || !o.ParkedAt.IsZero() || o.ReadyAt.After(now) || (o.Shunned && urgency == policy.Polite)
+	return closed && urgency != policy.Forced
 }
 
 // turn is when the account's configured limits allow the claim, after those ahead.

@@ -46,6 +46,9 @@ type record struct {
 	running  int
 	queued   int
 	unlisted bool
+	// reserved counts those of running that still wait for the team.
+	reserved int
+	hearsay  Hearsay
 
 	window           policy.Window
 	requests, tokens policy.Announced
@@ -78,7 +81,7 @@ func (l *Local) catchUp(missed time.Duration) {
 		return
 	}
 	for _, r := range l.records {
-		for _, moment := range moments(&r.health) {
+		for _, moment := range append(moments(&r.health), moments(&r.hearsay.Health)...) {
 			if !moment.IsZero() {
 				*moment = moment.Add(-missed)
 			}
@@ -123,9 +126,9 @@ func (l *Local) sweep(now time.Time) {
 
 // update applies a change to a record, and spreads the word if it mattered.
 func (l *Local) update(r *record, now time.Time, change func()) {
-	health, probe, state := r.health, r.probe, r.status(now).State
+	health, hearsay, probe, state := r.health, r.hearsay, r.probe, r.status(now).State
 	change()
-	if r.health == health && r.probe == probe {
+	if r.health == health && r.hearsay == hearsay && r.probe == probe {
 		return
 	}
 	close(l.changed)
@@ -143,7 +146,7 @@ func (l *Local) Look(claim *Claim) View {
 	now := l.lock()
 	defer l.unlock()
 	r := l.record(claim.Subject, now)
-	view := View{Outlook: r.health.Outlook(now, r.probe != nil), Last: r.last, OverCap: l.overCap(claim)}
+	view := View{Outlook: r.outlook(now, nil), Last: r.latestFailure(now), OverCap: l.overCap(claim)}
 	view.TurnAt, view.Busy = l.line(claim, now).prospect(claim, r, now)
 	return view
 }
@@ -167,21 +170,25 @@ func (l *Local) Changed() <-chan struct{} {
 }
 
 // Reset implements Board.
-func (l *Local) Reset(name string) (count int) {
+func (l *Local) Reset(name string) int {
+	return l.reset(func(r *record) bool { return r.of(name) })
+}
+
+func (l *Local) reset(chosen func(*record) bool) (count int) {
 	now := l.lock()
 	defer l.unlock()
 	for _, r := range l.records {
-		if !r.of(name) {
+		if !chosen(r) {
 			continue
 		}
 		if status := r.status(now); status.State != rpc.StateReady || status.Failures+status.Window > 0 {
 			count++
 		}
-		l.update(r, now, func() { r.health, r.last, r.probe, r.window = policy.Health{}, nil, nil, policy.Window{} })
+		l.update(r, now, func() {
+			r.health, r.hearsay, r.last, r.probe, r.window = policy.Health{}, Hearsay{}, nil, nil, policy.Window{}
+		})
 		r.requests, r.tokens = policy.Announced{}, policy.Announced{}
 	}
-	for _, q := range l.lines {
-		l.advance(q, now)
-	}
+	l.advanceAll(now)
 	return count
 }

@@ -17,6 +17,10 @@ type permit struct {
 	began  time.Time
 
 	requestMark, tokenMark int
+	// uncached is the tokens that count toward announced limits.
+	uncached int
+	// crowded says that other machines were calling the target.
+	crowded bool
 }
 
 func (p *permit) orNil() Permit {
@@ -28,14 +32,18 @@ func (p *permit) orNil() Permit {
 
 func (l *Local) grant(q *line, w *waiter, now time.Time) *permit {
 	r, claim := w.record, w.claim
-	p := &permit{board: l, line: q, record: r, claim: claim, began: now}
-	p.requestMark, p.tokenMark = r.requests.Take(1), r.tokens.Take(r.uncached(claim))
+	p := &permit{board: l, line: q, record: r, claim: claim, began: now, uncached: r.uncached(claim)}
+	p.requestMark, p.tokenMark = r.requests.Take(1), r.tokens.Take(p.uncached)
 	requestRate, tokenRate := Rates(claim.Limits)
 	q.requests.Take(requestRate, 1, now)
 	q.tokens.Take(tokenRate, float64(claim.Tokens), now)
 	q.running++
 	r.running++
-	l.inFlight += claim.Cost
+	if w.reserve {
+		r.reserved++
+	} else {
+		l.inFlight += claim.Cost
+	}
 	if r.health.NeedsProbe() && r.probe == nil {
 		l.update(r, now, func() { r.probe = p })
 	}
@@ -95,21 +103,19 @@ func (p *permit) Close(outcome Outcome) {
 
 func (p *permit) succeed(usage llm.Usage, now time.Time) {
 	r := p.record
-	r.health.Succeed(p.began)
+	r.succeed(p.began, now)
 	r.window.Succeed()
 	r.cachedShare = float64(usage.CacheRead) / float64(max(1, usage.Prompt()))
-	if !r.health.NeedsProbe() && !now.Before(r.health.CoolUntil) {
-		r.last = nil
-	}
 }
 
 func (p *permit) fail(failure *llm.Failure, now time.Time) {
 	r := p.record
-	setback := policy.Setback{Failure: failure, Began: p.began, Now: now, Crowded: r.running > 0, Luck: rand.Float64()}
+	others := r.running - r.reserved
+	setback := policy.Setback{Failure: failure, Began: p.began, Now: now, Crowded: others > 0 || p.crowded, Luck: rand.Float64()}
 	r.health.Fail(setback, p.claim.Breaker)
 	memory := policy.Handle(failure).Memory
-	if memory == policy.Cooldown && failure.Wait == 0 && setback.Crowded {
-		r.window.Refuse(r.running, now)
+	if memory == policy.Cooldown && failure.Wait == 0 && others > 0 {
+		r.window.Refuse(others, now)
 	}
 	if memory != policy.Forgotten {
 		r.last = failure

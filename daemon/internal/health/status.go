@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -26,16 +27,18 @@ func (l *Local) Statuses(current func(Subject) bool) map[string]rpc.TargetStatus
 }
 
 func (r *record) status(now time.Time) rpc.TargetStatus {
+	h := r.known()
 	status := rpc.TargetStatus{
 		Target: r.Target, State: rpc.StateReady,
-		Failures: r.health.Failures, Running: r.running, Queued: r.queued, Window: r.window.Size(now),
+		Failures: h.Failures, Running: r.running - r.reserved, Queued: r.queued + r.reserved,
+		Window: cmp.Or(r.window.Size(now), r.hearsay.Window),
 	}
-	if r.last != nil {
-		status.Class, status.Message = string(r.last.Class), r.last.Message
+	if last := r.latestFailure(now); last != nil {
+		status.Class, status.Message = string(last.Class), last.Message
 	}
 	var until time.Time
-	switch h := &r.health; {
-	case r.probe != nil && h.NeedsProbe():
+	switch {
+	case r.outlook(now, nil).Probing:
 		status.State = rpc.StateProbing
 	case !h.ParkedAt.IsZero():
 		status.State, until = rpc.StateParked, h.ParkedUntil

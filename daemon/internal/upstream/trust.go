@@ -6,6 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"sync"
+
+	"github.com/belay-llm/belay/daemon/internal/config"
 )
 
 const extraCertsVariable = "NODE_EXTRA_CA_CERTS"
@@ -15,6 +17,11 @@ type trustFiles struct{ setting, variable string }
 
 func (l *Line) trustFiles() trustFiles {
 	return trustFiles{setting: l.caFile, variable: l.client.env(extraCertsVariable)}
+}
+
+// Roots are the authorities that calls trust, or nil where the system's own store is enough.
+func (c *Client) Roots(settings *config.Snapshot) (*x509.CertPool, error) {
+	return c.trust.roots(trustFiles{setting: settings.Settings.Network.CAFile, variable: c.env(extraCertsVariable)})
 }
 
 // trust keeps the latest pool of authorities. It is rebuilt when a file

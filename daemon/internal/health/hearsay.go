@@ -1,0 +1,99 @@
+package health
+
+import (
+	"time"
+
+	"github.com/belay-llm/belay/policy"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// Hearsay is what a team knows of a target. It is kept apart from what this
+// machine has seen, whose troubles may be its own. A call must pass both.
+type Hearsay struct {
+	Health policy.Health
+	Last   *llm.Failure
+	// ProbeUntil is when the running probe is given up for lost, or zero if there is none.
+	ProbeUntil time.Time
+	Window     int
+	// HealedAt, if set, is when a probe was answered. That also ends what this machine saw before.
+	HealedAt time.Time
+}
+
+// Learn replaces what the team knows of a subject.
+func (l *Local) Learn(subject Subject, hearsay Hearsay) {
+	now := l.lock()
+	defer l.unlock()
+	r := l.records[subject]
+	if r == nil {
+		r = l.record(subject, now)
+	}
+	l.update(r, now, func() {
+		r.hearsay = hearsay
+		if !hearsay.HealedAt.IsZero() {
+			r.succeed(hearsay.HealedAt, now)
+		}
+	})
+	l.advanceAll(now)
+	if !hearsay.ProbeUntil.IsZero() {
+		time.AfterFunc(hearsay.ProbeUntil.Sub(now), func() { l.giveUpProbe(r, hearsay.ProbeUntil) })
+	}
+}
+
+func (l *Local) giveUpProbe(r *record, until time.Time) {
+	now := l.lock()
+	defer l.unlock()
+	if r.hearsay.ProbeUntil.Equal(until) {
+		l.update(r, now, func() { r.hearsay.ProbeUntil = time.Time{} })
+	}
+}
+
+// Inherit makes all hearsay this machine's own, for its calls to move on while the team is out of reach.
+func (l *Local) Inherit() {
+	now := l.lock()
+	defer l.unlock()
+	for _, r := range l.records {
+		l.update(r, now, func() { r.health, r.last, r.hearsay = r.known(), r.latestFailure(now), Hearsay{} })
+	}
+}
+
+// Forget is Reset for one subject.
+func (l *Local) Forget(subject Subject) {
+	l.reset(func(r *record) bool { return r.Subject == subject })
+}
+
+// known is the graver of the record's own health and the team's, part by part.
+func (r *record) known() policy.Health {
+	h, team := r.health, &r.hearsay.Health
+	h.CoolUntil = latest(h.CoolUntil, team.CoolUntil)
+	if !team.OpenedAt.IsZero() {
+		h.Failures, h.FailedProbes = max(h.Failures, team.Failures), max(h.FailedProbes, team.FailedProbes)
+		h.OpenedAt, h.RecoverAt, h.ProbeAt = latest(h.OpenedAt, team.OpenedAt), latest(h.RecoverAt, team.RecoverAt), latest(h.ProbeAt, team.ProbeAt)
+	}
+	if team.ParkedUntil.After(h.ParkedUntil) {
+		h.ParkedAt, h.ParkedUntil = team.ParkedAt, team.ParkedUntil
+	}
+	return h
+}
+
+// outlook is the record as the holder of a permit sees it, or with nil as anyone else does.
+func (r *record) outlook(now time.Time, holder *permit) policy.Outlook {
+	h := r.known()
+	return h.Outlook(now, (r.probe != nil && r.probe != holder) || !r.hearsay.ProbeUntil.IsZero())
+}
+
+// latestFailure prefers this machine's own, which has the provider's words.
+func (r *record) latestFailure(now time.Time) *llm.Failure {
+	troubled := func(h *policy.Health) bool { return h.NeedsProbe() || now.Before(h.CoolUntil) }
+	heard := r.hearsay.Last
+	if heard == nil || !troubled(&r.hearsay.Health) || (r.last != nil && (r.last.Class == heard.Class || troubled(&r.health))) {
+		return r.last
+	}
+	return heard
+}
+
+func (r *record) succeed(began, now time.Time) {
+	r.health.Succeed(began)
+	if !r.health.NeedsProbe() && !now.Before(r.health.CoolUntil) {
+		r.last = nil
+	}
+}

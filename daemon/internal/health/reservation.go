@@ -1,0 +1,75 @@
+package health
+
+import (
+	"context"
+	"time"
+
+	"github.com/belay-llm/belay/policy"
+)
+
+// Reservation is this machine's consent to a call that still needs the team's.
+// It ends with Cancel, or with a Start that succeeds.
+type Reservation struct {
+	permit  *permit
+	urgency policy.Urgency
+}
+
+// Reserve is Admit for a call that may not start yet.
+func (l *Local) Reserve(ctx context.Context, claim *Claim, urgency policy.Urgency, leaveAt time.Time) *Reservation {
+	p := l.stand(ctx, &waiter{claim: claim, urgency: urgency, reserve: true}, leaveAt)
+	if p == nil {
+		return nil
+	}
+	return &Reservation{p, urgency}
+}
+
+// Uncached is the tokens that the call is expected to take of an announced limit.
+func (r *Reservation) Uncached() int { return r.permit.uncached }
+
+// Barred reports whether the target's health has closed it to the call meanwhile.
+func (r *Reservation) Barred() bool {
+	p := r.permit
+	now := p.board.lock()
+	defer p.board.unlock()
+	return bars(p.record.outlook(now, p), r.urgency, now)
+}
+
+// Coveted reports whether a later request would take the reservation if it were cancelled.
+func (r *Reservation) Coveted() bool {
+	p := r.permit
+	p.board.mu.Lock()
+	defer p.board.mu.Unlock()
+	return len(p.line.waiters) > 0
+}
+
+// Start begins the call, or returns nil if the spend cap has been reached
+// meanwhile. crowded says that other machines are calling the target.
+func (r *Reservation) Start(crowded bool) Permit {
+	p := r.permit
+	now := p.board.lock()
+	defer p.board.unlock()
+	if p.board.overCap(p.claim) {
+		return nil
+	}
+	p.began, p.crowded = now, crowded
+	p.record.reserved--
+	p.board.inFlight += p.claim.Cost
+	return p
+}
+
+// Cancel gives back everything that was taken.
+func (r *Reservation) Cancel() {
+	p := r.permit
+	now := p.board.lock()
+	defer p.board.unlock()
+	p.line.running--
+	p.record.running--
+	p.record.reserved--
+	requestRate, tokenRate := Rates(p.claim.Limits)
+	p.line.requests.Take(requestRate, -1, now)
+	p.line.tokens.Take(tokenRate, -float64(p.claim.Tokens), now)
+	p.record.requests.GiveBack(p.requestMark, 1)
+	p.record.tokens.GiveBack(p.tokenMark, p.uncached)
+	p.board.update(p.record, now, p.endProbe)
+	p.board.advance(p.line, now)
+}
