@@ -14,15 +14,34 @@ const (
 	periodEvidence = 8
 )
 
+const (
+	dropped      = "Sorry, my connection dropped while you were answering. "
+	askForRepeat = "Please begin your reply by repeating"
+)
+
 // prompt is in a user's own voice, because models distrust notices that sound like an operator's.
+// The request follows the quote: a small model that finds the quote last repeats it and stops.
 func prompt(quote string) string {
-	const dropped = "Sorry, my connection dropped while you were answering. "
 	const tools = "including any tool calls you were going to make. No need to mention the interruption."
 	if quote == "" {
 		return dropped + "Please carry straight on from the exact character where you stopped, without repeating anything, " + tools
 	}
 	return dropped + "This is the last bit that reached me:\n\n" + quote +
-		"\n\nPlease begin your reply by repeating that bit exactly, with nothing before it, and carry straight on from there, " + tools
+		"\n\n" + askForRepeat + " that bit exactly, with nothing before it, and carry straight on from there, " + tools
+}
+
+// parrots reports whether text begins with the words of the prompt, which small models copy along with the quote.
+func parrots(text string) (copied, sure bool) {
+	text = strings.TrimLeft(text, decoration)
+	for _, words := range []string{dropped, askForRepeat} {
+		if strings.HasPrefix(text, words) {
+			return true, true
+		}
+		if strings.HasPrefix(words, text) {
+			return false, false
+		}
+	}
+	return false, true
 }
 
 // quoteStart is where the end that the model is asked to repeat begins. That end

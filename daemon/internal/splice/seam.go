@@ -35,6 +35,8 @@ type seam struct {
 	// complete those of them that it has repeated to the end.
 	open, complete []int
 	joined         bool
+	// parroted is set if the model copied the hidden turn instead of going on. Nothing of that is delivered.
+	parroted bool
 }
 
 // newSeam also returns the hidden turn to ask for the rest, if there is anything to show the model.
@@ -58,6 +60,9 @@ func newSeam(delivered string, prefill bool) (*seam, *llm.Resume) {
 
 // add takes more of the continuation, and returns what may be delivered now.
 func (s *seam) add(text string) string {
+	if s.parroted {
+		return ""
+	}
 	if s.joined {
 		return text
 	}
@@ -93,7 +98,14 @@ func (s *seam) join(final bool) string {
 		sure = sure && (len(rest) >= len(space) || !strings.HasPrefix(space, rest))
 		rest = rest[commonPrefix(rest, space):]
 	}
-	if !sure && !final {
+	copiedAll, _ := parrots(text)
+	copiedRest, sureOfRest := parrots(rest)
+	if copiedAll || copiedRest {
+		*s = seam{joined: true, parroted: true}
+		return ""
+	}
+	// Mere decoration is held only so long.
+	if sure = sure && (sureOfRest || len(rest) > longestPreface); !sure && !final {
 		return ""
 	}
 	*s = seam{joined: true}
@@ -124,39 +136,4 @@ func (s *seam) repeat(text string, final bool) (length int, sure bool) {
 		return 0, true
 	}
 	return s.looseRepeat(text, final)
-}
-
-// looseRepeat finds a repeat that is not to the letter: the quote after a
-// preface, a fresh start in other words, or a quote that the model left unfinished.
-func (s *seam) looseRepeat(text string, final bool) (length int, sure bool) {
-	quote := s.solid[min(s.quoteAt, len(s.solid)):]
-	reach, otherwise := prefaceLength(text), 0
-	if same := commonPrefix(text, s.solid); same >= restartEvidence && !strings.Contains(s.solid[1:], text[:restartEvidence]) {
-		reach, otherwise = 2*len(s.solid), same
-	}
-	if len(quote) < shortestOverlap {
-		return otherwise, true
-	}
-	within := text[:min(len(text), reach+len(quote))]
-	if at := strings.Index(within, quote); at >= 0 {
-		return at + len(quote), true
-	}
-	if final && len(text) >= shortestOverlap && strings.HasPrefix(quote, text) {
-		return len(text), true
-	}
-	return otherwise, len(within) == reach+len(quote)
-}
-
-var prefaces = []string{"sure", "ok", "of course", "certainly", "no problem", "no worries", "sorry", "continuing", "picking up"}
-
-// prefaceLength is how far into text the quote may begin.
-func prefaceLength(text string) int {
-	bare := strings.TrimLeft(text, " \t\r\n\"'“‘`>.…")
-	opening := strings.ToLower(bare[:min(len(bare), 16)])
-	for _, preface := range prefaces {
-		if rest, found := strings.CutPrefix(opening, preface); found && strings.IndexAny(strings.TrimPrefix(rest, "ay"), ",.!: ") == 0 {
-			return longestPreface
-		}
-	}
-	return min(len(text)-len(bare), periodEvidence)
 }

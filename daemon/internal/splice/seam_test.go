@@ -1,10 +1,15 @@
 package splice
 
 import (
+	"errors"
+	"slices"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 const prose = "The cache keeps every entry until the process ends, which is why memory grows. " +
@@ -85,11 +90,61 @@ func TestLooseRepeatsAreCut(t *testing.T) {
 		"after blank lines":          "\n\n" + quote + rest,
 		"after an ellipsis":          "..." + quote + rest,
 		"after a preface":            "Sure, picking up where I left off:\n\n" + quote + rest,
+		"in quotation marks":         `"` + quote + `"` + rest,
+		"with a capital":             strings.ToUpper(quote[:1]) + quote[1:] + rest,
+		"after a heading":            "Here’s the completed answer:\n\n" + quote + rest,
+		"in part, after a heading":   "Here's the completed answer:\n\n" + quote[strings.Index(quote, " "):] + rest,
 		"after a start with an edit": prose[:70] + " (as I said) " + quote + rest,
 	} {
-		s, _ := newSeam(prose[:cut], false)
-		if got := joined(s, continuation, 20); got != prose {
-			t.Errorf("%s:\n%s", name, got)
+		for _, piece := range []int{1, 4, 20} {
+			s, _ := newSeam(prose[:cut], false)
+			if got := joined(s, continuation, piece); got != prose {
+				t.Errorf("%s, in pieces of %d:\n%s", name, piece, got)
+			}
+		}
+	}
+}
+
+func TestAFreshStartAfterAPrefaceIsCut(t *testing.T) {
+	for _, preface := range []string{"\n\n", "Sure! ", "I apologize. Here is the whole answer again:\n\n"} {
+		for cut := range prose {
+			if s, _ := newSeam(prose[:cut], false); cut >= quoteRunes {
+				if got := joined(s, preface+prose, 3); got != prose {
+					t.Fatalf("preface %q, cut after %q:\n%s", preface, prose[:cut], got)
+				}
+			}
+		}
+	}
+}
+
+func TestNewTextThatOpensLikeAPrefaceIsKept(t *testing.T) {
+	const delivered, rest = "Here is the first cache, which keeps every entry until the process ends.\n", "Here is the other, which keeps every entry until the process ends.\n"
+	if s, _ := newSeam(delivered, false); joined(s, rest, 3) != delivered+rest {
+		t.Fatal("the text was changed")
+	}
+}
+
+func TestAModelThatCopiesTheHiddenTurnHasNotGoneOn(t *testing.T) {
+	delivered := prose[:strings.Index(prose, " memory")]
+	for _, from := range []string{"Sorry", delivered[quoteStart(delivered):]} {
+		for _, piece := range []int{1, 1000} {
+			var sent strings.Builder
+			m := NewMessage(rpc.HoldToolCalls, func(event llm.Event) {
+				if sent.WriteString(event.Text); event.Kind == llm.Finish {
+					t.Error("the message was finished")
+				}
+			})
+			m.Begin(false, false)
+			_, _ = m.Accept([]llm.Event{{Kind: llm.Text, Text: delivered}})
+			resume, _ := m.Begin(false, false)
+			var events []llm.Event
+			for text := range slices.Chunk([]byte(resume.Prompt[strings.Index(resume.Prompt, from):]), piece) {
+				events = append(events, llm.Event{Kind: llm.Text, Text: string(text)})
+			}
+			progress, err := m.Accept(append(events, llm.Event{Kind: llm.Finish}))
+			if !errors.Is(err, ErrParroted) || progress.Finished || !m.Resumable() || sent.String() != delivered {
+				t.Errorf("copied from %q: sent %q (%v)", from, sent.String(), err)
+			}
 		}
 	}
 }
