@@ -1,6 +1,7 @@
 // Only the user's own settings are ever read, so that a cloned repository can change nothing.
 import * as vscode from "vscode";
 import type { Problem, SettingsParams } from "./protocol.generated";
+import { locate } from "./text/locate";
 
 const editorOnly = new Set(["notifications", "languageModels", "path"]);
 
@@ -38,12 +39,17 @@ export async function openSettings(problem?: Problem): Promise<void> {
       selection: new vscode.Range(line, 0, line, 0),
     });
   } else {
-    const revealSetting = { key: settingOf(problem.key ?? ""), edit: false };
-    await vscode.commands.executeCommand("workbench.action.openSettingsJson", { revealSetting });
+    await revealSetting(`belay.${problem.key ?? ""}`);
   }
 }
 
-/** The key in settings.json that holds a dotted path: routes and providers are one object each. */
-function settingOf(path: string): string {
-  return `belay.${/^(routes|providers)\b/.exec(path)?.[0] ?? path}`;
+/** The editor can reveal only a setting that it knows, and a mistake is often a name that it does not. */
+async function revealSetting(path: string): Promise<void> {
+  // Belay's settings are shared by all profiles, and so stand in the default profile's file.
+  await vscode.commands.executeCommand("workbench.action.openApplicationSettingsJson");
+  const active = vscode.window.tabGroups.activeTabGroup.activeTab?.input;
+  if (!(active instanceof vscode.TabInputText) || !active.uri.path.endsWith("settings.json")) return;
+  const document = await vscode.workspace.openTextDocument(active.uri);
+  const place = document.positionAt(locate(document.getText(), path));
+  await vscode.window.showTextDocument(document, { selection: new vscode.Range(place, place) });
 }

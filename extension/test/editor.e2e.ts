@@ -17,8 +17,8 @@ beforeAll(() => rig.start());
 afterEach(async ({ task }) => {
   if (task.result?.state === "fail") {
     failed = true;
-    await rig.window.page.screenshot({ path: rig.machine.path("failure.png") });
-    return;
+    await rig.window.page.screenshot({ path: rig.machine.path(`failed/${task.name.slice(0, 30)}.png`) });
+    await rig.window.page.keyboard.press("Escape");
   }
   rig.provider.reset();
   await rig.belay("reset");

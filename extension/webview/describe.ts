@@ -13,15 +13,17 @@ export const states: Record<RequestState, { word: string; shape: Shape; tone: To
   interrupted: { word: "Interrupted", shape: "stop", tone: "bad" },
 };
 
-export function story({ state, steps, target, failure, fallback }: Timeline, now: number): string {
+export function story({ state, steps, target, route, failure, fallback }: Timeline, now: number): string {
   const last = steps.at(-1);
   if (state === "waiting" && last) {
     const left = (last.due ?? 0) - now;
-    return `${last.class ? cause(last.class) : "Queued"}, ${target} ${left > 0 ? `in ${countdown(left)}` : "when it is ready"}`;
+    const when = left > 0 ? `in ${countdown(left)}` : "when it is ready";
+    return `${last.class ? cause(last.class) : "Queued"}, calling ${target} ${when}`;
   }
   if (failure) return `${cause(failure.class)}${failure.message ? `: ${failure.message}` : ""}`;
   const causes = [...new Set(steps.flatMap((step) => (step.class ? cause(step.class) : [])))];
-  if (causes.length === 0) return fallback ? `Fallback ${target}` : target;
+  if (causes.length === 0 && fallback) return `Fallback ${target}`;
+  if (causes.length === 0) return target === route ? "" : target;
   const trouble = causes.map((text, index) => (index > 0 ? text.toLowerCase() : text)).join(", ");
   return state === "rescued" || state === "running" ? `${trouble} → ${target}` : `${trouble} at ${target}`;
 }

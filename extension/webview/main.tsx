@@ -1,5 +1,6 @@
 import { render } from "preact";
 import type { Scene } from "../src/activity/messages";
+import { sentence } from "../src/text/words";
 import "./base.css";
 import "./figures.css";
 import { Days, Targets, Team } from "./figures";
@@ -14,6 +15,7 @@ function Activity({ scene, now }: { scene: Scene; now: number }) {
     <>
       <div role="status">
         <Banners {...scene} />
+        {scene.narration && <p class="banner narration">Demo: {scene.narration}</p>}
       </div>
       <div class="columns">
         <aside aria-label="Health and usage">
@@ -43,7 +45,7 @@ function Banners({ connection, status }: Scene) {
   const mistakes = [status?.gateway.error, ...(status?.problems ?? []).map(({ message }) => message)];
   return mistakes.filter(Boolean).map((mistake) => (
     <p key={mistake} class="banner">
-      <span>{mistake}</span>
+      <span>{sentence(mistake ?? "")}</span>
       <Action command="openSettings" look="link">
         Open Settings
       </Action>

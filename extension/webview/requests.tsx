@@ -42,7 +42,7 @@ export function Requests({ scene, now }: { scene: Scene; now: number }) {
   );
   return (
     <Section title="Requests" extra={scene.requests.length > 0 && filter}>
-      {scene.requests.length === 0 && <NoRequests />}
+      {scene.requests.length === 0 && <NoRequests routed={Boolean(scene.status?.routes.length)} />}
       {scene.requests.length > 0 && shown.length === 0 && <p class="empty">No recent request met any trouble.</p>}
       <ul class="requests">
         {shown.map((request) => (
@@ -60,13 +60,15 @@ export function Requests({ scene, now }: { scene: Scene; now: number }) {
   );
 }
 
-function NoRequests() {
+function NoRequests({ routed }: { routed: boolean }) {
   return (
     <div class="empty">
       <p>No requests yet. Each one will appear here, with its attempts and waits.</p>
-      <Action command="connectAgent" look="primary">
-        Connect an Agent
-      </Action>
+      {routed && (
+        <Action command="connectAgent" look="primary">
+          Connect an Agent
+        </Action>
+      )}
       <Action command="tryIt">Try It</Action>
     </div>
   );
@@ -111,7 +113,7 @@ function Row({ request, now, open, tabStop, onToggle, onFocus }: RowProps) {
           <span class="muted">{story(request, now)}</span>
         </span>
         <Strip {...{ request, now }} />
-        <span class="length">{duration((request.end ?? now) - request.start)}</span>
+        <span class="length">{request.state !== "interrupted" && duration((request.end ?? now) - request.start)}</span>
         <time class="muted" title={new Date(request.start).toLocaleString()}>
           {when}
         </time>

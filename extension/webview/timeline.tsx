@@ -40,7 +40,9 @@ export function Details({ request, now }: Props) {
         ))}
       </ol>
       {request.failure?.advice && <p class="advice">{request.failure.advice}</p>}
-      {request.state === "interrupted" && <p class="advice">The daemon stopped before this request ended.</p>}
+      {request.state === "interrupted" && (
+        <p class="advice">Its daemon was stopped or replaced before this request ended.</p>
+      )}
       <footer>
         {!request.demo && <Actions request={request} />}
         <span class="muted origin">{[request.client, `request ${request.id}`].filter(Boolean).join(" · ")}</span>
@@ -52,6 +54,7 @@ export function Details({ request, now }: Props) {
 function StepRow(props: Props & { step: Step; scale: Scale }) {
   const { step, request, now } = props;
   const tone = stepTone(step, request);
+  const timed = step.kind !== "passed" && !(request.state === "interrupted" && step.end === step.start);
   const explained = step.kind !== "wait" || (!step.class && step.message);
   return (
     <li class={`step ${step.kind}`}>
@@ -61,7 +64,7 @@ function StepRow(props: Props & { step: Step; scale: Scale }) {
       <span class="track" aria-hidden="true">
         <Bar {...props} />
       </span>
-      <span class="length">{step.kind !== "passed" && duration((step.end ?? now) - step.start)}</span>
+      <span class="length">{timed && duration((step.end ?? now) - step.start)}</span>
       {explained && (
         <div class="said">
           <span class="outcome">{stepOutcome(step, tone)}</span>

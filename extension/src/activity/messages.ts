@@ -4,6 +4,8 @@ import type { Picture } from "./picture";
 
 export interface Scene extends Picture {
   usage?: UsageReport;
+  /** What the demo is about to do, while it plays. */
+  narration?: string;
   /** A request to open. It counts up with each wish, so that one request can be opened twice. */
   reveal?: { request: string; serial: number; focus: boolean };
 }

@@ -46,6 +46,16 @@ test("a request that died with its daemon is shown as interrupted", async () => 
   expect(states()).toEqual(["interrupted"]);
 });
 
+test("a request that finishes on a replaced daemon is shown as answered after all", async () => {
+  const journal: Event[] = [];
+  const { events, states } = watch(journal);
+  events.fire(at(0, "calling"));
+  await vi.advanceTimersByTimeAsync(60_000);
+  journal.push(at(60_000, "done"));
+  await vi.runAllTimersAsync();
+  expect(states()).toEqual(["answered"]);
+});
+
 test("the end of a cooldown is asked about, though no event tells of it", async () => {
   const until = new Date(origin + 60_000).toISOString();
   const cooling = { target: "a/first", state: "cooling", until, failures: 0, running: 0, queued: 0 } as const;

@@ -9,6 +9,14 @@ import type { Timeline } from "./timeline";
 const backlog = 2000;
 /** How long a request's last event may trail a status that no longer lists it. */
 const grace = 2000;
+const longestRequest = 15 * 60_000;
+
+/** The looking in the journal for a request's end. */
+interface Search {
+  start: number;
+  due: number;
+  delay: number;
+}
 
 /** Keeps the picture current. It asks only after something has happened, so an idle window costs nothing. */
 export class Monitor {
@@ -16,8 +24,7 @@ export class Monitor {
   readonly onChange = this.changes.event;
   private readonly history = new History();
   private status?: Status;
-  /** Requests that seem live here but not to the daemon, and since when. */
-  private missing = new Map<string, number>();
+  private readonly missing = new Map<string, Search>();
   private timer?: NodeJS.Timeout;
 
   constructor(
@@ -67,20 +74,32 @@ export class Monitor {
     const status = (this.status = await this.daemon.call("status/get", {}));
     await this.reconcile(new Set(status.requests.map(({ request }) => request)));
     // A cooldown ends, and a lost event is found out, without any event.
-    const ends = status.targets.map(({ until }) => Date.parse(until ?? "") - Date.now()).filter((ms) => ms > 0);
-    const next = Math.min(...ends, this.missing.size > 0 ? grace : Infinity);
+    const ends = status.targets.map(({ until }) => Date.parse(until ?? "")).filter((end) => end > Date.now());
+    const next = Math.min(...ends, ...[...this.missing.values()].map(({ due }) => due));
     clearTimeout(this.timer);
-    if (next < Infinity) this.timer = setTimeout(this.refresh, Math.min(next + 50, 2 ** 30));
+    if (next < Infinity) this.timer = setTimeout(this.refresh, Math.min(next - Date.now() + 50, 2 ** 30));
   }
 
+  /** A request that the daemon does not list has lost its last event, died, or is finishing on the daemon before. */
   private async reconcile(running: Set<string>): Promise<void> {
-    const absent = this.live().filter(({ id, demo }) => !demo && !running.has(id));
-    this.missing = new Map(absent.map(({ id }) => [id, this.missing.get(id) ?? Date.now()]));
-    for (const [request, since] of this.missing) {
-      if (Date.now() - since < grace) continue;
-      await this.readJournal({ request });
-      this.history.interrupt(request);
-      this.missing.delete(request);
+    for (const { id, demo, start } of this.live()) {
+      if (!demo && !running.has(id) && !this.missing.has(id))
+        this.missing.set(id, { due: Date.now() + grace, start, delay: grace });
     }
+    for (const [request, search] of this.missing) {
+      const open = this.history
+        .timelines()
+        .some(({ id, end, state }) => id === request && (!end || state === "interrupted"));
+      if (!open || running.has(request)) this.missing.delete(request);
+      else if (search.due <= Date.now()) await this.search(request, search);
+    }
+  }
+
+  private async search(request: string, search: Search): Promise<void> {
+    search.delay = Math.min(search.delay * 2, 30_000);
+    search.due = Date.now() + search.delay;
+    if (Date.now() - search.start > longestRequest) this.missing.delete(request);
+    await this.readJournal({ request });
+    this.history.interrupt(request);
   }
 }

@@ -1,11 +1,13 @@
 import * as vscode from "vscode";
 import type { Daemon } from "../daemon/daemon";
 import type { Log } from "../log";
+import type { DemoResult } from "../protocol.generated";
 import { throttle } from "../throttle";
 import { viewCommands, type FromView, type Scene } from "./messages";
 import type { Monitor } from "./monitor";
 
 const viewId = "belay.activity";
+const loadingPatience = 10_000;
 const usageDays = 7;
 /** The team's figures change without an event on this machine. */
 const teamRefresh = 5000;
@@ -13,8 +15,11 @@ const teamRefresh = 5000;
 /** The extension's half of the Activity view. It does nothing while the view is hidden. */
 export class ActivityView implements vscode.WebviewViewProvider {
   private view?: vscode.WebviewView;
+  private loaded?: Promise<unknown>;
   private usage: Scene["usage"];
   private reveal: Scene["reveal"];
+  private demo?: Promise<DemoResult>;
+  private narration?: string;
   private serial = 0;
   private timer?: NodeJS.Timeout;
   private readonly subscriptions: vscode.Disposable;
@@ -40,13 +45,9 @@ export class ActivityView implements vscode.WebviewViewProvider {
     this.post();
   }
 
-  /** Shows the view, and opens each of the demo's requests as it starts. */
-  async follow(demo: () => Promise<void>): Promise<void> {
-    await this.show();
-    const listener = this.daemon.onEvent(({ type, demo, request }) => {
-      if (demo && type === "started") this.reveal = { request, serial: ++this.serial, focus: false };
-    });
-    await demo().finally(() => listener.dispose());
+  /** Plays the demo in the view, opening each of its requests as it starts. */
+  playDemo(): Promise<DemoResult> {
+    return (this.demo ??= this.narrateDemo().finally(() => (this.demo = undefined)));
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -54,6 +55,7 @@ export class ActivityView implements vscode.WebviewViewProvider {
     view.webview.options = { enableScripts: true, enableForms: false, localResourceRoots: [this.assets] };
     view.webview.html = page(view.webview, this.assets);
     view.onDidDispose(() => (this.view = undefined));
+    this.loaded = new Promise((resolve) => view.webview.onDidReceiveMessage(resolve));
     view.webview.onDidReceiveMessage((message: FromView) => {
       if (message.type === "ready") {
         this.post();
@@ -69,9 +71,29 @@ export class ActivityView implements vscode.WebviewViewProvider {
     this.subscriptions.dispose();
   }
 
+  private async narrateDemo(): Promise<DemoResult> {
+    await this.show();
+    // The first act is not played to a view that is still loading.
+    await Promise.race([this.loaded, new Promise((resolve) => setTimeout(resolve, loadingPatience))]);
+    const listener = this.daemon.onEvent(({ type, demo, request }) => {
+      if (demo && type === "started") this.reveal = { request, serial: ++this.serial, focus: false };
+    });
+    try {
+      return await this.daemon.call(
+        "demo/run",
+        {},
+        { onProgress: ({ step }) => (this.narration = step ?? this.narration) },
+      );
+    } finally {
+      listener.dispose();
+      this.narration = undefined;
+      this.monitor.endDemo();
+    }
+  }
+
   private post(): void {
     if (!this.view?.visible) return;
-    const scene: Scene = { ...this.monitor.picture, usage: this.usage, reveal: this.reveal };
+    const scene: Scene = { ...this.monitor.picture, usage: this.usage, reveal: this.reveal, narration: this.narration };
     void this.view.webview.postMessage(scene);
     clearTimeout(this.timer);
     if (scene.status?.team) this.timer = setTimeout(this.monitor.refresh, teamRefresh);

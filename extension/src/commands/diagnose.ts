@@ -12,7 +12,7 @@ export async function runDoctor(services: Services, named?: string): Promise<voi
   const target = named ?? (await chooseTarget(services));
   if (target === undefined) return;
   const checks: Check[] = [];
-  const finished = await withSteps("Doctor (its tiny calls cost a few tokens)", async (report, cancel) => {
+  const finished = await withSteps("Doctor (costs a few tokens)", async (report, cancel) => {
     const onProgress = ({ step, check }: { step?: string; check?: Check }) => {
       if (step) report(step);
       if (check) checks.push(check);

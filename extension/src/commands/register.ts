@@ -34,8 +34,7 @@ export function registerCommands(services: Services, context: vscode.ExtensionCo
     showLog: ({ log }) => log.show(),
     runDoctor,
     report,
-    openWalkthrough: () =>
-      vscode.commands.executeCommand("workbench.action.openWalkthrough", `${context.extension.id}#start`),
+    openWalkthrough: () => openWalkthrough(`${context.extension.id}#start`),
     installCommand: () => installCommand(services, context.environmentVariableCollection),
     restart,
   };
@@ -68,4 +67,10 @@ function isProblem(value: unknown): value is Problem {
 async function restart({ daemon, log }: Services): Promise<void> {
   if (daemon.connection.state === "connected") await daemon.call("daemon/stop", {}).catch(log.caught);
   daemon.start();
+}
+
+/** The editor reads extensions' walkthroughs only when first asked for one, and that time shows its own instead. */
+async function openWalkthrough(id: string): Promise<void> {
+  await vscode.commands.executeCommand("workbench.action.openWalkthrough", id);
+  await vscode.commands.executeCommand("workbench.action.openWalkthrough", id);
 }

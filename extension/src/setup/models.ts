@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Daemon } from "../daemon/daemon";
 import type { Model, ModelList, Provider } from "../protocol.generated";
-import { label, messageOf } from "../text/escape";
+import { label, messageOf, notice } from "../text/escape";
 import { count, dollars } from "../text/words";
 import { separator } from "./input";
 
@@ -27,6 +27,9 @@ export function chooseModels(daemon: Daemon, providers: Provider[], title: strin
     picker.placeholder =
       route.length > 0 ? "Add a fallback, or choose Done" : "Choose the model to use first, or type its id";
     picker.buttons = route.length > 0 ? [vscode.QuickInputButtons.Back] : [];
+    picker.prompt = notice(
+      [...lists].flatMap(([{ title }, { error }]) => (error ? `${title} gave no list: ${error}` : [])).join(" "),
+    );
     picker.busy = lists.size < providers.length;
   }
 
@@ -69,13 +72,10 @@ function offers(provider: Provider, list: ModelList | undefined, typed: string):
   }));
   const own = typed.startsWith(prefix) ? typed : prefix + typed;
   const unlisted = own !== prefix && !/[\s,]/.test(own) && !listed.some(({ target }) => target === own);
-  const detail = list.error && label(list.error);
   return [
-    separator(label(list.live ? provider.title : `${provider.title}, which gave no list`)),
+    separator(label(list.live ? provider.title : `${provider.title}, from the catalogue`)),
     ...listed,
-    ...(unlisted
-      ? [{ label: "$(edit) Use as typed", description: label(own), detail, target: own, alwaysShow: true }]
-      : []),
+    ...(unlisted ? [{ label: "$(edit) Use as typed", description: label(own), target: own, alwaysShow: true }] : []),
   ];
 }
 

@@ -67,12 +67,8 @@ export async function testRoute(services: Services, name?: string): Promise<void
   }
 }
 
-export async function tryIt({ daemon, monitor, activity }: Services): Promise<void> {
-  await activity.follow(async () => {
-    const { requests, intact } = await withSteps("Belay's demo", (report, cancel) =>
-      daemon.call("demo/run", {}, { cancel, onProgress: ({ step }) => step && report(step) }),
-    ).finally(() => monitor.endDemo());
-    const outcome = `${intact} of ${plural(requests, "simulated request")} got a whole answer. Open one in the Activity view to see how.`;
-    notify(intact === requests ? "Information" : "Warning", outcome, { "Set Up": ["belay.setUp"] });
-  });
+export async function tryIt({ activity }: Services): Promise<void> {
+  const { requests, intact } = await activity.playDemo();
+  const outcome = `${intact} of ${plural(requests, "simulated request")} got a whole answer. Open one in the Activity view to see how.`;
+  notify(intact === requests ? "Information" : "Warning", outcome, { "Set Up": ["belay.setUp"] });
 }

@@ -16,7 +16,8 @@ export function showAlerts(daemon: Daemon): void {
 
   let told = false;
   daemon.onConnection((connection) => {
-    if (connection.state === "starting" || connection.state === "connected") told = false;
+    // A daemon that dies soon after each start is connected now and then, and still the same news.
+    if (connection.state === "starting" || connection.state === "restarting") told = false;
     if (connection.state !== "down" || told || level() === "off" || !vscode.window.state.focused) return;
     told = true;
     notify("Error", `Belay cannot start. ${connection.reason}`, {

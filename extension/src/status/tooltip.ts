@@ -2,7 +2,7 @@ import type { Picture } from "../activity/picture";
 import type { Status, TargetStatus } from "../protocol.generated";
 import { markdown } from "../text/escape";
 import { table } from "../text/table";
-import { cause, clock, count, spend, targetState } from "../text/words";
+import { cause, clock, count, sentence, spend, targetState } from "../text/words";
 
 const titles = {
   "belay.retryNow": "Retry Now",
@@ -31,7 +31,7 @@ export function tooltip({ connection, status }: Picture): string {
   }
   if (!status) return "Belay is starting.";
   const mistakes = [status.gateway.error, ...(status.problems ?? []).map(({ message }) => message)];
-  const warnings = mistakes.flatMap((text) => (text ? `$(warning) ${markdown(text, 400)}` : []));
+  const warnings = mistakes.flatMap((text) => (text ? `$(warning) ${markdown(sentence(text), 400)}` : []));
   if (status.targets.length === 0) {
     return paragraphs("**Belay** has no route yet.", ...warnings, links("belay.setUp", "belay.tryIt"));
   }

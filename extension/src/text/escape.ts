@@ -1,4 +1,5 @@
 // Text from providers, agents and settings, made inert for each place that the editor would interpret it.
+import { sentence } from "./words";
 
 /** One line, without control characters or marks that reorder text. */
 export function line(text: string, limit = Infinity): string {
@@ -8,7 +9,7 @@ export function line(text: string, limit = Infinity): string {
 
 /** For notifications, progress and input boxes, which make `[text](command:…)` a link that runs. */
 export function notice(text: string): string {
-  return line(text, 800).replaceAll("](", "] (");
+  return sentence(line(text, 800)).replaceAll("](", "] (");
 }
 
 /** For the status bar and pickers, which draw `$(name)` as an icon. */

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { at } from "../../test/fixtures";
 import { line, notice, shellWord } from "./escape";
+import { locate } from "./locate";
 import { eventLine } from "./logLine";
 import { doctorPage } from "./pages";
 import { cause, cost, countdown, duration } from "./words";
@@ -52,4 +53,18 @@ test("a page keeps a provider's text in its cell, and a fix's address clickable"
   const page = doctorPage([{ target: "a/first", name: "call", status: "fail", detail, fix }]);
   expect(page).toContain(String.raw`| a \| b \!\[x\]\(https\:\/\/x\.test\) \<b\> |`);
   expect(page).toContain(String.raw`See <https://status.a.test/now>\. Then wait\.`);
+});
+
+test.each([
+  ["belay.retry.maxDeley", '"belay.retry.maxDeley": 2'],
+  ["belay.routes.gpt-4.1[1]", '"gpt-4.1": ['],
+  ["belay.routes.absent", '"belay.routes": {'],
+])("%s is found in settings.json", (path, found) => {
+  const text = `{
+    // "belay.retry.maxDeley": 1,
+    "other": "http://belay.routes",
+    "belay.retry.maxDeley": 2,
+    "belay.routes": { "a": ["gpt-4.1"], "gpt-4.1": ["x/y", "z"] }
+  }`;
+  expect(text.slice(locate(text, path)).slice(0, found.length)).toBe(found);
 });

@@ -80,6 +80,11 @@ export function spend({ today, cap }: Spend): string {
   return typeof cap === "number" ? `${dollars(today)} of ${dollars(cap)}` : dollars(today);
 }
 
+/** Go's errors begin in lower case. A name at the start stays as it is. */
+export function sentence(text: string): string {
+  return text.replace(/^(?:an?|the|this|there|no) /, (word) => word.charAt(0).toUpperCase() + word.slice(1));
+}
+
 export function modelOf(target: string): string {
   return target.slice(target.indexOf("/") + 1);
 }

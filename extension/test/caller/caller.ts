@@ -1,9 +1,10 @@
-// A second extension. It reads a question from a file, asks through vscode.lm, and writes down what came back.
+// A second extension. Each of its commands reads a question from a file, and writes down what came of it.
 import { readFile, rename, writeFile } from "node:fs/promises";
+import { setTimeout } from "node:timers/promises";
 import * as vscode from "vscode";
 
 export interface Question {
-  route: string;
+  argument: string;
   /** Where the outcome goes. */
   reply: string;
 }
@@ -16,25 +17,51 @@ export interface Outcome {
   error?: { code?: string; message: string };
 }
 
+/** A real PNG, since the editor decodes pictures on their way. */
+const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==";
+
 export function activate(): void {
-  vscode.commands.registerCommand("caller.ask", async () => {
-    const { route, reply } = JSON.parse(await readFile(process.env.CALLER_QUESTION ?? "", "utf8")) as Question;
-    const models = await vscode.lm.selectChatModels({ vendor: "belay" });
-    const listed = models.map(({ id, maxInputTokens }) => ({ id, maxInputTokens }));
-    const outcome: Outcome = { models: listed, pieces: [], toolCalls: [] };
-    try {
-      for (const model of models.filter(({ id }) => id === route)) await ask(model, outcome);
-    } catch (error) {
-      const { code, message } = error as vscode.LanguageModelError;
-      outcome.error = { code, message };
-    }
-    await writeFile(`${reply}.draft`, JSON.stringify(outcome));
+  serve("caller.ask", askRoute);
+  serve("caller.configure", replaceSettings);
+  serve("caller.setProgram", async (program) =>
+    vscode.workspace.getConfiguration().update("belay.path", program, true),
+  );
+}
+
+function serve(command: string, handle: (argument: string) => Promise<unknown>): void {
+  vscode.commands.registerCommand(command, async () => {
+    const { argument, reply } = JSON.parse(await readFile(process.env.CALLER_QUESTION ?? "", "utf8")) as Question;
+    await writeFile(`${reply}.draft`, JSON.stringify((await handle(argument)) ?? null));
     await rename(`${reply}.draft`, reply);
   });
 }
 
+/** Edits settings.json in the editor, since code-server does not notice a change on disk. */
+async function replaceSettings(text: string): Promise<void> {
+  await vscode.commands.executeCommand("workbench.action.openSettingsJson");
+  let editor;
+  while (!(editor = vscode.window.activeTextEditor)?.document.fileName.endsWith("settings.json")) await setTimeout(50);
+  const whole = new vscode.Range(0, 0, editor?.document.lineCount ?? 0, 0);
+  await editor?.edit((edit) => edit.replace(whole, text));
+  await vscode.commands.executeCommand("workbench.action.files.save");
+  await vscode.commands.executeCommand("workbench.action.closeActiveEditor");
+}
+
+async function askRoute(route: string): Promise<Outcome> {
+  const models = await vscode.lm.selectChatModels({ vendor: "belay" });
+  const listed = models.map(({ id, maxInputTokens }) => ({ id, maxInputTokens }));
+  const outcome: Outcome = { models: listed, pieces: [], toolCalls: [] };
+  try {
+    for (const model of models.filter(({ id }) => id === route)) await ask(model, outcome);
+  } catch (error) {
+    const { code, message } = error as vscode.LanguageModelError;
+    outcome.error = { code, message };
+  }
+  return outcome;
+}
+
 async function ask(model: vscode.LanguageModelChat, outcome: Outcome): Promise<void> {
-  const picture = vscode.LanguageModelDataPart.image(Buffer.from("picture"), "image/png");
+  const picture = vscode.LanguageModelDataPart.image(Buffer.from(pixel, "base64"), "image/png");
   const question = vscode.LanguageModelChatMessage.User([new vscode.LanguageModelTextPart("Mend this."), picture]);
   const messages = [vscode.LanguageModelChatMessage.Assistant("You are a careful engineer."), question];
   const tools = [{ name: "read_file", description: "Reads a file", inputSchema: { type: "object" } }];

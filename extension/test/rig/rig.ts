@@ -7,7 +7,7 @@ import { promisify } from "node:util";
 import { createVSIX } from "@vscode/vsce";
 import esbuild from "esbuild";
 import { chromium, type BrowserContext } from "playwright-core";
-import { vi } from "vitest";
+import { expect, vi } from "vitest";
 import { root } from "../../scripts/project.mjs";
 import type { Status } from "../../src/protocol.generated";
 import type { Outcome, Question } from "../caller/caller";
@@ -27,6 +27,9 @@ const quietEditor = {
   "window.autoDetectColorScheme": true,
   "security.workspace.trust.startupPrompt": "never",
   "security.workspace.trust.banner": "never",
+  "remote.autoForwardPorts": false,
+  "chat.disableAIFeatures": true,
+  "files.autoSave": "off",
   "telemetry.telemetryLevel": "off",
 };
 
@@ -73,7 +76,7 @@ export class Rig {
     else this.machine.remove();
   }
 
-  /** Opens a folder in a new window, and waits until Belay is connected there. */
+  /** Opens a folder in a new window, and waits until Belay is active there. */
   async open(folder: string): Promise<Window> {
     if (!this.context) throw new Error("The rig has not started.");
     const window = new Window(await this.context.newPage());
@@ -87,8 +90,24 @@ export class Rig {
   }
 
   /** Changes the user's settings. Undefined removes one. */
-  configure(changes: Record<string, unknown>): void {
-    this.machine.write(settingsFile, { ...this.settings, ...changes });
+  async configure(changes: Record<string, unknown>, window = this.window): Promise<void> {
+    const text = JSON.stringify({ ...this.settings, ...changes }, null, 2);
+    await (
+      await this.askCaller("Caller: Configure", text, window)
+    )();
+    expect(this.settings).toEqual(JSON.parse(text));
+  }
+
+  /** Sets belay.path, which belongs to the machine and so to another file than the user's settings. */
+  async setProgram(program: string): Promise<void> {
+    await (
+      await this.askCaller("Caller: Set Program", program)
+    )();
+  }
+
+  /** The settings that the daemon was last sent. */
+  get editorLayer(): string {
+    return readFileSync(this.machine.path("belay/state/editor-settings.json"), "utf8");
   }
 
   /** Runs the installed extension's own program. */
@@ -127,13 +146,17 @@ export class Rig {
   }
 
   /** Has the second extension ask a route, and returns a way to await what it got. */
-  async askAsExtension(route: string, window = this.window): Promise<() => Promise<Outcome>> {
-    const question: Question = { route, reply: this.machine.path(`${randomUUID()}.json`) };
+  askAsExtension(route: string, window = this.window): Promise<() => Promise<Outcome>> {
+    return this.askCaller("Caller: Ask", route, window);
+  }
+
+  private async askCaller<T>(command: string, argument: string, window = this.window): Promise<() => Promise<T>> {
+    const question: Question = { argument, reply: this.machine.path(`${randomUUID()}.json`) };
     this.machine.write("question.json", question);
-    await window.command("Caller: Ask");
+    await window.command(command);
     return async () => {
       await vi.waitUntil(() => existsSync(question.reply), patience);
-      return JSON.parse(readFileSync(question.reply, "utf8")) as Outcome;
+      return JSON.parse(readFileSync(question.reply, "utf8")) as T;
     };
   }
 

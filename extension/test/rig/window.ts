@@ -1,7 +1,8 @@
 // One window of the editor, as a user works it.
 import path from "node:path";
 import type { FrameLocator, Locator, Page } from "playwright-core";
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
+import { patience } from "./machine";
 
 export class Window {
   readonly statusBar: Locator;
@@ -25,9 +26,14 @@ export class Window {
   }
 
   async command(title: string): Promise<void> {
-    await this.page.locator(".command-center-center").click();
-    await this.picker.locator(".quick-input-box input").fill(`>${title}`);
-    await this.row(title).click();
+    const input = this.picker.locator(".quick-input-box input");
+    // A view that takes the focus as it loads closes the palette, so that is opened until it stays.
+    await vi.waitFor(async () => {
+      if (!(await input.isVisible())) await this.page.keyboard.press("F1");
+      await input.fill(`>${title}`, { timeout: 5000 });
+      await this.row(title).waitFor({ timeout: 5000 });
+      if (!(await this.row(title).evaluate(clickIfShown))) throw new Error("The palette closed.");
+    }, patience);
   }
 
   row(text: string | RegExp): Locator {
@@ -52,7 +58,8 @@ export class Window {
   }
 
   async press(notification: string | RegExp, button: string): Promise<void> {
-    await this.notification(notification).getByRole("button", { name: button, exact: true }).click();
+    // Not by the pointer, since a tooltip can lie over the button.
+    await this.notification(notification).getByRole("button", { name: button, exact: true }).dispatchEvent("click");
   }
 
   /** Everything in the notification centre, where those that have faded stay too. */
@@ -70,7 +77,7 @@ export class Window {
   }
 
   /** Saves the window in a light and a dark theme, if BELAY_SCREENSHOTS names a folder. */
-  async photograph(name: string): Promise<void> {
+  async photograph(name: string, pose?: () => Promise<void>): Promise<void> {
     const folder = process.env.BELAY_SCREENSHOTS;
     if (!folder) return;
     for (const colorScheme of ["light", "dark"] as const) {
@@ -84,6 +91,7 @@ export class Window {
             .catch(() => colorScheme);
         await expect.poll(themed).toContain(colorScheme);
       }
+      await pose?.();
       await this.page.waitForTimeout(400);
       await this.page.screenshot({ path: path.join(folder, `${name}-${colorScheme}.png`) });
     }
@@ -93,4 +101,11 @@ export class Window {
     const outer = this.page.locator(`iframe.webview[src*="extensionId=${extension}"]`).filter({ visible: true });
     return outer.contentFrame().frameLocator("#active-frame");
   }
+}
+
+/** One step in the page, so that a click is neither lost nor made twice. */
+function clickIfShown(element: HTMLElement): boolean {
+  const shown = element.checkVisibility();
+  if (shown) element.click();
+  return shown;
 }

@@ -6,25 +6,26 @@ export function firstRun(rig: Rig): void {
   test("the walkthrough's Try It plays the demo with no key", async () => {
     const { window } = rig;
     await expect.poll(() => window.status()).toBe("Set Up Belay");
-    await window.command("Belay: Show Activity");
-    await window.activity.getByText("No requests yet").waitFor();
+    await window.command("View: Toggle Primary Side Bar Visibility");
     await window.command("Belay: Open Walkthrough");
     const button = window.page.locator(".getting-started-step").getByRole("button", { name: "Try It", exact: true });
     await button.waitFor();
     await window.photograph("walkthrough");
     await button.click();
+    await window.activity.getByRole("status").getByText("Demo").waitFor();
     await window.notification(/^.*(\d+) of \1 simulated requests got a whole answer/).waitFor();
     await window.activity
       .getByRole("button", { name: /^Rescued demo/ })
       .first()
       .waitFor();
     await window.photograph("demo");
+    await window.activity.getByRole("button", { expanded: true }).press("ArrowLeft");
     await window.command("View: Close All Editors");
   });
 
   test("Set Up leads from nothing to a first answer, with the key in the Secret Service", async () => {
     const { window, provider } = rig;
-    await window.statusBar.click();
+    await window.statusBar.getByText("Set Up Belay").click();
     await window.row("Anthropic").waitFor();
     await window.photograph("set-up-providers");
     await window.pick("Another provider");
@@ -60,7 +61,7 @@ export function firstRun(rig: Rig): void {
     const { window, provider } = rig;
     const large = { contextWindow: 200_000, maxOutputTokens: 8000, price: { input: 3, output: 15 } };
     const models = { large, small: { price: { input: 0.3, output: 1.2 } } };
-    rig.configure({ "belay.providers": { relay: { protocol: "openai-chat", baseUrl: provider.url, models } } });
+    await rig.configure({ "belay.providers": { relay: { protocol: "openai-chat", baseUrl: provider.url, models } } });
     await expect.poll(async () => (await rig.status()).routes[0]?.contextWindow).toBe(200_000);
 
     await window.command("Belay: Connect Cline");
@@ -79,9 +80,23 @@ export function firstRun(rig: Rig): void {
     await window.picker.waitFor({ state: "hidden" });
   });
 
+  test("settings.json completes a fallback model", async () => {
+    const { window } = rig;
+    await window.command("Preferences: Open User Settings (JSON)");
+    await window.page.locator(".editor-instance .view-line").first().click();
+    await window.page.keyboard.press("Control+End");
+    await window.page.locator(".editor-instance").getByText('"relay/small"').dblclick();
+    await window.page.keyboard.press("End");
+    await window.page.keyboard.insertText(', "deepseek');
+    await window.page.keyboard.press("Control+Space");
+    await window.page.locator(".suggest-widget .monaco-list-row", { hasText: "deepseek/deepseek-" }).first().waitFor();
+    await window.photograph("completion");
+    await window.command("View: Revert and Close Editor");
+  });
+
   test("a command puts belay on the PATH", async () => {
     await rig.window.command("Belay: Install 'belay' Command in PATH");
-    await rig.window.notification("The belay command is installed").waitFor();
+    await rig.window.notification("The belay command").waitFor();
     expect(await rig.machine.run("belay", "token")).toBe(await rig.belay("token"));
   });
 }

@@ -28,7 +28,10 @@ export function languageModels(rig: Rig): void {
         { role: "system", content: "You are a careful engineer." },
         {
           role: "user",
-          content: [{ text: "Mend this." }, { image_url: { url: "data:image/png;base64,cGljdHVyZQ==" } }],
+          content: [
+            { text: "Mend this." },
+            { image_url: { url: expect.stringMatching(/^data:image\/png;base64,iVBOR/) as unknown } },
+          ],
         },
       ],
       tools: [{ function: { name: "read_file" } }],
@@ -52,9 +55,9 @@ export function languageModels(rig: Rig): void {
   });
 
   test("the switch takes the models away, and gives them back", async () => {
-    rig.configure({ "belay.languageModels.enabled": false });
+    await rig.configure({ "belay.languageModels.enabled": false });
     await expect.poll(async () => (await ask()).models).toEqual([]);
-    rig.configure({ "belay.languageModels.enabled": undefined });
+    await rig.configure({ "belay.languageModels.enabled": undefined });
     await expect.poll(async () => (await ask()).models).toHaveLength(1);
   });
 }

@@ -11,17 +11,17 @@ export function retries(rig: Rig): void {
     const held = heldAnswer();
     provider.script("medium", limited(60));
     provider.script("small", held.act);
-    rig.configure({
+    await rig.configure({
       "belay.routes": { ...(rig.settings["belay.routes"] as object), review: ["relay/medium", "relay/small"] },
     });
     await expect.poll(async () => (await rig.status()).routes).toHaveLength(2);
 
     const response = await rig.send("review");
     await expect.poll(() => window.status()).toBe("Fallback: small");
-    await window.notification("relay/small").waitFor();
-    await window.photograph("fallback");
     held.release();
     expect(await textOf(response)).toBe(greeting);
+    await window.notification("relay/small").waitFor();
+    await window.photograph("fallback");
     expect(await textOf(rig.send("review"))).toBe(greeting);
     expect(await window.notifications()).toHaveLength(1);
 
@@ -40,15 +40,20 @@ export function retries(rig: Rig): void {
     await expect.poll(secondsLeft).toBeGreaterThan(0);
     await expect.poll(secondsLeft).toBeLessThan(await secondsLeft());
     await window.activity.getByRole("button", { name: /^Waiting/ }).click();
-    await window.statusBar.hover();
     const tooltip = window.page.locator(".workbench-hover");
-    await tooltip.getByText("Retries left").waitFor();
+    const hover = async () => {
+      await window.page.mouse.move(0, 0);
+      await window.statusBar.hover();
+      await tooltip.getByText("Retries left").waitFor();
+    };
+    await window.photograph("countdown", hover);
+    await hover();
     expect(await tooltip.innerText()).toMatch(/relay\/large\s+Cooling down until [\d:]+ \(rate limited\)/);
-    await window.photograph("countdown");
 
     await tooltip.getByText("Retry Now").click();
     expect(await textOf(response)).toBe(greeting);
     expect(provider.calls.map(({ model }) => model)).toEqual(["large", "small", "large"]);
+    await window.activity.getByRole("button", { expanded: true }).first().click();
   });
 
   test("Use Fallback Now moves an agent off a model that is silent", async () => {
@@ -75,7 +80,7 @@ export function retries(rig: Rig): void {
 
   test("belay.notifications keeps mere news away", async () => {
     const { window } = rig;
-    rig.configure({
+    await rig.configure({
       "belay.notifications": "problems",
       "belay.routes": { ...(rig.settings["belay.routes"] as object), quiet: ["relay/busy", "relay/broke"] },
     });
@@ -86,7 +91,10 @@ export function retries(rig: Rig): void {
     await rig.send("relay/broke");
     await window.notification("Insufficient Balance").waitFor();
     expect(await window.notifications()).toHaveLength(1);
-    rig.configure({ "belay.notifications": undefined, "belay.routes": { coding: ["relay/large", "relay/small"] } });
+    await rig.configure({
+      "belay.notifications": undefined,
+      "belay.routes": { coding: ["relay/large", "relay/small"] },
+    });
     await expect.poll(async () => (await rig.status()).routes).toHaveLength(1);
   });
 }

@@ -32,7 +32,7 @@ export function robustness(rig: Rig): void {
 
   test("a mistake in settings shows as a message that opens the setting, and the last good ones stay", async () => {
     const { window } = rig;
-    rig.configure({ "belay.retry.maxDeley": "10s" });
+    await rig.configure({ "belay.retry.maxDeley": "10s" });
     await window.notification(/did you mean/i).waitFor();
     await expect.poll(() => window.status()).toBe("Belay: check settings");
     await window.photograph("mistake");
@@ -45,16 +45,16 @@ export function robustness(rig: Rig): void {
     await window.page.locator('[id="status.editor.selection"]', { hasText: `Ln ${line},` }).waitFor();
     expect(await textOf(rig.send("coding"))).toBe(greeting);
 
-    rig.configure({ "belay.retry.maxDeley": undefined });
+    await rig.configure({ "belay.retry.maxDeley": undefined });
     await expect.poll(() => window.status()).toBe("Belay");
     await window.command("View: Close All Editors");
   });
 
   test("the editor's own proxy reaches the daemon", async () => {
-    rig.configure({ "http.proxy": provider.url.replace("/v1", ""), "http.noProxy": ["intranet.test"] });
-    await expect.poll(() => rig.belay("config", "check")).toContain("intranet.test");
-    rig.configure({ "http.proxy": undefined, "http.noProxy": undefined });
-    await expect.poll(() => rig.belay("config", "check")).not.toContain("intranet.test");
+    await rig.configure({ "http.proxy": provider.url.replace("/v1", ""), "http.noProxy": ["intranet.test"] });
+    await expect.poll(() => rig.editorLayer).toContain("intranet.test");
+    await rig.configure({ "http.proxy": undefined, "http.noProxy": undefined });
+    await expect.poll(() => rig.editorLayer).not.toContain("intranet.test");
   });
 
   test("the team's figures show in the Activity view", async () => {
@@ -67,13 +67,13 @@ export function robustness(rig: Rig): void {
       "--save",
       "",
     ]);
-    rig.configure({ "belay.team.redisUrl": `redis://127.0.0.1:${port}` });
+    await rig.configure({ "belay.team.redisUrl": `redis://127.0.0.1:${port}` });
     const team = rig.window.activity.getByRole("region", { name: "Team today" });
     await team.getByText("Sharing", { exact: true }).waitFor();
     expect(await textOf(rig.send("coding"))).toBe(greeting);
     await team.getByRole("row", { name: /^relay 1 0 1 \$0\.06$/ }).waitFor();
     await rig.window.photograph("team");
-    rig.configure({ "belay.team.redisUrl": undefined });
+    await rig.configure({ "belay.team.redisUrl": undefined });
     await team.waitFor({ state: "hidden" });
     await machine.stop(redis);
   });
@@ -93,12 +93,23 @@ export function robustness(rig: Rig): void {
     await expect(machine.run("grep", "-r", provider.key, machine.env.BELAY_HOME)).rejects.toMatchObject({ code: 1 });
   });
 
+  test("Restart Daemon lets a stream finish", async () => {
+    const held = heldAnswer();
+    provider.script("large", held.act);
+    const { pid } = (await rig.status()).server;
+    const response = await rig.send("coding");
+    await rig.window.command("Belay: Restart Daemon");
+    await expect.poll(async () => (await rig.status()).server.pid).not.toBe(pid);
+    held.release();
+    expect(await textOf(response)).toBe(greeting);
+  });
+
   test("a program that will not start is reported", async () => {
-    rig.configure({ "belay.path": machine.path("missing") });
+    await rig.setProgram(machine.path("missing"));
     await expect.poll(() => rig.window.status()).toBe("Belay stopped");
     await rig.window.notification("belay.path must be the full path of a program").waitFor();
     await rig.window.photograph("stopped");
-    rig.configure({ "belay.path": undefined });
+    await rig.setProgram("");
     await expect.poll(() => rig.window.status()).toBe("Belay");
   });
 
@@ -110,12 +121,24 @@ export function robustness(rig: Rig): void {
     await expect.poll(() => provider.calls.length).toBe(1);
     const response = await rig.send("coding");
 
-    rig.configure({ "belay.path": newer });
+    await rig.setProgram(newer);
     await expect.poll(async () => (await rig.status()).server.version).toBe("999.0.0");
     await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
     held.release();
     expect(await textOf(response)).toBe(greeting);
     expect(await outcome()).toMatchObject({ pieces: greeting.split(/(?= )/) });
     expect((await outcome()).error).toBeUndefined();
+    // Only the request of the daemon that was killed is left without an end.
+    await expect
+      .poll(() => rig.window.activity.getByRole("button", { name: /^(Running|Interrupted)/ }).count())
+      .toBe(1);
+  });
+
+  test("Delete Key removes a key from secret storage for good", async () => {
+    await rig.window.command("Belay: Delete Key");
+    await rig.window.row("in the editor's secret storage").click();
+    await rig.window.notification("is deleted").waitFor();
+    await killDaemon();
+    await expect.poll(async () => (await rig.send("coding")).status).toBe(401);
   });
 }

@@ -32,7 +32,7 @@ export function windows(rig: Rig): void {
         server,
         routes: [{ name: "coding", targets: ["relay/large", "relay/small"] }],
       });
-      expect(await rig.belay("config", "check")).not.toContain(new URL(impostor.url).host);
+      expect(rig.editorLayer).not.toContain(new URL(impostor.url).host);
       expect([impostor.contacts, existsSync(machine.path("ran"))]).toEqual([0, false]);
     };
 
@@ -47,9 +47,9 @@ export function windows(rig: Rig): void {
       .first()
       .click();
     await restricted.waitFor({ state: "hidden" });
-    // A change of the user's own makes every window send its settings again.
-    rig.configure({ "belay.retry.maxRetries": 11 });
-    await expect.poll(() => rig.belay("config", "check")).toMatch(/maxRetries\s+11/);
+    // A change of the user's own makes the window send its settings again.
+    await rig.configure({ "belay.retry.maxRetries": 11 }, second);
+    await expect.poll(() => rig.belay("config", "check")).toMatch(/maxRetries\s+editor\s+11/);
     await expectNoChange();
   });
 
