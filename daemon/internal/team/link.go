@@ -95,15 +95,18 @@ func (l *link) greet(member string) error {
 	defer cancel()
 	faults := make([]error, senders+1)
 	var greetings sync.WaitGroup
-	greetings.Go(func() { l.digest, faults[0] = l.clients[0].ScriptLoad(ctx, script()).Result() })
-	for i := 1; i < senders; i++ {
-		greetings.Go(func() { faults[i] = l.clients[i].Ping(ctx).Err() })
+	for i, client := range l.clients {
+		greetings.Go(func() { faults[i] = client.Ping(ctx).Err() })
 	}
 	if faults[senders] = l.subscriber.Subscribe(ctx, l.channel+"news", l.channel+member); faults[senders] == nil {
 		_, faults[senders] = l.subscriber.Receive(ctx)
 	}
 	greetings.Wait()
-	return cmp.Or(faults...)
+	err := cmp.Or(faults...)
+	if err == nil {
+		l.digest, err = l.clients[0].ScriptLoad(ctx, script()).Result()
+	}
+	return err
 }
 
 // prove makes a round about no real account. It is stricter on speed than later ones, so that a slow server stays left out.
@@ -136,7 +139,7 @@ func (l *link) exchange(r *request, others []string) (*reply, error) {
 		return nil, err
 	}
 	var answer reply
-	if json.Unmarshal([]byte(l.await(next)), &answer) != nil || answer.Now <= 0 {
+	if json.Unmarshal([]byte(l.await(next)), &answer) != nil || !answer.sane() {
 		l.fail(errGarbled) // the first cause stands
 		return nil, context.Cause(l.ctx)
 	}

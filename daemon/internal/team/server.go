@@ -137,14 +137,16 @@ func (a Access) Checks(settings *config.Snapshot) []func(context.Context) rpc.Ch
 	if settings.Settings.Team.RedisURL == "" {
 		return nil
 	}
-	return []func(context.Context) rpc.Check{func(ctx context.Context) rpc.Check {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		l, problem := a.connect(ctx, settings, newMember(), usualTiming.Deadline)
-		if problem != nil {
-			return rpc.Check{Name: "redis", Status: rpc.CheckFail, Detail: problem.sentence(settings) + " Requests go on, but nothing is shared.", Fix: problem.fix}
-		}
-		return rpc.Check{Name: "redis", Status: rpc.CheckOK, Detail: fmt.Sprintf("%s runs Belay's script and takes subscriptions; a round trip took %.1f ms.",
-			config.MaskURL(settings.Settings.Team.RedisURL), l.roundTrip.Seconds()*1000)}
-	}}
+	return []func(context.Context) rpc.Check{func(ctx context.Context) rpc.Check { return a.check(ctx, settings, usualTiming.Deadline) }}
+}
+
+func (a Access) check(ctx context.Context, settings *config.Snapshot, deadline time.Duration) rpc.Check {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	l, problem := a.connect(ctx, settings, newMember(), deadline)
+	if problem != nil {
+		return rpc.Check{Name: "redis", Status: rpc.CheckFail, Detail: problem.sentence(settings) + " Requests go on, but nothing is shared.", Fix: problem.fix}
+	}
+	return rpc.Check{Name: "redis", Status: rpc.CheckOK, Detail: fmt.Sprintf("%s runs Belay's script and takes subscriptions; a round trip took %.1f ms.",
+		config.MaskURL(settings.Settings.Team.RedisURL), l.roundTrip.Seconds()*1000)}
 }

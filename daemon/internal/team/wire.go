@@ -179,6 +179,9 @@ type reply struct {
 	TokenMark   float64 `json:"tokenMark"`
 }
 
+// sane checks the figures that are kept. The rest are bounded where they are used.
+func (r *reply) sane() bool { return r.Now > 0 && r.Now < 1e14 && r.Spent >= 0 && r.Spent <= 1e7 }
+
 func count(number float64) int { return int(min(max(number, 0), 1e9)) }
 
 // teamHealth states its moments from the time that it was sent.
