@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -172,5 +173,20 @@ func BenchmarkDo(b *testing.B) {
 			plain.Header = request.Forward
 			return bare.RoundTrip(plain)
 		})
+	}
+}
+
+func TestAConnectionToLlamaCppIsUsedOnce(t *testing.T) {
+	var used sync.Map
+	server := testnet.Serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, again := used.LoadOrStore(r.RemoteAddr, true); again {
+			panic(http.ErrAbortHandler)
+		}
+		w.Header().Set("Server", "llama.cpp")
+		fmt.Fprint(w, "answer")
+	}))
+	client := newClient(t, nil)
+	for range 3 {
+		wantBody(t, client, post(server.URL), "answer")
 	}
 }

@@ -49,6 +49,9 @@ type Line struct {
 	transport *http.Transport
 	// lastUsed is in Unix seconds, which unlike timers run on while a laptop sleeps.
 	lastUsed atomic.Int64
+	// hangsUp marks llama.cpp, which closes a connection after a stream although it
+	// promised to keep it. A call that came straight after would be lost with it.
+	hangsUp atomic.Bool
 }
 
 // Line returns the line that calls to a provider take, so that its layers can be tried one by one.
@@ -143,17 +146,21 @@ func (l *Line) Address() string { return net.JoinHostPort(l.Host, l.Port) }
 // send makes one exchange. It repeats it only when a kept connection turns out
 // to be dead before the provider can have had the whole request.
 func (l *Line) send(ctx context.Context, address *url.URL, header http.Header, body []byte) (*http.Response, error) {
-	if now := time.Now().Unix(); isStale(l.lastUsed.Swap(now), now) {
+	hangsUp := l.hangsUp.Load()
+	if now := time.Now().Unix(); isStale(l.lastUsed.Swap(now), now) || hangsUp {
 		l.transport.CloseIdleConnections()
 	}
 	for replayed := false; ; replayed = true {
 		var sent delivery
-		response, err := l.transport.RoundTrip(newRequest(sent.watch(ctx), address, header, body))
+		request := newRequest(sent.watch(ctx), address, header, body)
+		request.Close = hangsUp
+		response, err := l.transport.RoundTrip(request)
 		switch {
 		case err == nil && response.StatusCode == http.StatusProxyAuthRequired && l.Forwarded():
 			response.Body.Close()
 			return nil, l.fail(StageProxy, refusalIn(response))
 		case err == nil:
+			l.hangsUp.Store(response.Header.Get("Server") == "llama.cpp")
 			return response, nil
 		case replayed || ctx.Err() != nil || !sent.missed(err):
 			return nil, l.callFailed(err, header)
