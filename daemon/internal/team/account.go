@@ -14,6 +14,8 @@ const (
 	staleReport = 5 * time.Second
 	// remembered is well within the hour for which the server keeps a silent member.
 	remembered = 30 * time.Minute
+	// reportsWithAsk keeps a burst of asks from each repeating a burst of reports.
+	reportsWithAsk = 16
 )
 
 // account is one key at one origin. The session's lock guards it.
@@ -26,7 +28,7 @@ type account struct {
 	held     map[*call]bool
 
 	// outbox holds the reports that sync has not seen taken. Every round carries
-	// them all, so an ask never waits for a report and never overtakes one.
+	// them from the oldest on, so they stay in order and an ask need not wait for them.
 	outbox []report
 	// These are numbers of reports: the last that was made, sent, and seen in figures.
 	made, sent, counted int
@@ -213,19 +215,23 @@ func (a *account) complete(r *request) (others []string, told int) {
 	f := a.today(now)
 	r.Account, r.Member, r.LeaseLife, r.PlaceLife = a.id, s.member, inMillis(s.options.Timing.Lease), inMillis(placeLife)
 	r.Known, r.Day, r.Spent, r.Calls = now.Round(0).Sub(a.heardAt) < remembered, f.day, f.spent, f.calls
-	for _, each := range a.outbox {
+	carried := a.outbox
+	if r.Ask != nil {
+		carried = carried[:min(len(carried), reportsWithAsk)]
+	}
+	for _, each := range carried {
 		if now.Sub(each.madeAt) > staleReport {
 			each = report{Number: each.Number, Ends: each.Ends, Cost: each.Cost, Calls: each.Calls}
 		}
 		if each.Number <= a.counted {
 			each.Cost, each.Calls = 0, 0 // they are in the figures, which an emptied server takes over
 		}
-		r.Reports = append(r.Reports, each)
+		r.Reports, told = append(r.Reports, each), each.Number
 	}
-	if a.sent = a.made; r.Ask != nil && r.Ask.Cap != nil {
+	if a.sent = max(a.sent, told); r.Ask != nil && r.Ask.Cap != nil {
 		others = slices.DeleteFunc(slices.Collect(maps.Keys(s.accounts)), func(id string) bool { return id == a.id })
 	}
-	return others, a.sent
+	return others, told
 }
 
 func (a *account) absorb(answer *reply, told int, surveyed bool) {

@@ -41,6 +41,22 @@ func BenchmarkHealthyCall(b *testing.B) {
 	}
 }
 
+// BenchmarkHealthyCallAmongMany shows that a round's cost does not grow with the calls that run.
+func BenchmarkHealthyCallAmongMany(b *testing.B) {
+	m := join(b, testredis.Start(b), unhurried)
+	for range 1000 {
+		m.admit(claim(), policy.Polite)
+	}
+	var waits []time.Duration
+	for b.Loop() {
+		began := time.Now()
+		permit := m.admit(claim(slots(2000), capped(1e6, 0.01)), policy.Polite)
+		waits = append(waits, time.Since(began))
+		permit.Close(health.Outcome{Answered: true})
+	}
+	reportSpread(b, waits)
+}
+
 // BenchmarkSpreadOfA429 times from the end of a refused call until the last of four other machines holds back.
 func BenchmarkSpreadOfA429(b *testing.B) {
 	server := testredis.Start(b)

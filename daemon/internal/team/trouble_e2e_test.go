@@ -8,6 +8,7 @@ import (
 	"net"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -63,8 +64,12 @@ func TestAWaitingCallGoesOnWhenRedisDies(t *testing.T) {
 	server, a, b := pair(t, unhurried)
 	defer a.admit(claim(slots(1)), policy.Polite).Close(health.Outcome{})
 	b.wantRefusal(claim(slots(1)), policy.Polite)
-	time.AfterFunc(50*time.Millisecond, server.Kill)
-	b.answer(claim(slots(1)))
+	var waiter sync.WaitGroup
+	waiter.Go(func() { b.answer(claim(slots(1))) })
+	asked := server.Asks()
+	b.await("it to wait", func() bool { return server.Asks() > asked })
+	server.Kill()
+	waiter.Wait()
 	b.await("the warning", func() bool { return len(b.told()) > 0 })
 }
 

@@ -69,11 +69,11 @@ local function readAll(key, shape)
   return records
 end
 
-local lives = { [STATE] = DAY + HOUR, [LEASES] = MINUTE, [LINE] = MINUTE, [MEMBERS] = HOUR, [TARGETS] = HOUR }
+local lives = { [STATE] = DAY + HOUR, [MEMBERS] = HOUR, [TARGETS] = HOUR }
 
 local function write(key, field, record)
   hash('HSET', key, field, cjson.encode(record))
-  redis.call('PEXPIRE', key, lives[key])
+  redis.call('PEXPIRE', key, lives[key] or MINUTE)
 end
 
 local function publish(channel, news)
@@ -86,6 +86,7 @@ local shapes = {
   rates = { at = PAST, requests = HOUR, tokens = HOUR, settledAt = SOON },
   member = { expires = LATER, usedAt = PAST, applied = MANY },
   lease = { expires = SOON, target = NAME, cost = 1e5 },
+  tally = { expires = now + 1000, running = 1e6, cost = 1e11 },
   place = { expires = SOON, member = NAME, target = NAME, ticket = PAST, tokens = 1e9, slots = 1e9, busy = 1, aside = 1 },
   target = {
     expires = LATER, revision = LATER, class = NAME, status = 599, coolUntil = LATER,

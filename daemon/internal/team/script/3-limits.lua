@@ -1,7 +1,6 @@
 -- Slots, rates and the line. Each member has one place in the line for each target,
 -- however many of its requests wait, and goes to the back once it is served.
 
-local leases = readAll(LEASES, shapes.lease)
 local line = readAll(LINE, shapes.place)
 
 -- A rate is kept as the time that it needs to refill, so that members may differ on its size.
@@ -37,27 +36,56 @@ local function hear(t, kind, heard)
   end
 end
 
-local function hold(lease)
-  leases[lease.id] = { expires = now + request.leaseLife, target = lease.target, cost = math.min(lease.cost, shapes.lease.cost) }
-  write(LEASES, lease.id, leases[lease.id])
-  local t = target(lease.target)
-  if t.probe == lease.id then change(lease.target).probeUntil = now + request.leaseLife end
+-- Leases are counted afresh only twice a second, which also drops those that have expired.
+-- In between, tallies beside them are kept up, so a round's cost does not grow with their number.
+local function tallyOf(key)
+  local tally = read(key, 'tally', shapes.tally)
+  if tally and tally.expires > now then return tally end
+  local tallies = { tally = blank(shapes.tally) }
+  for _, lease in pairs(readAll(key, shapes.lease)) do
+    for _, name in ipairs({ 'tally', 'tally:' .. lease.target }) do
+      local each = tallies[name] or blank(shapes.tally)
+      tallies[name], each.running, each.cost = each, each.running + 1, each.cost + lease.cost
+    end
+  end
+  tallies.tally.expires = now + 500
+  for name, each in pairs(tallies) do write(key, name, each) end
+  return tallies.tally
 end
 
-local function remove(key, records, id)
-  if not records[id] then return false end
-  records[id] = nil
-  redis.call('HDEL', key, id)
+local total = tallyOf(LEASES)
+
+local function tallyAt(name) return read(LEASES, 'tally:' .. name, shapes.tally) or blank(shapes.tally) end
+
+local function running(name) return tallyAt(name).running end
+
+local function add(lease, sign)
+  for name, tally in pairs({ tally = total, ['tally:' .. lease.target] = tallyAt(lease.target) }) do
+    tally.running, tally.cost = math.max(0, tally.running + sign), math.max(0, tally.cost + sign * lease.cost)
+    write(LEASES, name, tally)
+  end
+end
+
+local function hold(wish)
+  local lease = { expires = now + request.leaseLife, target = wish.target, cost = math.min(wish.cost, shapes.lease.cost) }
+  if hash('HGET', LEASES, wish.id) == false then add(lease, 1) end
+  write(LEASES, wish.id, lease)
+  if target(wish.target).probe == wish.id then change(wish.target).probeUntil = lease.expires end
+end
+
+local function release(id)
+  local lease = read(LEASES, id, shapes.lease)
+  if not lease then return false end
+  redis.call('HDEL', LEASES, id)
+  add(lease, -1)
   return true
 end
 
--- running counts the calls in all, and by target.
-local function running()
-  local all, byTarget = 0, {}
-  for _, lease in pairs(leases) do
-    all, byTarget[lease.target] = all + 1, (byTarget[lease.target] or 0) + 1
-  end
-  return all, byTarget
+local function leave(id)
+  if not line[id] then return false end
+  line[id] = nil
+  redis.call('HDEL', LINE, id)
+  return true
 end
 
 local function earlier(a, b)
@@ -80,10 +108,9 @@ end
 
 -- turn returns how long the rates hold a call back, and marks its place if it lacks a slot.
 local function turn(ask, place, t)
-  local all, byTarget = running()
   local before, window = ahead(place), windowOf(t)
-  local full = ask.slots > 0 and all + before.calls >= ask.slots
-  local narrow = window > 0 and (byTarget[ask.target] or 0) + before.sameTarget >= window
+  local full = ask.slots > 0 and total.running + before.calls >= ask.slots
+  local narrow = window > 0 and running(ask.target) + before.sameTarget >= window
   local announced = math.max(announcedWait(t, 'requests', before.sameTarget, 1), announcedWait(t, 'tokens', 0, ask.uncached))
   place.busy, place.aside = (full or narrow) and 1 or 0, (narrow or announced > 0) and 1 or 0
   return math.ceil(math.max(0, announced,
@@ -96,9 +123,9 @@ local function wake()
   local places = {}
   for _, place in pairs(line) do places[#places + 1] = place end
   table.sort(places, earlier)
-  local all, byTarget = running()
+  local all, byTarget = total.running, {}
   for i, place in ipairs(places) do
-    local window, here = windowOf(target(place.target)), byTarget[place.target] or 0
+    local window, here = windowOf(target(place.target)), byTarget[place.target] or running(place.target)
     local free = (place.slots == 0 or all < place.slots) and (window == 0 or here < window)
     if free and (place.busy == 1 or i == 1) then publish(place.member, { kind = 'turn', target = place.target }) end
     byTarget[place.target] = here + 1

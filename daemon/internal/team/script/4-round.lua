@@ -32,21 +32,21 @@ local function apply(report)
   if report.kind == 'reset' then
     reply.reset, freed = reset(report.target), true
   elseif report.kind == 'leave' then
-    freed = remove(LINE, line, me .. ':' .. report.target) or freed
+    freed = leave(me .. ':' .. report.target) or freed
   elseif report.target then
     local t = change(report.target)
     hear(t, 'requests', report.requests)
     hear(t, 'tokens', report.tokens)
     if report.kind == 'output' then output(t, report.began) end
     if report.kind == 'answered' then succeed(t, report.began) end
-    if report.failure then fail(t, report.failure, report.began, select(2, running())[report.target] or 0) end
+    if report.failure then fail(t, report.failure, report.began, running(report.target)) end
     if report.ends then endProbe(t, report.ends) end
   end
 end
 
 -- A report comes with every round until it is acknowledged, and counts once.
 for _, report in ipairs(request.reports or {}) do
-  freed = report.ends and remove(LEASES, leases, report.ends) or freed
+  freed = report.ends and release(report.ends) or freed
   if report.number > member.applied then
     member.applied = report.number
     apply(report)
@@ -60,18 +60,14 @@ end
 
 -- committed is what is spent or reserved today, with this key and the member's others.
 local function committed()
-  local sum = day.spent
-  for _, lease in pairs(leases) do sum = sum + lease.cost end
-  for i = 6, #KEYS, 2 do
-    sum = sum + dayAt(KEYS[i]).spent
-    for _, lease in pairs(readAll(KEYS[i + 1], shapes.lease)) do sum = sum + lease.cost end
-  end
+  local sum = day.spent + total.cost
+  for i = 6, #KEYS, 2 do sum = sum + dayAt(KEYS[i]).spent + tallyOf(KEYS[i + 1]).cost end
   return sum
 end
 
 local function grant(ask)
   local t = change(ask.target)
-  reply.ailing, reply.crowded = needsProbe(t), select(2, running())[ask.target] ~= nil
+  reply.ailing, reply.crowded = needsProbe(t), running(ask.target) > 0
   if needsProbe(t) and t.probeUntil <= now then t.probe = ask.id end
   hold(ask)
   takeRate('requests', ask.requestRate, 1)
@@ -100,7 +96,7 @@ end
 if request.ask then
   local id = me .. ':' .. request.ask.target
   reply.verdict, member.usedAt = judge(request.ask, id), now
-  if reply.verdict ~= 'wait' and remove(LINE, line, id) then freed = freed or reply.verdict ~= 'go' end
+  if reply.verdict ~= 'wait' and leave(id) then freed = freed or reply.verdict ~= 'go' end
 end
 
 member.expires = now + HOUR
@@ -110,7 +106,7 @@ write(STATE, 'rates', rates)
 saveTargets()
 if freed then wake() end
 
-reply.spent, reply.calls, reply.running, reply.targets = day.spent, day.calls, running(), {}
+reply.spent, reply.calls, reply.running, reply.targets = day.spent, day.calls, total.running, {}
 if request.ask then reply.targets[request.ask.target] = describe(target(request.ask.target)) end
 for name in pairs(touched) do reply.targets[name] = describe(targets[name]) end
 if request.survey then
