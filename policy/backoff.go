@@ -16,10 +16,11 @@ type Backoff struct {
 const statedSpread = 2 * time.Second
 
 // Delay is the wait after a number of earlier waits. A stated wait is a floor
-// that Max does not cap. luck, from 0 to 1, scales the jitter, which only adds.
+// that Max does not cap, and all there is while earlier is negative. luck, from
+// 0 to 1, scales the jitter, which only adds.
 func (b Backoff) Delay(earlier int, stated time.Duration, luck float64) time.Duration {
 	var backoff time.Duration
-	if b.Base > 0 {
+	if b.Base > 0 && earlier >= 0 {
 		backoff = time.Duration(min(float64(b.Base)*math.Pow(b.Factor, float64(earlier)), float64(b.Max)))
 	}
 	spread := max(backoff, min(stated, statedSpread))

@@ -22,7 +22,7 @@ func TestBackoff(t *testing.T) {
 		stated, luck, want float64
 	}{
 		{0, 0, 0, 0.5}, {3, 0, 0, 4}, {3, 0, 1, 5}, {9999, 0, 0, 32},
-		{0, 100, 0, 100}, {0, 100, 1, 100.5}, {5, 0.1, 0, 16},
+		{0, 100, 0, 100}, {0, 100, 1, 100.5}, {5, 0.1, 0, 16}, {-1, 0.1, 1, 0.125},
 	} {
 		if got := schedule.Delay(c.earlier, seconds(c.stated), c.luck); got != seconds(c.want) {
 			t.Errorf("%+v: got %s", c, got)

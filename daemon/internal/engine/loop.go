@@ -137,8 +137,7 @@ func (t *turn) holdAgainst(target *target, failure *llm.Failure, sent []byte, no
 	target.failure = failure
 	switch handling := policy.Handle(failure); {
 	case handling.Retries > 0:
-		target.notBefore = now.Add(backoff(t.settings).Delay(target.waits, failure.Wait, rand.Float64()))
-		target.waits++
+		target.notBefore = now.Add(t.delay(target, failure))
 		if handling.Retries < t.settings.Retry.MaxRetries {
 			target.strikes++
 			target.out = target.strikes > handling.Retries
@@ -152,6 +151,18 @@ func (t *turn) holdAgainst(target *target, failure *llm.Failure, sent []byte, no
 	if failure.Class == llm.ClassContextOverflow && !failure.SizeCap {
 		t.ruleOutNoLargerThan(target)
 	}
+}
+
+// delay is the wait before a target is called again. A rate limit's own wait is
+// taken at its word for half the retries. Then backoff joins in, so that waits
+// of a few milliseconds cannot spend them all.
+func (t *turn) delay(target *target, failure *llm.Failure) time.Duration {
+	count, trusted := &target.waits, 0
+	if failure.Class == llm.ClassRateLimit && failure.Wait > 0 {
+		count, trusted = &target.statedWaits, t.settings.Retry.MaxRetries/2
+	}
+	*count++
+	return backoff(t.settings).Delay(*count-1-trusted, failure.Wait, rand.Float64())
 }
 
 func (t *turn) ruleOutNoLargerThan(overflowed *target) {

@@ -33,6 +33,10 @@ func TestWhoIsCalledWhen(t *testing.T) {
 			settings: `"retry": {"maxDelay": "2s"}, "breaker": {"failures": 99}`,
 			route:    route{script(outage, outage, outage, outage, answer)}, calls: "a@0s a@500ms a@1.5s a@3.5s a@5.5s",
 		},
+		"a rate limit's short wait is trusted, for half the retries": {
+			settings: `"retry": {"maxRetries": 4}`, route: route{script(limited(100 * time.Millisecond))},
+			calls: "a@0s a@100ms a@200ms a@700ms a@1.7s", status: 429,
+		},
 		"a stated wait is not capped":   {route: route{script(limited(100*time.Second), answer)}, calls: "a@0s a@1m40s"},
 		"a blip stays on the preferred": {route: route{script(outage, answer), script(answer)}, calls: "a@0s a@500ms"},
 		"an outage outlasts patience":   {route: route{script(outage), script(answer)}, calls: "a@0s a@500ms a@1.5s b@1.5s"},

@@ -40,8 +40,8 @@ type target struct {
 	// failure is the latest here, or the reason that the target was passed over.
 	failure *llm.Failure
 	// strikes counts failures of the classes that get only a few retries.
-	calls, waits, strikes int
-	notBefore             time.Time
+	calls, waits, statedWaits, strikes int
+	notBefore                          time.Time
 	// slowness multiplies time-outs.
 	slowness time.Duration
 }
