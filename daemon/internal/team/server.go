@@ -100,7 +100,7 @@ func explain(err error, password string) *trouble {
 	case says("READONLY", "MOVED", "CLUSTERDOWN"):
 		return &trouble{text, "Point team.redisUrl at a primary that is not in cluster mode."}
 	case refused:
-		return &trouble{text, "Look at the server's log and its memory. Belay needs Redis 6 or later, or Valkey, with scripts allowed."}
+		return &trouble{text, "Look at the server's log and its memory. Belay needs Redis 6.2 or later, or Valkey, with scripts allowed."}
 	case untrusted:
 		return &trouble{text, "Use the host name on the server's certificate, and put its authority in network.caFile."}
 	case plain:

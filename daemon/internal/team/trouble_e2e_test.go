@@ -186,7 +186,7 @@ func TestDoctorNamesTheCauseAndTheFix(t *testing.T) {
 	full := testredis.Start(t, "--maxmemory", "1")
 	admin := console(t, open)
 	admin.Do(t.Context(), "ACL", "SETUSER", "reader", "on", ">dummy-password", "~*", "&*", "+@all", "-hset")
-	admin.Do(t.Context(), "ACL", "SETUSER", "belay", "on", ">dummy-password", "~belay:v1:*", "&belay:v1:*", // as docs/teams.md has it
+	admin.Do(t.Context(), "ACL", "SETUSER", "belay", "on", ">dummy-password", "~belay:v1:*", "resetchannels", "&belay:v1:*", // as docs/teams.md has it
 		"+ping", "+select", "+subscribe", "+publish", "+script|load", "+evalsha", "+time", "+hget", "+hgetall", "+hset", "+hdel", "+del", "+pexpire")
 	authority := testnet.NewAuthority(t, "Company")
 	secured := &tls.Config{Certificates: []tls.Certificate{authority.Issue("localhost")}}
