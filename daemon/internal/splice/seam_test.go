@@ -18,6 +18,11 @@ const prose = "The cache keeps every entry until the process ends, which is why 
 
 func quoteOf(s *seam) string { return s.delivered[s.quoteAt:] }
 
+func before(text, mark string) string {
+	start, _, _ := strings.Cut(text, mark)
+	return start
+}
+
 // joined feeds a continuation through the seam in pieces of some characters.
 func joined(s *seam, continuation string, piece int) string {
 	out := s.delivered
@@ -93,7 +98,7 @@ func TestLooseRepeatsAreCut(t *testing.T) {
 		"in quotation marks":         `"` + quote + `"` + rest,
 		"with a capital":             strings.ToUpper(quote[:1]) + quote[1:] + rest,
 		"after a heading":            "Here’s the completed answer:\n\n" + quote + rest,
-		"in part, after a heading":   "Here's the completed answer:\n\n" + quote[strings.Index(quote, " "):] + rest,
+		"in part, after a heading":   "Here's the completed answer:\n\n" + strings.TrimPrefix(quote, before(quote, " ")) + rest,
 		"after a start with an edit": prose[:70] + " (as I said) " + quote + rest,
 	} {
 		for _, piece := range []int{1, 4, 20} {
@@ -125,7 +130,7 @@ func TestNewTextThatOpensLikeAPrefaceIsKept(t *testing.T) {
 }
 
 func TestAModelThatCopiesTheHiddenTurnHasNotGoneOn(t *testing.T) {
-	delivered := prose[:strings.Index(prose, " memory")]
+	delivered := before(prose, " memory")
 	for _, from := range []string{"Sorry", delivered[quoteStart(delivered):]} {
 		for _, piece := range []int{1, 1000} {
 			var sent strings.Builder
@@ -138,7 +143,7 @@ func TestAModelThatCopiesTheHiddenTurnHasNotGoneOn(t *testing.T) {
 			_, _ = m.Accept([]llm.Event{{Kind: llm.Text, Text: delivered}})
 			resume, _ := m.Begin(false, false)
 			var events []llm.Event
-			for text := range slices.Chunk([]byte(resume.Prompt[strings.Index(resume.Prompt, from):]), piece) {
+			for text := range slices.Chunk([]byte(strings.TrimPrefix(resume.Prompt, before(resume.Prompt, from))), piece) {
 				events = append(events, llm.Event{Kind: llm.Text, Text: string(text)})
 			}
 			progress, err := m.Accept(append(events, llm.Event{Kind: llm.Finish}))
@@ -150,7 +155,7 @@ func TestAModelThatCopiesTheHiddenTurnHasNotGoneOn(t *testing.T) {
 }
 
 func TestAFreshStartInOtherWordsLosesItsRepeatedOpening(t *testing.T) {
-	opening := prose[:strings.Index(prose, "Évitez")]
+	opening := before(prose, "Évitez")
 	s, _ := newSeam(opening+"Entries ought to ", false)
 	if got := joined(s, opening+"Let them expire.", 9); got != opening+"Entries ought to Let them expire." {
 		t.Fatalf("got %q", got)
