@@ -30,13 +30,13 @@ async function stage(folder, target) {
   const packages = await bundle(path.join(folder, "extension/dist"));
   const readme = await readFile(path.join(root, "README.md"), "utf8");
   const written = {
-    "README.md": repository ? readme : standAlone(readme, root),
+    "README.md": repository ? readme : standAlone(readme),
     "ThirdPartyNotices.txt": notices(program, packages),
     ".vscodeignore": "",
     "package.json": JSON.stringify({ ...manifest, repository, scripts: {}, devDependencies: {} }, null, 2),
   };
   for (const [name, text] of Object.entries(written)) await writeFile(path.join(folder, name), text);
-  for (const name of ["LICENSE", "extension/media"]) {
+  for (const name of ["LICENSE", "docs/images", "extension/media"]) {
     await cp(path.join(root, name), path.join(folder, name), { recursive: true });
   }
 }

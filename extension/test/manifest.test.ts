@@ -5,7 +5,6 @@ import manifest from "../../package.json";
 import { root } from "../scripts/project.mjs";
 import { standAlone } from "../scripts/readme.mjs";
 import { viewCommands } from "../src/activity/messages";
-import { tooltipCommands } from "../src/status/tooltip";
 
 const { commands, configuration, walkthroughs } = manifest.contributes;
 
@@ -23,7 +22,7 @@ test("no proposed API is asked for, though code-server would allow it", () => {
 
 test("every link and button names a command that exists", () => {
   const inWalkthrough = JSON.stringify(walkthroughs).match(/(?<=command:)[\w.]+/gi) ?? [];
-  const used = [...inWalkthrough, ...tooltipCommands, ...viewCommands.map((name) => `belay.${name}`)];
+  const used = [...inWalkthrough, ...viewCommands.map((name) => `belay.${name}`)];
   expect(commands.map(({ command }) => command)).toEqual(expect.arrayContaining(used));
 });
 
@@ -38,9 +37,7 @@ test("every file that the manifest names exists", () => {
   expect(files.filter((file) => !existsSync(path.join(root, file)))).toEqual([]);
 });
 
-test("a packaged README needs no repository", () => {
-  const readme = standAlone(`![Icon](${manifest.icon}) [Manual](docs/editor.md) [Go](https://go.dev) [Up](#top)`, root);
-  expect(readme).toMatch(
-    /^!\[Icon\]\(data:image\/png;base64,iVBOR[^)]+\) Manual \[Go\]\(https:\/\/go\.dev\) \[Up\]\(#top\)$/,
-  );
+test("a packaged README links to no file that the package lacks", () => {
+  const kept = "![View](docs/images/activity.png) [Go](https://go.dev) [Up](#top)";
+  expect(standAlone(`[Manual](docs/editor.md) ${kept}`)).toBe(`Manual ${kept}`);
 });

@@ -60,7 +60,7 @@ export const agents: Agent[] = [
     protocol: "anthropic",
     fields: ({ url, token, route }) => [
       { name: "ANTHROPIC_BASE_URL", value: url },
-      { name: "ANTHROPIC_API_KEY", value: token, shown: hidden },
+      { name: "ANTHROPIC_AUTH_TOKEN", value: token, shown: hidden },
       { name: "ANTHROPIC_MODEL", value: route.name },
       { name: "ANTHROPIC_DEFAULT_HAIKU_MODEL", value: route.name },
       runField("claude", route),

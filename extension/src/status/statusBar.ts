@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import type { Monitor } from "../activity/monitor";
 import { headline } from "./headline";
-import { tooltip, tooltipCommands } from "./tooltip";
+import { tooltip } from "./tooltip";
 
 export function showStatusBar(monitor: Monitor): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("status", vscode.StatusBarAlignment.Right, 100);
@@ -22,9 +22,8 @@ export function showStatusBar(monitor: Monitor): vscode.Disposable {
     item.accessibilityInformation = { label: look.text.includes("Belay") ? look.text : `Belay: ${look.text}` };
     item.backgroundColor = look.tone && new vscode.ThemeColor(`statusBarItem.${look.tone}Background`);
     item.command = look.command ?? "belay.showActivity";
-    item.tooltip = Object.assign(new vscode.MarkdownString(details, true), {
-      isTrusted: { enabledCommands: tooltipCommands },
-    });
+    // A list of trusted commands would count as a change at every tick, and redraw the tooltip under the pointer.
+    item.tooltip = Object.assign(new vscode.MarkdownString(details, true), { isTrusted: true });
   }
 
   draw();

@@ -16,11 +16,9 @@ const titles = {
   "belay.tryIt": "Try It",
 };
 
-export const tooltipCommands = Object.keys(titles);
-
 const shownTargets = 12;
 
-/** Markdown. It gives times of day, not countdowns, because every change redraws an open tooltip. */
+/** Markdown whose links run, so all foreign text is escaped. It gives times of day, not countdowns, because every change redraws an open tooltip. */
 export function tooltip({ connection, status }: Picture): string {
   if ("reason" in connection) {
     return paragraphs(

@@ -21,6 +21,10 @@ export class Window {
     return this.webview("vscode.markdown-language-features");
   }
 
+  get walkthrough(): FrameLocator {
+    return this.page.frameLocator(".getting-started-media iframe.webview").frameLocator("#active-frame");
+  }
+
   async status(): Promise<string> {
     return (await this.statusBar.innerText()).trim();
   }

@@ -74,7 +74,7 @@ export function activity(rig: Rig): void {
     const notification = window.notification("<b>Pay</b>");
     await notification.waitFor();
     expect(await notification.locator(".notification-list-item-message").locator("a, img, b").count()).toBe(0);
-    await window.activity.getByRole("button", { name: /^Failed relay\/markup/ }).click();
+    await window.activity.getByRole("button", { name: /^Failed relay\/markup/ }).press("Enter");
     await window.activity.locator("blockquote").getByText(markup, { exact: true }).waitFor();
     expect(await window.activity.locator("body").locator("a, img, b").count()).toBe(0);
     expect(await window.activity.locator("meta[http-equiv]").getAttribute("content")).toMatch(

@@ -19,6 +19,10 @@ export function firstRun(rig: Rig): void {
       .first()
       .waitFor();
     await window.photograph("demo");
+    await window.page.locator(".getting-started-step", { hasText: "Connect your agent" }).dispatchEvent("click");
+    const picture = window.walkthrough.getByRole("img");
+    await expect.poll(() => picture.evaluate((image: HTMLImageElement) => image.naturalWidth)).toBeGreaterThan(0);
+    await window.photograph("walkthrough-connect");
     await window.activity.getByRole("button", { expanded: true }).press("ArrowLeft");
     await window.command("View: Close All Editors");
   });

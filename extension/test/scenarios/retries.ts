@@ -39,10 +39,11 @@ export function retries(rig: Rig): void {
     const secondsLeft = async () => Number(/^Rate limited, retry in (\d+) s$/.exec(await window.status())?.[1]);
     await expect.poll(secondsLeft).toBeGreaterThan(0);
     await expect.poll(secondsLeft).toBeLessThan(await secondsLeft());
-    await window.activity.getByRole("button", { name: /^Waiting/ }).click();
+    await window.activity.getByRole("button", { name: /^Waiting/ }).press("Enter");
     const tooltip = window.page.locator(".workbench-hover");
     const hover = async () => {
       await window.page.mouse.move(0, 0);
+      await tooltip.waitFor({ state: "hidden" });
       await window.statusBar.hover();
       await tooltip.getByText("Retries left").waitFor();
     };
@@ -50,10 +51,13 @@ export function retries(rig: Rig): void {
     await hover();
     expect(await tooltip.innerText()).toMatch(/relay\/large\s+Cooling down until [\d:]+ \(rate limited\)/);
 
-    await tooltip.getByText("Retry Now").click();
+    const link = await tooltip.getByText("Retry Now").elementHandle();
+    await expect.poll(secondsLeft).toBeLessThan(await secondsLeft());
+    // The very same link, which shows that the countdown did not redraw the tooltip.
+    await link.click();
     expect(await textOf(response)).toBe(greeting);
     expect(provider.calls.map(({ model }) => model)).toEqual(["large", "small", "large"]);
-    await window.activity.getByRole("button", { expanded: true }).first().click();
+    await window.activity.getByRole("button", { expanded: true }).first().press("Enter");
   });
 
   test("Use Fallback Now moves an agent off a model that is silent", async () => {
@@ -82,13 +86,13 @@ export function retries(rig: Rig): void {
     const { window } = rig;
     await rig.configure({
       "belay.notifications": "problems",
-      "belay.routes": { ...(rig.settings["belay.routes"] as object), quiet: ["relay/busy", "relay/broke"] },
+      "belay.routes": { ...(rig.settings["belay.routes"] as object), drafts: ["relay/medium", "relay/mini"] },
     });
     await expect.poll(async () => (await rig.status()).routes).toHaveLength(3);
-    provider.script("busy", limited(60));
-    provider.script("broke", answer(), refuse(402, "Insufficient Balance"));
-    expect(await textOf(rig.send("quiet"))).toBe(greeting);
-    await rig.send("relay/broke");
+    provider.script("medium", limited(60));
+    provider.script("mini", answer(), refuse(402, "Insufficient Balance"));
+    expect(await textOf(rig.send("drafts"))).toBe(greeting);
+    await rig.send("relay/mini");
     await window.notification("Insufficient Balance").waitFor();
     expect(await window.notifications()).toHaveLength(1);
     await rig.configure({
