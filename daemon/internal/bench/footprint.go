@@ -47,28 +47,28 @@ func (r *run) pause(d time.Duration) {
 }
 
 func (r *run) streams() error {
-	const count, size = 1000, 4000
+	// The ramp keeps a burst of connections from overflowing a gateway's listen queue.
+	const count, size, ramp = 1000, 4000, 3 * time.Second
 	w := agentTurn(chatPath, size, slowChunks)
-	t := r.table(fmt.Sprintf("%d streams begun at once, each a request of %d KB and a chunk every %s for %s:", count, size/1000, slowPace, slowChunks*slowPace),
+	t := r.table(fmt.Sprintf("%d streams begun within %s, each a request of %d KB and a chunk every %s for %s:", count, ramp, size/1000, slowPace, slowChunks*slowPace),
 		"", "most open at once", "peak resident, MB", "median stream, ms")
 	return t.fill(r.everyGateway(), func(g gateway) (cells []any, err error) {
 		err = r.fresh(g, "slow", func(p *process) error {
 			answers, failures := make([]answer, count), make([]error, count)
+			wholes := make([]time.Duration, count)
 			var calls sync.WaitGroup
 			began := time.Now()
 			for i := range count {
+				time.Sleep(time.Until(began.Add(ramp * time.Duration(i) / count)))
 				calls.Go(func() {
 					late := time.Since(began)
 					answers[i], failures[i] = p.call(r.ctx, w)
+					wholes[i] = answers[i].whole
 					answers[i].first += late
 					answers[i].whole += late
 				})
 			}
 			calls.Wait()
-			var wholes []time.Duration
-			for _, a := range answers {
-				wholes = append(wholes, a.whole)
-			}
 			cells = []any{mostAtOnce(answers), p.usage().peak, median(wholes)}
 			return cmp.Or(failures...)
 		})

@@ -56,8 +56,8 @@ func (a *agent) open(number int) {
 func (a *agent) take(ctx context.Context, t *turn) {
 	a.run.turns.Store(t.number, t)
 	defer a.run.turns.Delete(t.number)
-	request := a.request
-	request.Turns, request.Whole = append(slices.Clip(request.Turns), a.cue(t)), t.whole
+	request, cue := a.request, a.cue(t)
+	request.Turns, request.Whole = append(slices.Clip(request.Turns), cue), t.whole
 	t.protocol, t.history = request.Protocol, request.Turns
 
 	ctx, cancel := context.WithTimeout(ctx, turnLimit)
@@ -72,7 +72,7 @@ func (a *agent) take(ctx context.Context, t *turn) {
 	message, err := a.run.client.Send(ctx, request)
 	left := err != nil && t.leave != stay && errors.Is(ctx.Err(), context.Canceled)
 	if a.run.report.judge(t, message, err, left) {
-		a.request.Turns = append(request.Turns, message.Turn)
+		a.request.Turns = append(a.request.Turns, cue, message.Turn)
 	}
 }
 

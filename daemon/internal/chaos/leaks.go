@@ -11,8 +11,9 @@ import (
 	"go.uber.org/goleak"
 )
 
-// memoryAllowance is what the heap may grow by after the first act, as the daemon's bounded tables fill.
-const memoryAllowance = 1 << 20
+// memoryAllowance is what the heap may grow by after the first act, while the
+// daemon's tables of thought signatures, stored responses and retries fill to their bounds.
+func memoryAllowance(turns int) int64 { return min(max(100*int64(turns), 1<<20), 8<<20) }
 
 // census is what a daemon that serves nobody has running and open.
 type census struct {
@@ -69,7 +70,7 @@ func liveHeap() int64 {
 
 func (r *run) checkMemory() {
 	heap := r.report.heap
-	if growth := heap[len(heap)-1] - heap[0]; growth > memoryAllowance && len(r.report.Violations) == 0 {
+	if growth := heap[len(heap)-1] - heap[0]; growth > memoryAllowance(r.Turns) && len(r.report.Violations) == 0 {
 		r.report.violate(GrownMemory, fmt.Sprintf("the live heap grew by %d bytes after the first act", growth))
 	}
 }

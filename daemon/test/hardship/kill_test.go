@@ -35,10 +35,11 @@ func finished(t *testing.T, bed *testbed.Bed, least int) (done []rpc.Event) {
 // stored counts the requests in the journal and in the totals.
 func stored(t *testing.T, bed *testbed.Bed) (journaled, counted int) {
 	ledger := usage.Open(paths.Under(bed.Home).State, func(warning string) { t.Error(warning) })
-	return len(finished(t, bed, 0)), int(ledger.Report(rpc.UsageParams{}).Total.Requests)
+	return len(finished(t, bed, 0)), ledger.Report(rpc.UsageParams{}).Total.Requests
 }
 
 func TestKill9AtAnyMomentLeavesEverythingWhole(t *testing.T) {
+	t.Parallel()
 	const rounds, agents = 5, 4
 	// Each refusal changes what is remembered, so that health is being saved all the time too.
 	refusing := playing(simulate.Refusal{Status: http.StatusTooManyRequests, RetryAfter: time.Hour})

@@ -20,6 +20,7 @@ import (
 
 // A stopped process is a laptop asleep whose timers count the time: on waking, all of them are overdue.
 func TestATurnOutlivesASleepThatIsLongerThanItsLimits(t *testing.T) {
+	t.Parallel()
 	const maxWait, nap = 4 * time.Second, 6 * time.Second
 	stalled := answer
 	stalled.Break = simulate.Break{At: simulate.InText, By: simulate.Stall}
