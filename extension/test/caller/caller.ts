@@ -41,8 +41,8 @@ async function replaceSettings(text: string): Promise<void> {
   await vscode.commands.executeCommand("workbench.action.openSettingsJson");
   let editor;
   while (!(editor = vscode.window.activeTextEditor)?.document.fileName.endsWith("settings.json")) await setTimeout(50);
-  const whole = new vscode.Range(0, 0, editor?.document.lineCount ?? 0, 0);
-  await editor?.edit((edit) => edit.replace(whole, text));
+  const whole = new vscode.Range(0, 0, editor.document.lineCount, 0);
+  await editor.edit((edit) => edit.replace(whole, text));
   await vscode.commands.executeCommand("workbench.action.files.save");
   await vscode.commands.executeCommand("workbench.action.closeActiveEditor");
 }

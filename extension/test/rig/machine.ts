@@ -25,6 +25,7 @@ export class Machine {
     BELAY_HOME: this.path("belay"),
     DBUS_SESSION_BUS_ADDRESS: `unix:path=${this.path("run/bus")}`,
     CALLER_QUESTION: this.path("question.json"),
+    TZ: zoneAtNoon(),
     EXTENSIONS_GALLERY: "{}",
   };
   private readonly children = new Set<ChildProcess>();
@@ -80,6 +81,12 @@ export class Machine {
   remove(): void {
     rmSync(this.folder, { recursive: true, maxRetries: 10 });
   }
+}
+
+/** So that no run straddles midnight, when a day's figures start afresh. */
+function zoneAtNoon(): string {
+  const behind = new Date().getUTCHours() - 12;
+  return `Etc/GMT${behind < 0 ? "" : "+"}${behind}`;
 }
 
 export function onPath(...names: string[]): string {

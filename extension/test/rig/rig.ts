@@ -59,6 +59,7 @@ export class Rig {
       viewport: { width: 1280, height: 800 },
       deviceScaleFactor: Number(process.env.BELAY_SCREENSHOT_SCALE ?? 1),
       colorScheme: "dark",
+      timezoneId: machine.env.TZ,
       locale: "en-US",
       permissions: ["clipboard-read", "clipboard-write"],
     });

@@ -50,7 +50,7 @@ export function activity(rig: Rig): void {
     expect(await row.getAttribute("tabindex")).toBe("-1");
     await window.command("Notifications: Clear All Notifications");
     await window.command("View: Toggle Maximized Panel");
-    await window.photograph("activity", () => row.scrollIntoViewIfNeeded());
+    await window.photograph("activity", () => row.evaluate(() => scrollTo(0, 0)));
     await window.command("View: Toggle Maximized Panel");
   });
 
