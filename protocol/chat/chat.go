@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -26,28 +27,10 @@ const (
 func (Format) Path(string, bool) string { return "/chat/completions" }
 
 // Headers implements llm.Outbound.
-func (Format) Headers(header http.Header, key string) {
-	if key != "" {
-		header.Set("Authorization", "Bearer "+key)
-	}
-}
+func (Format) Headers(header http.Header, key string) { wire.SetBearer(header, key) }
 
 // Models implements llm.Inbound.
-func (Format) Models(models []llm.Listing) []byte {
-	var b rawjson.Builder
-	b.Open('{').Raw(`"object":"list"`).Key("data").Open('[')
-	for _, model := range models {
-		b.Open('{').Key("id").Str(model.ID).Raw(`"object":"model","created":0,"owned_by":"belay"`)
-		if model.ContextWindow > 0 {
-			b.Key("context_length").Int(model.ContextWindow)
-		}
-		if model.MaxOutput > 0 {
-			b.Key("max_completion_tokens").Int(model.MaxOutput)
-		}
-		b.Close('}')
-	}
-	return b.Close(']').Close('}').Buf
-}
+func (Format) Models(models []llm.Listing) []byte { return wire.OpenAIModels(models) }
 
 // notes lists each change to a request once, for the journal.
 type notes []string

@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/schema"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -25,7 +26,7 @@ type translator struct {
 func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, error) {
 	plan.Rules.Quirks |= llm.StrictCallIDs
 	t := translator{rules: plan.Rules, notes: slices.Clone(request.Notes)}
-	t.Buf = make([]byte, 0, sizeOf(request))
+	t.Buf = make([]byte, 0, wire.SizeOf(request))
 	t.Open('{').Key("model").Str(plan.Model)
 	t.messages(request.Messages)
 	t.tools(request)
@@ -138,31 +139,4 @@ func (t *translator) effort(level llm.Effort) {
 	default:
 		t.Key("reasoning_effort").Str(string(level.Nearest(commonLevels)))
 	}
-}
-
-// sizeOf guesses the body's size, so that it is written without growing.
-func sizeOf(request *llm.Request) int {
-	size := 512
-	for _, tool := range request.Tools {
-		size += 160 + len(tool.Description) + len(tool.Schema)
-	}
-	for _, message := range request.Messages {
-		size += sizeOfParts(message.Parts)
-	}
-	return size
-}
-
-func sizeOfParts(parts []llm.Part) (size int) {
-	for _, part := range parts {
-		size += 64 + len(part.Text)
-		switch {
-		case part.Media != nil:
-			size += 64 + len(part.Media.Base64) + len(part.Media.URL)
-		case part.Call != nil:
-			size += 96 + len(part.Call.Arguments)*5/4
-		case part.Result != nil:
-			size += sizeOfParts(part.Result.Parts)
-		}
-	}
-	return size
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/schema"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -33,7 +34,7 @@ func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, erro
 		return llm.Outgoing{}, &llm.UnsupportedError{Reason: "Gemini takes at most five stop sequences"}
 	}
 	t := translator{Rules: plan.Rules, plan: plan, request: request, notes: slices.Clone(request.Notes), calls: map[string]pastCall{}}
-	t.Buf = make([]byte, 0, sizeOf(request))
+	t.Buf = make([]byte, 0, wire.SizeOf(request))
 	t.Open('{')
 	t.conversation()
 	t.tools()
@@ -213,31 +214,4 @@ func (t *translator) budget(effort llm.Effort) int {
 		budget = limit / 2 // thinking counts toward the limit, and would leave no room for an answer
 	}
 	return max(least, min(budget, most))
-}
-
-// sizeOf guesses the body's size, so that it is written without growing.
-func sizeOf(request *llm.Request) int {
-	size := 512
-	for _, tool := range request.Tools {
-		size += 128 + len(tool.Description) + len(tool.Schema)
-	}
-	for _, message := range request.Messages {
-		size += sizeOfParts(message.Parts)
-	}
-	return size
-}
-
-func sizeOfParts(parts []llm.Part) (size int) {
-	for _, part := range parts {
-		size += 64 + len(part.Text)
-		switch {
-		case part.Media != nil:
-			size += len(part.Media.Base64) + len(part.Media.URL)
-		case part.Call != nil:
-			size += 128 + len(part.Call.Arguments) + len(part.Call.ThoughtSignature)
-		case part.Result != nil:
-			size += 64 + sizeOfParts(part.Result.Parts)
-		}
-	}
-	return size
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -31,28 +32,10 @@ const (
 func (Format) Path(string, bool) string { return "/responses" }
 
 // Headers sets the key.
-func (Format) Headers(header http.Header, key string) {
-	if key != "" {
-		header.Set("Authorization", "Bearer "+key)
-	}
-}
+func (Format) Headers(header http.Header, key string) { wire.SetBearer(header, key) }
 
 // Models renders OpenAI's model list.
-func (Format) Models(models []llm.Listing) []byte {
-	var b rawjson.Builder
-	b.Open('{').Raw(`"object":"list"`).Key("data").Open('[')
-	for _, model := range models {
-		b.Open('{').Key("id").Str(model.ID).Raw(`"object":"model","created":0,"owned_by":"belay"`)
-		if model.ContextWindow > 0 {
-			b.Key("context_length").Int(model.ContextWindow)
-		}
-		if model.MaxOutput > 0 {
-			b.Key("max_output_tokens").Int(model.MaxOutput)
-		}
-		b.Close('}')
-	}
-	return b.Close(']').Close('}').Buf
-}
+func (Format) Models(models []llm.Listing) []byte { return wire.OpenAIModels(models) }
 
 // mintMark is in every id that Belay makes up. Agents keep ids in their
 // histories, and a provider that is shown one looks it up and fails.

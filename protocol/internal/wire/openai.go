@@ -1,0 +1,32 @@
+package wire
+
+import (
+	"net/http"
+
+	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// SetBearer sets a key as both of OpenAI's protocols take it. An empty key sets nothing.
+func SetBearer(header http.Header, key string) {
+	if key != "" {
+		header.Set("Authorization", "Bearer "+key)
+	}
+}
+
+// OpenAIModels renders the model list that both share.
+func OpenAIModels(models []llm.Listing) []byte {
+	var b rawjson.Builder
+	b.Open('{').Raw(`"object":"list"`).Key("data").Open('[')
+	for _, model := range models {
+		b.Open('{').Key("id").Str(model.ID).Raw(`"object":"model","created":0,"owned_by":"belay"`)
+		if model.ContextWindow > 0 {
+			b.Key("context_length").Int(model.ContextWindow)
+		}
+		if model.MaxOutput > 0 {
+			b.Key("max_completion_tokens").Int(model.MaxOutput)
+		}
+		b.Close('}')
+	}
+	return b.Close(']').Close('}').Buf
+}
