@@ -24,6 +24,8 @@ const (
 	// A silent HTTP/2 connection is pinged after pingAfter, and given up pingTimeout later.
 	pingAfter   = 5 * time.Second
 	pingTimeout = 5 * time.Second
+	// readBuffer lets a burst of events be read, and so be passed on, in one piece.
+	readBuffer = 16 << 10
 	// streamWindow bounds what HTTP/2 buffers for a stream whose reader is slow.
 	streamWindow = 256 << 10
 )
@@ -117,6 +119,7 @@ func (l *Line) newTransport() *http.Transport {
 		DialTLSContext:         l.dial,
 		ForceAttemptHTTP2:      true,
 		DisableCompression:     true,
+		ReadBufferSize:         readBuffer,
 		MaxIdleConnsPerHost:    maxIdle,
 		IdleConnTimeout:        idleTimeout,
 		MaxResponseHeaderBytes: maxHeaderBytes,
