@@ -56,11 +56,12 @@ func (s *Stream) ReadObject(message any) error {
 		if err != nil {
 			return err
 		}
-		if !json.Valid(body) {
+		switch {
+		case !json.Valid(body):
 			err = s.complain(jsonrpc2.CodeParseError, "The message is not JSON.")
-		} else if decode(body, message) != nil {
+		case decode(body, message) != nil:
 			err = s.complain(jsonrpc2.CodeInvalidRequest, "The message is not one JSON-RPC request, with a method and an id that is a string or a whole number.")
-		} else {
+		default:
 			return nil
 		}
 		if err != nil {
