@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-llm/belay/policy/wording"
+	"github.com/belay-llm/belay/policy/internal/wording"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 

@@ -1,7 +1,7 @@
 package classify
 
 import (
-	"github.com/belay-llm/belay/policy/wording"
+	"github.com/belay-llm/belay/policy/internal/wording"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/policy/wording"
+	"github.com/belay-llm/belay/policy/internal/wording"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -194,16 +194,23 @@ func TestEveryRuleDecidesSomeExample(t *testing.T) {
 // A phrase with a capital, a hyphen or a stray space in it could never match.
 func TestPhrasesAreWrittenAsTextsAre(t *testing.T) {
 	operators := strings.NewReplacer(" ~ ", "|", " & ", "|", "$", "")
-	for _, stage := range stages {
-		for _, r := range stage {
-			for _, pattern := range append(r.says[:len(r.says):len(r.says)], r.unless...) {
-				for phrase := range strings.SplitSeq(operators.Replace(pattern), "|") {
-					if phrase == "" || string(wording.Of(phrase)) != phrase {
-						t.Errorf("%q in the rule %q", phrase, r.reason)
-					}
+	check := func(reason string, patterns []string) {
+		for _, pattern := range patterns {
+			for phrase := range strings.SplitSeq(operators.Replace(pattern), "|") {
+				if phrase == "" || string(wording.Of(phrase)) != phrase {
+					t.Errorf("%q in the rule %q", phrase, reason)
 				}
 			}
 		}
+	}
+	for _, stage := range stages {
+		for _, r := range stage {
+			check(r.reason, r.says)
+			check(r.reason, r.unless)
+		}
+	}
+	for _, r := range transportRules {
+		check(r.reason, r.says)
 	}
 }
 

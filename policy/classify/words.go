@@ -3,7 +3,7 @@ package classify
 import (
 	"strings"
 
-	"github.com/belay-llm/belay/policy/wording"
+	"github.com/belay-llm/belay/policy/internal/wording"
 )
 
 // mostFields bounds the texts of one error that are read.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/daemon/internal/display"
-	"github.com/belay-llm/belay/daemon/internal/history"
 	"github.com/belay-llm/belay/daemon/internal/probe"
 	"github.com/belay-llm/belay/policy/classify"
+	"github.com/belay-llm/belay/policy/repair"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -51,9 +51,9 @@ func (e *exam) tools() verdict {
 // refused judges a call that failed.
 func (e *exam) refused(answer probe.Answer) verdict {
 	x, failure := answer.Exchange, answer.Failure
-	if repair, _, known := history.Repair(failure); known {
+	if fix, _, known := repair.For(failure); known {
 		// The later checks go on as the engine would, without repeating this one.
-		e.model.Rules = e.model.Rules.With(repair)
+		e.model.Rules = e.model.Rules.With(fix)
 		return warned("the provider refused a parameter: %s", describe(x)).
 			withFix("Nothing to do: Belay repairs such a request and remembers it, at the cost of one refused call.")
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/belay-llm/belay/daemon/internal/history"
+	"github.com/belay-llm/belay/policy/repair"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -27,7 +27,7 @@ func (t *turn) repair(target *target, failure *llm.Failure, sent []byte) bool {
 	if !mendable || sent == nil || target.repairs == mostRepairs {
 		return false
 	}
-	fix, remember, known := history.Repair(failure)
+	fix, remember, known := repair.For(failure)
 	if !known {
 		return false
 	}

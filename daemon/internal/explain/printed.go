@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/belay-llm/belay/policy/classify"
-	"github.com/belay-llm/belay/policy/wording"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -52,11 +51,8 @@ func readPrinted(text string, now time.Time) Explanation {
 	}
 	// An agent may wrap the provider's words in its own, as in "stream disconnected: rate limit reached".
 	vague := explanation.Class == llm.ClassServer || explanation.Class == llm.ClassUnknown || explanation.Class == llm.ClassInvalidRequest
-	words := wording.Of(text)
-	for _, rule := range transportRules {
-		if (vague || rule.class == llm.ClassTLS) && words.Says(rule.says...) {
-			return fault(rule.class, rule.reason, explanation.Message)
-		}
+	if class, reason := classify.Printed(text); class == llm.ClassTLS || (vague && class != "") {
+		return fault(class, reason, explanation.Message)
 	}
 	return explanation
 }

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/history"
 	"github.com/belay-llm/belay/daemon/internal/safe"
 	"github.com/belay-llm/belay/policy/classify"
+	"github.com/belay-llm/belay/policy/repair"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -50,7 +50,7 @@ func (e Explanation) Text() string {
 }
 
 func (e Explanation) handling() string {
-	if _, _, known := history.Repair(e.Failure); known {
+	if _, _, known := repair.For(e.Failure); known {
 		return "The request is mended and sent again; failing that, it goes to the next target."
 	}
 	switch e.Class {

@@ -1,5 +1,5 @@
-// Package history lets a conversation move between vendors: Carry mends what is
-// known to be refused before a call, and Repair reads the rest from a 400.
+// Package history lets a conversation move between vendors, by mending before a
+// call what is known to be refused. Package repair reads the rest from a 400.
 package history
 
 import (

@@ -49,7 +49,7 @@ func (p Prober) Call(ctx context.Context, settings *config.Snapshot, target *con
 	}
 	endpoint.Protocol = target.Protocol(llm.Chat)
 	answer := endpoint.Ask(ctx, target.Model, Minimal)
-	result := Result{Status: answer.Status, RequestID: requestID(answer.Header), Duration: answer.Duration, Header: answer.Header}
+	result := Result{Status: answer.Status, RequestID: classify.RequestID(answer.Header), Duration: answer.Duration, Header: answer.Header}
 	if failure := answer.Failure; failure != nil {
 		result.Class, result.Message = failure.Class, failure.Message
 		if failure.RequestID != "" {
@@ -57,15 +57,6 @@ func (p Prober) Call(ctx context.Context, settings *config.Snapshot, target *con
 		}
 	}
 	return result
-}
-
-func requestID(header http.Header) string {
-	for _, name := range []string{"X-Request-Id", "Request-Id", "X-Amzn-Requestid", "Apim-Request-Id"} {
-		if id := header.Get(name); id != "" {
-			return safe.Line(id)
-		}
-	}
-	return ""
 }
 
 // Endpoint is a provider with its key. Change a copy to try another URL or protocol.

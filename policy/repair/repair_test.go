@@ -1,4 +1,4 @@
-package history
+package repair
 
 import (
 	"encoding/json"
@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/belay-llm/belay/policy/classify"
-	"github.com/belay-llm/belay/policy/wording"
+	"github.com/belay-llm/belay/policy/internal/wording"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -20,7 +20,7 @@ func rejected(message string) *llm.Failure {
 func checkRepair(t *testing.T, message string, want llm.Rules, wantRemembered bool) {
 	t.Helper()
 	failure := rejected(message)
-	fix, remember, known := Repair(failure)
+	fix, remember, known := For(failure)
 	if !known || !reflect.DeepEqual(fix, want) || remember != wantRemembered {
 		t.Errorf("%s\n\t%s (history %v): got %+v, remember %v, known %v; want %+v", message, failure.Class, failure.History, fix, remember, known, want)
 	}
@@ -143,7 +143,7 @@ func TestWhatMattersIsNeverRepairedAway(t *testing.T) {
 		"max_tokens must be at most 5",
 		"max_tokens is too large: the context length is at most 8192 and your request has 8000 input tokens; reduce it.",
 	} {
-		if fix, _, known := Repair(rejected(message)); known {
+		if fix, _, known := For(rejected(message)); known {
 			t.Errorf("%s: got %+v", message, fix)
 		}
 	}
@@ -151,7 +151,7 @@ func TestWhatMattersIsNeverRepairedAway(t *testing.T) {
 
 func TestPhrasesAreWrittenAsTextsAre(t *testing.T) {
 	operators := strings.NewReplacer(" ~ ", "|", " & ", "|", "$", "")
-	for _, r := range repairs {
+	for _, r := range remedies {
 		for phrase := range strings.SplitSeq(operators.Replace(strings.Join(append(r.says[:len(r.says):len(r.says)], r.unless...), "|")), "|") {
 			if phrase == "" || string(wording.Of(phrase)) != phrase {
 				t.Errorf("%q could never match", phrase)

@@ -1,9 +1,24 @@
-package explain
+package classify
 
-import "github.com/belay-llm/belay/protocol/llm"
+import (
+	"github.com/belay-llm/belay/policy/internal/wording"
+	"github.com/belay-llm/belay/protocol/llm"
+)
 
-// transportRules know the faults that never got a status, in the words of Node,
-// Python, Go, Rust, curl and browsers. The first that matches decides.
+// Printed classifies a program's own words for a fault that never got a status.
+// The class is "" if they tell of none.
+func Printed(text string) (class llm.Class, reason string) {
+	words := wording.Of(text)
+	for _, rule := range transportRules {
+		if words.Says(rule.says...) {
+			return rule.class, rule.reason
+		}
+	}
+	return "", ""
+}
+
+// transportRules are in the words of Node, Python, Go, Rust, curl and browsers.
+// The first that matches decides.
 var transportRules = []struct {
 	class  llm.Class
 	reason string

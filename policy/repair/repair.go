@@ -1,18 +1,19 @@
-package history
+// Package repair reads from a provider's refusal how the request can be mended.
+package repair
 
 import (
-	"github.com/belay-llm/belay/policy/wording"
+	"github.com/belay-llm/belay/policy/internal/wording"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-// Repair finds the rules that mend a rejected request. remember is true if they
+// For finds the rules that mend a rejected request. remember is true if they
 // describe the target, and false if the fault lay in this one conversation.
-func Repair(failure *llm.Failure) (fix llm.Rules, remember, known bool) {
+func For(failure *llm.Failure) (fix llm.Rules, remember, known bool) {
 	if failure.Class != llm.ClassUnsupported && !failure.History {
 		return llm.Rules{}, false, false
 	}
 	said := rejection{failure, wording.Of(failure.Param, failure.Code, failure.Message)}
-	for _, r := range repairs {
+	for _, r := range remedies {
 		if !said.words.Says(r.says...) || said.words.Says(r.unless...) {
 			continue
 		}
@@ -35,8 +36,8 @@ type rejection struct {
 	words wording.Text
 }
 
-// repair mends the rejections that match one pattern of says and none of unless.
-type repair struct {
+// remedy mends the rejections that match one pattern of says and none of unless.
+type remedy struct {
 	says, unless []string
 	// The fix is quirks, or else what read finds in the message.
 	quirks llm.Quirk
@@ -54,8 +55,8 @@ const (
 	sampler = "temperature|top p$|top k$"
 )
 
-// repairs run in order, and the first that applies decides.
-var repairs = []repair{
+// remedies run in order, and the first that applies decides.
+var remedies = []remedy{
 	// Reasoning in the history.
 	{
 		says:   anyOf("reasoning content|reasoning details|extra content & "+refused, "messages ~ reasoning$ & "+refused, "remove the reasoning content"),
