@@ -28,7 +28,7 @@ type reader struct {
 	open          map[int]*block
 	last          *block
 	blocks, calls int
-	kept          int
+	kept          wire.Size
 	// bare is a call that closed without arguments. What follows tells whether it was cut off.
 	bare *llm.ToolCall
 	cut  bool
@@ -63,8 +63,8 @@ func (r *reader) Read(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
 	default:
 		r.passAsItIs()
 	}
-	if err == nil && r.kept > wire.MaxKept {
-		err = wire.ErrEndless
+	if err == nil {
+		err = r.kept.Check()
 	}
 	return r.result(dst, err)
 }

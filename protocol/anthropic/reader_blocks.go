@@ -70,7 +70,7 @@ func (r *reader) begin(given int, start rawjson.Value, edit *rawjson.Editor) (*b
 	}
 	r.releaseBare()
 	r.open[given], r.last, r.blocks = b, b, r.blocks+1
-	r.kept += blockOverhead + len(start.Raw())
+	r.kept.Rest += blockOverhead + len(start.Raw())
 
 	supplied := edit == nil
 	if supplied {
@@ -153,14 +153,14 @@ func (r *reader) delta() error {
 		if part.Kind() != rawjson.String {
 			return nil
 		}
-		r.kept += len(part.Raw())
+		r.kept.Arguments += len(part.Raw())
 		b.input.WriteString(part.Str())
 	case b == nil || kind == "":
 		return nil
 	case kind == "signature_delta":
 		b.signature = llm.SignatureFrom(llm.Anthropic, delta.Get("signature").Str())
 	case !b.live():
-		r.kept += blockOverhead + len(delta.Raw())
+		r.kept.Rest += blockOverhead + len(delta.Raw())
 		b.extend(delta)
 	}
 	r.passAt(b)

@@ -75,15 +75,18 @@ func (r *reader) follow(edit *rawjson.Editor, c *choice, entry rawjson.Value) er
 	if r.relays {
 		c.mendRole(edit, delta)
 	} else if items := delta.Get("reasoning_details"); items.Exists() {
-		r.kept += len(items.Raw())
+		r.kept.Rest += len(items.Raw())
 		c.details.add(items)
 	}
 	r.followWords(c, readSaid(delta))
 	if err := r.followCalls(edit, c, delta); err != nil {
 		return err
 	}
-	if r.kept > maxKept || len(c.calls.list) > maxCalls {
-		return fmt.Errorf("%w: its tool calls are over 64 MiB, or too many", llm.ErrGarbled)
+	if len(c.calls.list) > maxCalls {
+		return fmt.Errorf("%w: it has too many tool calls", llm.ErrGarbled)
+	}
+	if err := r.kept.Check(); err != nil {
+		return err
 	}
 	if reason := readFinish(entry); reason != "" {
 		return r.finish(edit, c, entry, reason)
@@ -146,7 +149,7 @@ func (r *reader) followCalls(edit *rawjson.Editor, c *choice, delta rawjson.Valu
 }
 
 func (r *reader) followCall(edit *rawjson.Editor, c *choice, entry rawjson.Value) error {
-	r.kept += keptBytes(entry)
+	r.weigh(entry)
 	began, err := c.calls.add(edit, entry)
 	if began {
 		c.hasOutput, c.finished = true, false
@@ -157,12 +160,15 @@ func (r *reader) followCall(edit *rawjson.Editor, c *choice, entry rawjson.Value
 	return err
 }
 
-// keptBytes leaves out the envelope of a piece that only continues its arguments.
-func keptBytes(entry rawjson.Value) int {
-	if body, input, _ := callBody(entry); !filled(body.Get("name")) && !filled(entry.Get("id")) {
-		return len(input.Raw()) + len(entry.Get("extra_content").Raw())
+// weigh leaves out the envelope of a piece that only continues its arguments.
+func (r *reader) weigh(entry rawjson.Value) {
+	body, input, _ := callBody(entry)
+	r.kept.Arguments += len(input.Raw())
+	if filled(body.Get("name")) || filled(entry.Get("id")) {
+		r.kept.Rest += len(entry.Raw()) - len(input.Raw())
+	} else {
+		r.kept.Rest += len(entry.Get("extra_content").Raw())
 	}
-	return len(entry.Raw())
 }
 
 func (r *reader) finish(edit *rawjson.Editor, c *choice, entry rawjson.Value, reason string) error {

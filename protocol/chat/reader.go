@@ -7,13 +7,13 @@ import (
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/sse"
 )
 
 // Limits on what one answer makes a reader keep.
 const (
-	maxKept    = 64 << 20
 	maxCalls   = 4096
 	maxName    = 1024
 	maxChoices = 128
@@ -37,7 +37,7 @@ type reader struct {
 
 	usage                        *llm.Usage
 	usageRelayed, closing, ended bool
-	kept                         int
+	kept                         wire.Size
 }
 
 // NewReader implements llm.Outbound.

@@ -244,14 +244,13 @@ func TestFailuresInsideAnAnswerAreReportedWithoutOutput(t *testing.T) {
 }
 
 func TestEndlessArgumentsAreGarbled(t *testing.T) {
-	// It starts near the limit, since 64 MiB takes half a minute under the race detector.
-	reader, megabyte := &reader{kept: 62 << 20}, args(strings.Repeat("x", 1<<20))
+	reader, megabyte := &reader{}, args(strings.Repeat("x", 1<<20))
 	_, err := reader.Read(nil, sse.Event{Data: tool(openCall)})
-	sent := 62
-	for ; err == nil && sent < 70; sent++ {
+	sent := 0
+	for ; err == nil && sent < 20; sent++ {
 		_, err = reader.Read(nil, sse.Event{Data: megabyte})
 	}
-	if !errors.Is(err, llm.ErrGarbled) || sent != 64 {
+	if !errors.Is(err, llm.ErrGarbled) || sent != 16 {
 		t.Errorf("after %d MiB: %v", sent, err)
 	}
 }

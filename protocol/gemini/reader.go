@@ -8,15 +8,13 @@ import (
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/sse"
 )
 
-// Limits on the tool calls of one answer.
-const (
-	maxCallBytes = 64 << 20
-	maxCalls     = 4096
-)
+// maxCalls limits the tool calls of one answer.
+const maxCalls = 4096
 
 // reader finishes only when the stream ends: there is no sentinel, and relays
 // send usage, or even more output, after the finish reason.
@@ -27,10 +25,10 @@ type reader struct {
 
 	started, thinking, closing, finished, ended bool
 
-	stop      llm.Stop
-	usage     *llm.Usage
-	callIDs   map[string]bool
-	callBytes int
+	stop    llm.Stop
+	usage   *llm.Usage
+	callIDs map[string]bool
+	kept    wire.Size
 }
 
 // NewReader implements llm.Outbound. It never emits frames.
@@ -166,12 +164,15 @@ func (r *reader) call(function, part rawjson.Value) error {
 	if args.Present() {
 		call.Arguments = args.Raw()
 	}
-	r.callBytes += len(part.Raw())
+	r.kept.Arguments += len(part.Raw())
 	switch {
 	case call.Name == "" || args.Present() && args.Kind() != rawjson.Object || function.Get("willContinue").Bool():
 		return fmt.Errorf("%w: a function call lacks its name or its arguments", llm.ErrGarbled)
-	case r.callBytes > maxCallBytes || len(r.callIDs) == maxCalls:
-		return fmt.Errorf("%w: its function calls are over 64 MiB, or too many", llm.ErrGarbled)
+	case len(r.callIDs) == maxCalls:
+		return fmt.Errorf("%w: it has too many function calls", llm.ErrGarbled)
+	}
+	if err := r.kept.Check(); err != nil {
+		return err
 	}
 	// Signatures are recalled by id, so it must be unique, and pass through every client unchanged.
 	if len(call.ID) < 8 || call.ID != toolid.Fit(call.ID, maxCallID) || strings.Contains(call.ID, call.Name) || r.callIDs[call.ID] {

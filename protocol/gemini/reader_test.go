@@ -116,6 +116,13 @@ func TestBreaks(t *testing.T) {
 	}
 }
 
+func TestEndlessArgumentsAreGarbled(t *testing.T) {
+	megabyte := events(response(`{"functionCall":{"name":"f","args":{"a":"`+strings.Repeat("a", 1<<20)+`"}}}`, "", ""))
+	if _, err := read(strings.Repeat(megabyte, 17)); !errors.Is(err, llm.ErrGarbled) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestFailuresAreReportedWithoutOutput(t *testing.T) {
 	for body, want := range map[string]string{
 		"{\n \"error\": {\"code\":503}\n}":                                                     `{"error":{"code":503}}`,

@@ -42,7 +42,7 @@ type reader struct {
 	mended bool
 	calls  int
 	cut    bool
-	kept   int
+	kept   wire.Size
 }
 
 // NewReader starts reading a stream.
@@ -68,8 +68,8 @@ func (r *reader) Read(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
 		return dst, err
 	}
 	r.out, r.frame, r.event, r.edit = dst, sse.Event{Name: name, Data: frame.Data}, event, *rawjson.Edit(event)
-	if err = r.read(name); err == nil && r.kept > wire.MaxKept {
-		err = wire.ErrEndless
+	if err = r.read(name); err == nil {
+		err = r.kept.Check()
 	}
 	if err == nil {
 		dst = r.out
@@ -155,7 +155,7 @@ func (r *reader) readOther(name string) {
 		r.report(llm.Event{Kind: llm.Frame, Name: name, Text: r.frame.Data})
 	case name != keepAlive && len(r.early) < maxEarly:
 		r.early = append(r.early, llm.Event{Kind: llm.Frame, Name: name, Text: r.frame.Data})
-		r.kept += len(r.frame.Data)
+		r.kept.Rest += len(r.frame.Data)
 	}
 }
 

@@ -41,7 +41,7 @@ func (r *reader) adopt(start rawjson.Value, framed bool) *item {
 		}
 	}
 	it.raw = edit.String()
-	r.kept += overhead + len(it.raw)
+	r.kept.Rest += overhead + len(it.raw)
 	return it
 }
 
@@ -95,7 +95,7 @@ func (r *reader) readInput(kind string) error {
 	}
 	field, _ := it.inputNames()
 	if delta := r.event.Get("delta"); delta.Kind() == rawjson.String {
-		r.kept += len(delta.Raw())
+		r.kept.Arguments += len(delta.Raw())
 		it.input.WriteString(delta.Str())
 	} else if strings.HasSuffix(r.frame.Name, ".delta") {
 		return nil
@@ -112,7 +112,7 @@ func (r *reader) readInput(kind string) error {
 // catchUpInput takes final as a call's whole input, unless it is empty, and streams what is new in it.
 func (r *reader) catchUpInput(it *item, final string) {
 	rest, extends := strings.CutPrefix(final, it.input.String())
-	switch r.kept += len(rest); {
+	switch r.kept.Arguments += len(rest); {
 	case rest == "":
 	case extends:
 		r.extendInput(it, rest)
@@ -166,7 +166,7 @@ func (r *reader) absorb(it *item, final rawjson.Value) {
 	}
 	r.mended = r.mended || edit.Changed()
 	it.raw, it.done, it.content, it.summary = edit.String(), true, nil, nil
-	r.kept += max(0, len(it.raw)-it.input.Len())
+	r.kept.Rest += max(0, len(it.raw)-it.input.Len())
 }
 
 func (r *reader) absorbCall(it *item, final rawjson.Value, edit *rawjson.Editor) {

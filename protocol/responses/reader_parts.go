@@ -63,7 +63,7 @@ func (r *reader) readPart(kind *partKind, stage stage) {
 	case done:
 		if part := r.event.Get("part"); r.catchUp(it, p, part, &r.edit) && typeOf(part) == kind.name {
 			p.closed = wire.OneLine(part.Raw())
-			r.kept += max(0, len(p.closed)-p.text.Len())
+			r.kept.Rest += max(0, len(p.closed)-p.text.Len())
 		}
 		r.passPart(it, p, stage)
 	}
@@ -78,7 +78,7 @@ func (r *reader) passPart(it *item, p *part, stage stage) {
 // readAddedPart turns any text that a part began with into a delta, since agents show only those.
 func (r *reader) readAddedPart(it *item, kind *partKind) {
 	p, start := it.addPart(kind), r.event.Get("part")
-	p.given, r.kept = r.event.Get(kind.indexKey).Int(), r.kept+overhead
+	p.given, r.kept.Rest = r.event.Get(kind.indexKey).Int(), r.kept.Rest+overhead
 	if typeOf(start) != kind.name || start.Get(kind.field).Raw() != `""` {
 		var empty rawjson.Builder
 		p.write(&empty)
@@ -101,7 +101,7 @@ func (r *reader) partOf(it *item, kind *partKind, stage stage) *part {
 		}
 	}
 	p := r.openPart(it, kind)
-	p.given, r.kept = index.Int(), r.kept+overhead
+	p.given, r.kept.Rest = index.Int(), r.kept.Rest+overhead
 	return p
 }
 
@@ -110,7 +110,7 @@ func (r *reader) reportText(p *part, text string) {
 	if text == "" {
 		return
 	}
-	if r.kept += len(text); p.kind.event == llm.Thinking && p.index > 0 && p.text.Len() == 0 {
+	if r.kept.Rest += len(text); p.kind.event == llm.Thinking && p.index > 0 && p.text.Len() == 0 {
 		text = paragraph + text
 	}
 	r.report(llm.Event{Kind: p.kind.event, Text: text})

@@ -185,7 +185,7 @@ func TestReportedErrors(t *testing.T) {
 
 func TestEndlessArgumentsAreGarbled(t *testing.T) {
 	more := wiretest.Frames(input(strings.Repeat("a", 1<<20)))
-	frames := slices.Concat(wiretest.Frames(opened+added(2, callStart)), slices.Repeat(more, 65))
+	frames := slices.Concat(wiretest.Frames(opened+added(2, callStart)), slices.Repeat(more, 17))
 	if _, err := wiretest.Read(format.NewReader(nil), frames); !errors.Is(err, llm.ErrGarbled) {
 		t.Errorf("got %v", err)
 	}

@@ -22,7 +22,7 @@ func TestAProviderThatNeverStopsIsCutOff(t *testing.T) {
 		"endless-body": longBody, "gzip-bomb-body": longBody,
 		"endless-error": "500 Internal Server Error", "gzip-bomb-error": "500 Internal Server Error",
 		"endless-text": longAnswer, "endless-thinking": longAnswer,
-		"endless-arguments": "its tool calls are over 64 MiB",
+		"endless-arguments": "its tool calls are over 16 MiB",
 	}
 	for _, provider := range runaway.Providers() {
 		t.Run(provider.Name, func(t *testing.T) {

@@ -10,11 +10,26 @@ import (
 	"github.com/belay-llm/belay/protocol/sse"
 )
 
-// MaxKept bounds what a reader keeps of one answer, against a provider that never stops.
-const MaxKept = 64 << 20
+// These bound what a reader keeps of one answer, against a provider that never stops.
+const (
+	maxKept = 64 << 20
+	// Tool calls are kept twice, as held frames too. Four million tokens are beyond every output limit.
+	maxArguments = 16 << 20
+)
 
-// ErrEndless is an answer that outgrew MaxKept.
-var ErrEndless = Garbled("it is larger than 64 MiB")
+// Size counts the bytes that a reader keeps: tool calls, and the rest.
+type Size struct{ Arguments, Rest int }
+
+// Check fails once an answer has outgrown any model's.
+func (s Size) Check() error {
+	switch {
+	case s.Arguments > maxArguments:
+		return Garbled("its tool calls are over 16 MiB")
+	case s.Arguments+s.Rest > maxKept:
+		return Garbled("it is larger than 64 MiB")
+	}
+	return nil
+}
 
 // Garbled is an answer that breaks its protocol.
 func Garbled(why string) error { return fmt.Errorf("%w: %s", llm.ErrGarbled, why) }
