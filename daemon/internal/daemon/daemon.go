@@ -19,6 +19,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/paths"
 	"github.com/belay-llm/belay/daemon/internal/rpcserver"
 	"github.com/belay-llm/belay/daemon/internal/socket"
+	"github.com/belay-llm/belay/daemon/internal/statefile"
 	"github.com/belay-llm/belay/daemon/internal/team"
 	"github.com/belay-llm/belay/daemon/internal/upstream"
 	"github.com/belay-llm/belay/daemon/internal/usage"
@@ -100,6 +101,7 @@ func Start(options Options) (*Daemon, error) {
 		d.idle.start(func() { d.Stop(rpc.StopParams{}) })
 	}
 	go d.accept()
+	go statefile.Sweep(options.Paths.State)
 	return d, nil
 }
 

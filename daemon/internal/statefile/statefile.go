@@ -9,8 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"time"
 )
+
+const draftSuffix = ".tmp"
 
 type envelope struct {
 	Version int             `json:"version"`
@@ -38,7 +41,7 @@ func replace(path string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*.tmp")
+	file, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*"+draftSuffix)
 	if err != nil {
 		return err
 	}
@@ -50,6 +53,20 @@ func replace(path string, data []byte) error {
 		_ = os.Remove(file.Name())
 	}
 	return err
+}
+
+// Sweep removes the drafts that a killed process left under a folder.
+// It spares recent ones, which a daemon that is being replaced may be writing.
+func Sweep(folder string) {
+	const abandonedAfter = time.Hour
+	_ = filepath.WalkDir(folder, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && strings.HasPrefix(entry.Name(), ".") && strings.HasSuffix(entry.Name(), draftSuffix) {
+			if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+				_ = os.Remove(path) // one that stays does no harm
+			}
+		}
+		return nil
+	})
 }
 
 // Load reads the file into the pointer v. A missing file leaves v as it was.

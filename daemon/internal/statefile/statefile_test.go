@@ -1,11 +1,13 @@
 package statefile
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 )
 
 type state struct {
@@ -32,6 +34,32 @@ func TestSaveAndLoad(t *testing.T) {
 	}
 	if info, _ := os.Stat(path); runtime.GOOS != "windows" && info.Mode().Perm() != 0o600 {
 		t.Errorf("the mode is %v", info.Mode())
+	}
+}
+
+func TestSweepRemovesOnlyAbandonedDrafts(t *testing.T) {
+	folder := t.TempDir()
+	files := []struct {
+		name string
+		age  time.Duration
+		kept bool
+	}{
+		{".health.json.1.tmp", 2 * time.Hour, false},
+		{"usage/.day.json.2.tmp", 2 * time.Hour, false},
+		{".health.json.3.tmp", time.Second, true},
+		{"health.json", 2 * time.Hour, true},
+	}
+	for _, file := range files {
+		path, written := filepath.Join(folder, file.name), time.Now().Add(-file.age)
+		if err := errors.Join(Write(path, nil), os.Chtimes(path, written, written)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	Sweep(folder)
+	for _, file := range files {
+		if _, err := os.Stat(filepath.Join(folder, file.name)); (err == nil) != file.kept {
+			t.Errorf("%s: kept is %v", file.name, err == nil)
+		}
 	}
 }
 
