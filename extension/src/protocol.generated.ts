@@ -190,6 +190,8 @@ export interface Event {
   protocol?: string;
   /** Fallback marks a target that is not the route's first, on calling and done. */
   fallback?: boolean;
+  /** Stopped marks an attempt that was cut short on purpose, and so neither answered nor failed. */
+  stopped?: boolean;
   /** Rescued marks a done that came after a failure, or from a fallback. */
   rescued?: boolean;
   /** DurationMs is the length of the attempt, or of the request at its end. */

@@ -73,6 +73,8 @@ type Event struct {
 	Protocol string `json:"protocol,omitempty"`
 	// Fallback marks a target that is not the route's first, on calling and done.
 	Fallback bool `json:"fallback,omitempty"`
+	// Stopped marks an attempt that was cut short on purpose, and so neither answered nor failed.
+	Stopped bool `json:"stopped,omitempty"`
 	// Rescued marks a done that came after a failure, or from a fallback.
 	Rescued bool `json:"rescued,omitempty"`
 	// DurationMs is the length of the attempt, or of the request at its end.

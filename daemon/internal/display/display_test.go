@@ -12,14 +12,15 @@ import (
 
 func TestEventLine(t *testing.T) {
 	for want, event := range map[string]rpc.Event{
-		"a/m is rate limited (429); retrying in 1.5 s: Slow down.": {Type: rpc.EventRetrying, Target: "a/m", Class: "rate_limit", Status: 429, WaitMs: 1500, Message: "Slow\ndown."},
-		"a/m broke off its answer; switching to b/m":               {Type: rpc.EventFailover, Target: "a/m", Class: "stream_cut", Status: 502, Next: "b/m"},
-		"a/m was passed over; switching to b/m in 2 s":             {Type: rpc.EventFailover, Target: "a/m", Next: "b/m", WaitMs: 2000},
-		"Waiting 60 s for a/m, which is overloaded":                {Type: rpc.EventWaiting, Target: "a/m", Class: "overloaded", WaitMs: 60_000},
-		"Rescued: b/m answered in 12 s after 3 attempts":           {Type: rpc.EventDone, Target: "b/m", Rescued: true, Attempt: 3, DurationMs: 12_400},
-		"Failed: a/m rejected the key (401): No.":                  {Type: rpc.EventFailed, Target: "a/m", Class: "auth", Status: 401, Attempt: 1, Message: "No."},
-		"The key is gone. Set it.":                                 {Type: rpc.EventNotice, Message: "The key is gone", Advice: "Set it."},
-		"a/m read 1,010 tokens and wrote 2 (price unknown)":        {Type: rpc.EventAttempt, Target: "a/m", Attempt: 1, DurationMs: 5, Usage: &rpc.Usage{Input: 10, CacheRead: 1000, Output: 2}},
+		"a/m is rate limited (429); retrying in 1.5 s: Slow down.":      {Type: rpc.EventRetrying, Target: "a/m", Class: "rate_limit", Status: 429, WaitMs: 1500, Message: "Slow\ndown."},
+		"a/m broke off its answer; switching to b/m":                    {Type: rpc.EventFailover, Target: "a/m", Class: "stream_cut", Status: 502, Next: "b/m"},
+		"a/m was passed over; switching to b/m in 2 s":                  {Type: rpc.EventFailover, Target: "a/m", Next: "b/m", WaitMs: 2000},
+		"Waiting 60 s for a/m, which is overloaded":                     {Type: rpc.EventWaiting, Target: "a/m", Class: "overloaded", WaitMs: 60_000},
+		"Rescued: b/m answered in 12 s after 3 attempts":                {Type: rpc.EventDone, Target: "b/m", Rescued: true, Attempt: 3, DurationMs: 12_400},
+		"Failed: a/m rejected the key (401): No.":                       {Type: rpc.EventFailed, Target: "a/m", Class: "auth", Status: 401, Attempt: 1, Message: "No."},
+		"The key is gone. Set it.":                                      {Type: rpc.EventNotice, Message: "The key is gone", Advice: "Set it."},
+		"a/m was stopped; it read 9 tokens and wrote 2 (price unknown)": {Type: rpc.EventAttempt, Target: "a/m", Stopped: true, Usage: &rpc.Usage{Input: 9, Output: 2}},
+		"a/m read 1,010 tokens and wrote 2 (price unknown)":             {Type: rpc.EventAttempt, Target: "a/m", Attempt: 1, DurationMs: 5, Usage: &rpc.Usage{Input: 10, CacheRead: 1000, Output: 2}},
 	} {
 		if got := EventLine(event); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)

@@ -99,7 +99,7 @@ func attemptLine(e *rpc.Event) string {
 		if usage.Cost != nil {
 			price = Dollars(*usage.Cost)
 		}
-		return fmt.Sprintf("%s read %s tokens and wrote %s", e.Target, Count(usage.Input+usage.CacheRead+usage.CacheWrite), Count(usage.Output)) +
+		return e.Target + when(e.Stopped, " was stopped; it") + fmt.Sprintf(" read %s tokens and wrote %s", Count(usage.Input+usage.CacheRead+usage.CacheWrite), Count(usage.Output)) +
 			aside(price, when(usage.Estimated, "estimated")) + notes
 	}
 }

@@ -107,6 +107,7 @@ func (t *turn) announceAttempt(a *attempt, notes []string, outcome *health.Outco
 	event := t.event(rpc.EventAttempt, a.target.Name, a.failure)
 	event.Protocol, event.Usage, event.Notes, event.Evidence = string(a.target.protocol), a.usage, notes, proof
 	event.DurationMs, event.Delivered = milliseconds(time.Since(a.began)), t.out.delivered()
+	event.Stopped = !a.answered && a.failure == nil
 	if a.output {
 		event.FirstOutputMs = max(1, milliseconds(a.firstOutput))
 	}

@@ -180,5 +180,8 @@ func TestUseFallbackInMidStreamLosesNothing(t *testing.T) {
 			t.Errorf("the answer began on %s", got.Header.Get("X-Belay-Target"))
 		}
 		r.expectCalls("a@0s b@7.5s")
+		if attempts := r.all(rpc.EventAttempt); !attempts[0].Stopped || attempts[0].Class != "" || attempts[1].Stopped {
+			t.Errorf("only the first attempt was stopped, and none failed: %+v", attempts)
+		}
 	})
 }

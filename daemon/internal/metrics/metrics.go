@@ -35,7 +35,7 @@ func New(targets func() []rpc.TargetStatus) *Metrics {
 	m := &Metrics{registry: prometheus.NewRegistry()}
 	m.requests = m.counter("requests_total", "Requests that ended, as done, failed or cancelled.", "route", "outcome")
 	m.rescued = m.counter("rescued_requests_total", "Requests answered after a failure, or by a fallback.", "route")
-	m.attempts = m.counter("attempts_total", "Calls to providers, by their class of failure, or ok.", "target", "class")
+	m.attempts = m.counter("attempts_total", "Calls to providers, by their class of failure, or ok or stopped.", "target", "class")
 	m.retries = m.counter("retries_total", "Calls repeated on the target that had just failed.", "target", "class")
 	m.failovers = m.counter("failovers_total", "Moves away from a target that failed or was passed over.", "target", "class")
 	m.recoveries = m.counter("recoveries_total", "Broken streams that were carried on.", "target")
@@ -102,18 +102,19 @@ func (m *Metrics) wait(target, cause string, ms int64) {
 
 func (m *Metrics) attempt(event *rpc.Event) {
 	target := m.targets.label(event.Target)
-	m.attempts.WithLabelValues(target, cmp.Or(event.Class, "ok")).Inc()
-	if event.FirstOutputMs > 0 {
-		m.firstOutput.WithLabelValues(target).Observe(float64(event.FirstOutputMs) / 1000)
-	}
-	if event.Usage == nil {
-		return
-	}
 	outcome := "ok"
 	if event.Class != "" {
 		outcome = "failed"
+	} else if event.Stopped {
+		outcome = "stopped"
 	}
-	m.consumed(target, outcome, event.Usage)
+	m.attempts.WithLabelValues(target, cmp.Or(event.Class, outcome)).Inc()
+	if event.FirstOutputMs > 0 {
+		m.firstOutput.WithLabelValues(target).Observe(float64(event.FirstOutputMs) / 1000)
+	}
+	if event.Usage != nil {
+		m.consumed(target, outcome, event.Usage)
+	}
 }
 
 // consumed passes over a provider's negative figures, at which a counter would panic.
