@@ -156,8 +156,8 @@ func (d *Daemon) URL() string { return d.door.state().URL }
 // Done is closed when the daemon has stopped, and its last request has ended.
 func (d *Daemon) Done() <-chan struct{} { return d.done }
 
-// Stop takes no more requests, and returns once another daemon may start, with
-// the number that are left to finish.
+// Stop takes no more requests. It returns once another daemon may start and all
+// that has happened is on disk, with the number of requests that are left to finish.
 func (d *Daemon) Stop(params rpc.StopParams) (running int) {
 	d.stopping.Do(func() {
 		d.idle.stop()
@@ -168,11 +168,22 @@ func (d *Daemon) Stop(params rpc.StopParams) (running int) {
 		go d.drain()
 	})
 	if params.Now {
-		d.engine.Abort()
-		d.server.Abort()
-		return 0
+		d.abort()
 	}
-	return len(d.engine.Live())
+	running = len(d.engine.Live())
+	d.journal.Flush()
+	d.usage.Flush()
+	return running
+}
+
+// abort waits for the requests that it ends, but not for long: a client that does not read can hold one up.
+func (d *Daemon) abort() {
+	const patience, interval = 2 * time.Second, 2 * time.Millisecond
+	d.engine.Abort()
+	d.server.Abort()
+	for deadline := time.Now().Add(patience); len(d.engine.Live()) > 0 && time.Now().Before(deadline); {
+		time.Sleep(interval)
+	}
 }
 
 func (d *Daemon) drain() {

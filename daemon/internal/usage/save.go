@@ -13,15 +13,20 @@ import (
 const (
 	shortestRetry = 20 * time.Millisecond
 	longestRetry  = 30 * time.Second
-	closePatience = 2 * time.Second
+	flushPatience = 2 * time.Second
 )
 
-// Close saves what is new, waiting a little for another daemon's turn to end.
+// Close saves what is new, and ends the saving of what comes later.
 func (l *Ledger) Close() {
 	l.mu.Lock()
 	l.closed = true
 	l.mu.Unlock()
-	deadline := time.Now().Add(closePatience)
+	l.Flush()
+}
+
+// Flush saves what is new, waiting a little for another daemon's turn to end.
+func (l *Ledger) Flush() {
+	deadline := time.Now().Add(flushPatience)
 	for errors.Is(l.save(), errBusy) && time.Now().Before(deadline) {
 		time.Sleep(shortestRetry)
 	}

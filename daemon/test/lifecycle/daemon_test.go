@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/belay-llm/belay/daemon/internal/simulate"
 	"github.com/belay-llm/belay/daemon/internal/testbed"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -41,6 +43,27 @@ func TestStopNowEndsRequestsWithAnErrorThatAgentsRetry(t *testing.T) {
 	testbed.Await(t, "the call", func() bool { return provider.Count() == 1 })
 	if result := bed.Run("stop", "--now"); result.Status != 0 || <-status != 503 || daemon.Wait().Status != 0 {
 		t.Fatal(result)
+	}
+}
+
+func TestRecordsAreOnDiskWhenStopReturns(t *testing.T) {
+	for requests, stop := range map[int][]string{1: {"stop"}, 2: {"stop", "--now"}} {
+		provider := simulate.New(simulate.Sequence(simulate.Silence{}, answer))
+		bed := testbed.New(t, settings(t, provider))
+		daemon := bed.Serve()
+		// This request, unless it is ended too, keeps the daemon from saving as it exits.
+		go func() { _, _ = ask(t, daemon.URL) }()
+		testbed.Await(t, "the call", func() bool { return provider.Count() == 1 })
+		if _, err := ask(t, daemon.URL); err != nil {
+			t.Fatal(err)
+		}
+		bed.Run(stop...)
+		daemon.Kill()
+
+		usage, log := bed.Run("usage", "--json"), bed.Run("log", "--json")
+		if gjson.Get(usage.Stdout, "total.requests").Int() != int64(requests) || strings.Count(log.Stdout, `"type":"attempt"`) != requests {
+			t.Errorf("after %v, %d requests should be on record:\n%s\n%s", stop, requests, usage, log)
+		}
 	}
 }
 
