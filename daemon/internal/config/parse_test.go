@@ -202,6 +202,7 @@ func TestWholeFilesThatAreNoSettings(t *testing.T) {
 
 func FuzzSettings(f *testing.F) {
 	f.Add([]byte(sample))
+	f.Add([]byte(`{"providers": {"r": {"baseUrl": "relay.example:1/v1?key=a&user=me@corp.example"}}}`))
 	for _, c := range mistakes {
 		f.Add([]byte("{" + c[0] + "}"))
 	}
@@ -225,6 +226,12 @@ func FuzzSettings(f *testing.F) {
 		}
 		if again.Settings.Retry != s.Settings.Retry || !reflect.DeepEqual(again.Settings.Routes, s.Settings.Routes) {
 			t.Fatalf("%+v was remembered as %+v", s.Settings, again.Settings)
+		}
+		for name := range s.Settings.Providers {
+			before, _ := s.Provider(name)
+			if after, _ := again.Provider(name); before != nil && (after == nil || after.Origin != before.Origin) {
+				t.Fatalf("%+v was remembered as %+v", before, after)
+			}
 		}
 	})
 }

@@ -27,8 +27,8 @@ type Provider struct {
 	// Preset is the one of that name, or else the one that serves Origin. It is zero if there is none.
 	Preset   catalog.Preset
 	Protocol llm.Protocol
-	// BaseURL has its version and no trailing slash, and may carry a query; show
-	// it through MaskURL. It is empty for a preset that needs the user's own.
+	// BaseURL has its version and no trailing slash, and may carry a query that
+	// must not be shown. It is empty for a preset that needs the user's own.
 	BaseURL string
 	Origin  string
 	// KeyHeader carries the key, or is "" for the protocol's own header.

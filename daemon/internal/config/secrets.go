@@ -111,8 +111,16 @@ func replaceQuerySecrets(address string, replace func(value string) string) stri
 }
 
 // MaskURL hides the password and the credential parameters of a URL, for display.
-func MaskURL(address string) string {
-	return replaceQuerySecrets(withoutPassword(address, masked), func(string) string { return masked })
+func MaskURL(address string) string { return maskQuery(withoutPassword(address, masked)) }
+
+func maskQuery(address string) string {
+	return replaceQuerySecrets(address, func(string) string { return masked })
+}
+
+// isBaseURL rules a password out, so that an @ in the path or the query is not taken for the end of one.
+func isBaseURL(text string) bool {
+	_, err := parseAddress(text)
+	return err == nil
 }
 
 // conceal returns the text of the setting at path as it may be shown, or else as it may be stored.
@@ -127,8 +135,14 @@ func conceal(path []string, text string, shown bool) string {
 		return withheld
 	case name != "baseUrl" && name != "proxy" && name != "redisUrl":
 		return text
+	case name == "baseUrl" && isBaseURL(text):
 	case shown:
-		return MaskURL(text)
+		text = withoutPassword(text, masked)
+	default:
+		text = withoutPassword(text, "")
 	}
-	return replaceQuerySecrets(withoutPassword(text, ""), func(string) string { return withheld })
+	if shown {
+		return maskQuery(text)
+	}
+	return replaceQuerySecrets(text, func(string) string { return withheld })
 }

@@ -188,6 +188,21 @@ func TestBrokenFileAtStartIsNamedToRequests(t *testing.T) {
 	}
 }
 
+func TestAnAtSignInABaseURLEndsNoPassword(t *testing.T) {
+	for _, address := range []string{
+		"https://relay.example:8443/v1?user=me@corp.example",
+		"https://relay.example/accounts/0123456789abcdef0123456789abcdef/@cf/v1",
+	} {
+		p := paths.Under(t.TempDir())
+		setEditor(Read(p), `{"providers.r.baseUrl": "`+address+`"}`)
+		restarted := Read(p)
+		wantValues(t, restarted.Report(), map[string]string{"providers.r.baseUrl": `"` + address + `" editor`})
+		if provider, _ := restarted.Current().Provider("r"); provider.BaseURL != address {
+			t.Errorf("%s was remembered as %s", address, provider.BaseURL)
+		}
+	}
+}
+
 func TestEditorsSecretsAreNeitherShownNorWritten(t *testing.T) {
 	p := paths.Under(t.TempDir())
 	store := Read(p)
