@@ -47,6 +47,8 @@ const (
 	shortestEcho = 24
 	gram         = 8
 	omitted      = "[…]"
+	// boundary stands between texts that are searched as one. No echo reaches over it.
+	boundary = "\x00"
 )
 
 // quotedInput matches the value that validation libraries quote back, however short.
@@ -57,7 +59,6 @@ var quotedInput = sync.OnceValue(func() *regexp.Regexp {
 // Scrub removes from each text whatever it quotes of request, in which strings
 // are JSON-escaped. The model's name, though long, is no secret.
 func Scrub(request []byte, model string, texts ...*string) {
-	const boundary = "\x00"
 	var all strings.Builder
 	for _, text := range texts {
 		all.WriteString(strings.ReplaceAll(*text, boundary, ""))
@@ -111,6 +112,8 @@ func findEchoes(text string, request []byte) []bool {
 func alike(text string, request []byte, at, from, step int) (count int) {
 	for i := at; i >= 0 && i < len(text) && from >= 0 && from < len(request); {
 		switch a, b := text[i], request[from]; {
+		case a == boundary[0]:
+			return count
 		case a == b, a == '\n' && b == 'n', a == '\t' && b == 't', a == '\r' && b == 'r':
 			i, from = i+step, from+step
 			count = (i - at) * step
