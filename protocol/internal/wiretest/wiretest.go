@@ -55,7 +55,11 @@ func Parse(t testing.TB, format llm.Inbound, body string) *llm.Call {
 func Frames(lines string) (frames []sse.Event) {
 	for line := range strings.Lines(lines) {
 		if line = strings.TrimSpace(line); line != "" {
-			frames = append(frames, sse.Event{Name: gjson.Get(line, "type").Str, Data: line})
+			name := gjson.Get(line, "type").Str
+			if strings.ContainsAny(name, "\r\n") {
+				name = "" // no event line can hold it
+			}
+			frames = append(frames, sse.Event{Name: name, Data: line})
 		}
 	}
 	return frames
