@@ -35,7 +35,7 @@ func (b *builder) addresses(folder string) {
 
 func validURL(address string, schemes ...string) bool {
 	u, err := url.Parse(address)
-	return err == nil && slices.Contains(schemes, u.Scheme) && validHost(u) && !strings.Contains(u.Path+u.Fragment, "@")
+	return err == nil && slices.Contains(schemes, u.Scheme) && validHost(u) && !strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")
 }
 
 // absolute resolves a path against the settings' folder, since the daemon's own is arbitrary.

@@ -170,6 +170,7 @@ var mistakes = [][2]string{
 	{`"providers": {"openai": {"protocol": "` + dummyKey + `"}}`, `providers.openai.protocol: "***" is not one of`},
 	{`"providers": {"r": {"baseUrl": "https://me:0123456789@x"}}`, `providers.r.baseUrl: must not hold a user or a password`},
 	{`"providers": {"r": {"baseUrl": "https://x/v1?key=` + dummyKey + `"}}`, `providers.r.baseUrl: holds a key`},
+	{`"team": {"redisUrl": "redis://me:12?ab@cache"}`, `team.redisUrl: must be a redis:// or rediss:// URL`},
 	{`"network": {"proxy": "http://me:pass/0123456789@proxy"}`, `network.proxy: must be an http, https or socks5 URL`},
 	{`"` + dummyKey + `": 1`, `***: unknown setting`},
 }
