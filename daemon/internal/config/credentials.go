@@ -223,7 +223,7 @@ func isStandIn(value string) bool {
 func (p *Provider) Describe(ctx context.Context, ring *keystore.Ring, env func(string) string) rpc.Provider {
 	c := Credentials{Source: rpc.KeyMissing}
 	described := rpc.Provider{
-		Name: p.Name, Title: p.Name, Protocol: string(p.Protocol), BaseURL: maskQuery(p.BaseURL), Configured: p.Configured,
+		Name: p.Name, Title: p.Name, Protocol: string(p.Protocol), BaseURL: hideQuery(p.BaseURL, masked), Configured: p.Configured,
 	}
 	if err := p.findKey(ctx, &c, ring, env); err != nil {
 		described.KeyProblem = err.Error()

@@ -111,10 +111,10 @@ func replaceQuerySecrets(address string, replace func(value string) string) stri
 }
 
 // MaskURL hides the password and the credential parameters of a URL, for display.
-func MaskURL(address string) string { return maskQuery(withoutPassword(address, masked)) }
+func MaskURL(address string) string { return hideQuery(withoutPassword(address, masked), masked) }
 
-func maskQuery(address string) string {
-	return replaceQuerySecrets(address, func(string) string { return masked })
+func hideQuery(address, replacement string) string {
+	return replaceQuerySecrets(address, func(string) string { return replacement })
 }
 
 // isBaseURL rules a password out, so that an @ in the path or the query is not taken for the end of one.
@@ -125,24 +125,19 @@ func isBaseURL(text string) bool {
 
 // conceal returns the text of the setting at path as it may be shown, or else as it may be stored.
 func conceal(path []string, text string, shown bool) string {
+	secret, password := withheld, ""
+	if shown {
+		secret, password = masked, masked
+	}
 	switch name := path[len(path)-1]; {
 	case len(path) == 4 && path[2] == "headers":
-		if !literalSecret(name, text) {
-			return text
-		} else if shown {
-			return masked
+		if literalSecret(name, text) {
+			return secret
 		}
-		return withheld
-	case name != "baseUrl" && name != "proxy" && name != "redisUrl":
-		return text
 	case name == "baseUrl" && isBaseURL(text):
-	case shown:
-		text = withoutPassword(text, masked)
-	default:
-		text = withoutPassword(text, "")
+		return hideQuery(text, secret)
+	case name == "baseUrl" || name == "proxy" || name == "redisUrl":
+		return hideQuery(withoutPassword(text, password), secret)
 	}
-	if shown {
-		return maskQuery(text)
-	}
-	return replaceQuerySecrets(text, func(string) string { return withheld })
+	return text
 }
