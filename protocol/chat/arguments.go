@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -47,7 +48,7 @@ func complete(call *llm.ToolCall, stop llm.Stop, last bool) (bool, error) {
 	case cutShort:
 		return false, nil
 	case call.Name == "":
-		return false, fmt.Errorf("%w: a tool call has no name", llm.ErrGarbled)
+		return false, wire.Garbled("a tool call has no name")
 	}
 	return false, fmt.Errorf("%w: a tool call's arguments are not a whole JSON object", llm.ErrUnfinished)
 }

@@ -2,12 +2,12 @@ package chat
 
 import (
 	"cmp"
-	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -108,7 +108,7 @@ func (c *calls) add(edit *rawjson.Editor, entry rawjson.Value) (began bool, err 
 	case call == nil:
 		call, began = c.begin(edit, &p), true
 	case call.position < c.settled && strings.TrimSpace(p.text) != "":
-		return false, fmt.Errorf("%w: a tool call went on after the finish", llm.ErrGarbled)
+		return false, wire.Garbled("a tool call went on after the finish")
 	default:
 		call.extend(edit, p)
 	}

@@ -1,10 +1,10 @@
 package chat
 
 import (
-	"fmt"
 	"strconv"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -27,7 +27,7 @@ func (r *reader) choiceOf(entry rawjson.Value) (*choice, error) {
 		index = entry.Get("index").Int()
 	}
 	if entry.Kind() != rawjson.Object || index < 0 || index >= maxChoices {
-		return nil, fmt.Errorf("%w: a chunk has an impossible choice", llm.ErrGarbled)
+		return nil, wire.Garbled("a chunk has an impossible choice")
 	}
 	for _, c := range r.choices {
 		if c.index == index {
@@ -83,7 +83,7 @@ func (r *reader) follow(edit *rawjson.Editor, c *choice, entry rawjson.Value) er
 		return err
 	}
 	if len(c.calls.list) > maxCalls {
-		return fmt.Errorf("%w: it has too many tool calls", llm.ErrGarbled)
+		return wire.Garbled("it has too many tool calls")
 	}
 	if err := r.kept.Check(); err != nil {
 		return err

@@ -110,7 +110,7 @@ func (r *reader) chunk(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
 	case err != nil:
 		return nil, fmt.Errorf("%w: %w", llm.ErrGarbled, err)
 	case root.Kind() != rawjson.Object || choices.Present():
-		return nil, fmt.Errorf("%w: an event is not a chunk", llm.ErrGarbled)
+		return nil, wire.Garbled("an event is not a chunk")
 	}
 	if r.id == "" {
 		if !filled(root.Get("id")) && !filled(choices) {

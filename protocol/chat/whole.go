@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -24,7 +25,7 @@ func (Format) ReadWhole(body []byte) (answer []llm.Event, relay []byte, err erro
 		return nil, nil, failure
 	}
 	if !choices.At(0).Exists() {
-		return nil, nil, fmt.Errorf("%w: it has no choices", llm.ErrGarbled)
+		return nil, nil, wire.Garbled("it has no choices")
 	}
 	edit := rawjson.Edit(root)
 	answer = []llm.Event{{Kind: llm.Start, ID: root.Get("id").Str(), Name: root.Get("model").Str()}}
@@ -52,7 +53,7 @@ func readChoice(edit *rawjson.Editor, entry rawjson.Value) (events []llm.Event, 
 	message, reason := entry.Get("message"), readFinish(entry)
 	if message.Kind() != rawjson.Object {
 		if reason == "" || firstOf(entry, "delta", "text").Exists() {
-			return nil, fmt.Errorf("%w: a choice has no message", llm.ErrGarbled)
+			return nil, wire.Garbled("a choice has no message")
 		}
 		edit.Set(entry, "message", `{"role":"assistant","content":null}`)
 	}

@@ -45,7 +45,7 @@ func (Format) ReadWhole(body []byte) (answer []llm.Event, relay []byte, err erro
 		return nil, nil, err
 	}
 	if !r.started {
-		return nil, nil, fmt.Errorf("%w: it has no candidates", llm.ErrGarbled)
+		return nil, nil, wire.Garbled("it has no candidates")
 	}
 	// One whole response has visibly ended; a list of chunks may have been cut short.
 	r.finished = r.finished || root.Kind() == rawjson.Object && len(r.events) > 0
@@ -108,7 +108,7 @@ func (r *reader) frame(dst []llm.Event, root rawjson.Value) (_ []llm.Event, err 
 
 func (r *reader) response(dst []llm.Event, response rawjson.Value) ([]llm.Event, error) {
 	if response.Kind() != rawjson.Object {
-		return dst, fmt.Errorf("%w: it is not a response object", llm.ErrGarbled)
+		return dst, wire.Garbled("it is not a response object")
 	}
 	if err := reportedFailure(response); err != nil {
 		return dst, err
@@ -167,9 +167,9 @@ func (r *reader) call(function, part rawjson.Value) error {
 	r.kept.Arguments += len(part.Raw())
 	switch {
 	case call.Name == "" || args.Present() && args.Kind() != rawjson.Object || function.Get("willContinue").Bool():
-		return fmt.Errorf("%w: a function call lacks its name or its arguments", llm.ErrGarbled)
+		return wire.Garbled("a function call lacks its name or its arguments")
 	case len(r.callIDs) == maxCalls:
-		return fmt.Errorf("%w: it has too many function calls", llm.ErrGarbled)
+		return wire.Garbled("it has too many function calls")
 	}
 	if err := r.kept.Check(); err != nil {
 		return err
