@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/policy/internal/wording"
+	"github.com/belay-llm/belay/policy/internal/wordingtest"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -191,26 +191,15 @@ func TestEveryRuleDecidesSomeExample(t *testing.T) {
 	}
 }
 
-// A phrase with a capital, a hyphen or a stray space in it could never match.
 func TestPhrasesAreWrittenAsTextsAre(t *testing.T) {
-	operators := strings.NewReplacer(" ~ ", "|", " & ", "|", "$", "")
-	check := func(reason string, patterns []string) {
-		for _, pattern := range patterns {
-			for phrase := range strings.SplitSeq(operators.Replace(pattern), "|") {
-				if phrase == "" || string(wording.Of(phrase)) != phrase {
-					t.Errorf("%q in the rule %q", phrase, reason)
-				}
-			}
-		}
-	}
 	for _, stage := range stages {
 		for _, r := range stage {
-			check(r.reason, r.says)
-			check(r.reason, r.unless)
+			wordingtest.CheckPhrases(t, r.says...)
+			wordingtest.CheckPhrases(t, r.unless...)
 		}
 	}
 	for _, r := range transportRules {
-		check(r.reason, r.says)
+		wordingtest.CheckPhrases(t, r.says...)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/belay-llm/belay/policy/classify"
-	"github.com/belay-llm/belay/policy/internal/wording"
+	"github.com/belay-llm/belay/policy/internal/wordingtest"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -150,12 +150,9 @@ func TestWhatMattersIsNeverRepairedAway(t *testing.T) {
 }
 
 func TestPhrasesAreWrittenAsTextsAre(t *testing.T) {
-	operators := strings.NewReplacer(" ~ ", "|", " & ", "|", "$", "")
 	for _, r := range remedies {
-		for phrase := range strings.SplitSeq(operators.Replace(strings.Join(append(r.says[:len(r.says):len(r.says)], r.unless...), "|")), "|") {
-			if phrase == "" || string(wording.Of(phrase)) != phrase {
-				t.Errorf("%q could never match", phrase)
-			}
-		}
+		// Joined, so that a remedy that says nothing fails too.
+		wordingtest.CheckPhrases(t, strings.Join(r.says, "|"))
+		wordingtest.CheckPhrases(t, r.unless...)
 	}
 }
