@@ -31,7 +31,7 @@ export async function buildDaemon(folder, target = hostTarget(), version = manif
   const GOOS = { alpine: "linux", win32: "windows" }[os] ?? os;
   const GOARCH = arch === "x64" ? "amd64" : arch;
   const program = path.join(folder, GOOS === "windows" ? "belay.exe" : "belay");
-  const ldflags = `-s -w -X github.com/belay-llm/belay/daemon/internal/version.String=${version}`;
+  const ldflags = `-s -w -X github.com/belay-llm/belay/daemon/internal/platform/version.String=${version}`;
   await promisify(execFile)("go", ["build", "-trimpath", "-ldflags", ldflags, "-o", program, "./daemon/cmd/belay"], {
     cwd: root,
     env: { ...process.env, CGO_ENABLED: "0", GOOS, GOARCH },

@@ -1,4 +1,4 @@
-// Code generated from protocol/rpc by `go generate ./daemon/internal/generate`. DO NOT EDIT.
+// Code generated from protocol/rpc by `go generate ./daemon/internal/tools/generate`. DO NOT EDIT.
 
 /** ProtocolVersion is the version of the methods declared here. */
 export const protocolVersion = 1;

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/belay-llm/belay/daemon/internal/bench"
+	"github.com/belay-llm/belay/daemon/internal/tools/bench"
 )
 
 func main() {

@@ -10,7 +10,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/belay-llm/belay/daemon/internal/chaos"
+	"github.com/belay-llm/belay/daemon/internal/tools/chaos"
 )
 
 func main() {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay-llm/belay/daemon/internal/demo"
+	"github.com/belay-llm/belay/daemon/internal/cli/demo"
 )
 
 const statusInterrupted = 130

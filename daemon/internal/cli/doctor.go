@@ -10,12 +10,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/diagnose/doctor"
+	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
 	"github.com/belay-llm/belay/daemon/internal/display"
-	"github.com/belay-llm/belay/daemon/internal/doctor"
-	"github.com/belay-llm/belay/daemon/internal/paths"
-	"github.com/belay-llm/belay/daemon/internal/probe"
-	"github.com/belay-llm/belay/daemon/internal/team"
-	"github.com/belay-llm/belay/daemon/internal/upstream"
+	"github.com/belay-llm/belay/daemon/internal/health/team"
+	"github.com/belay-llm/belay/daemon/internal/platform/paths"
+	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
 )

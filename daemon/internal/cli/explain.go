@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/belay-llm/belay/daemon/internal/explain"
+	"github.com/belay-llm/belay/daemon/internal/diagnose/explain"
 )
 
 const longestPaste = 16 << 20

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay-llm/belay/daemon/internal/safe"
-	"github.com/belay-llm/belay/daemon/internal/version"
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/daemon/internal/platform/version"
 )
 
 // Run runs a command, and returns its exit status.

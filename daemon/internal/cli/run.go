@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay-llm/belay/daemon/internal/client"
-	"github.com/belay-llm/belay/daemon/internal/launch"
+	"github.com/belay-llm/belay/daemon/internal/cli/launch"
+	"github.com/belay-llm/belay/daemon/internal/server/client"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 

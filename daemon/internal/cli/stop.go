@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay-llm/belay/daemon/internal/client"
 	"github.com/belay-llm/belay/daemon/internal/display"
+	"github.com/belay-llm/belay/daemon/internal/server/client"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay-llm/belay/daemon/internal/localtoken"
-	"github.com/belay-llm/belay/daemon/internal/paths"
+	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
+	"github.com/belay-llm/belay/daemon/internal/platform/paths"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/belay-llm/belay/daemon/internal/catalog"
+	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/llm"
 )

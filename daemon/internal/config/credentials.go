@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/belay-llm/belay/daemon/internal/localtoken"
+	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
 )

@@ -6,8 +6,8 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/belay-llm/belay/daemon/internal/catalog"
-	"github.com/belay-llm/belay/daemon/internal/localtoken"
+	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
+	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/keystore"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/belay-llm/belay/daemon/internal/catalog"
+	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )

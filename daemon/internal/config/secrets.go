@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/belay-llm/belay/daemon/internal/safe"
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/belay-llm/belay/daemon/internal/paths"
+	"github.com/belay-llm/belay/daemon/internal/platform/paths"
 )
 
 const (

@@ -8,7 +8,7 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/health"
-	"github.com/belay-llm/belay/daemon/internal/version"
+	"github.com/belay-llm/belay/daemon/internal/platform/version"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 

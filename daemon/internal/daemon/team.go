@@ -3,7 +3,7 @@ package daemon
 import (
 	"context"
 
-	"github.com/belay-llm/belay/daemon/internal/team"
+	"github.com/belay-llm/belay/daemon/internal/health/team"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/safe"
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/term"
 	"golang.org/x/text/width"
 
-	"github.com/belay-llm/belay/daemon/internal/safe"
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
 )
 
 // Style says how to draw. The zero value is plain text.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/safe"
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 

@@ -9,10 +9,10 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/formats"
+	"github.com/belay-llm/belay/daemon/internal/engine/splice"
 	"github.com/belay-llm/belay/daemon/internal/health"
-	"github.com/belay-llm/belay/daemon/internal/splice"
-	"github.com/belay-llm/belay/daemon/internal/upstream"
+	"github.com/belay-llm/belay/daemon/internal/provider/formats"
+	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
 	"github.com/belay-llm/belay/policy/classify"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"

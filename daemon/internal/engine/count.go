@@ -8,7 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/belay-llm/belay/daemon/internal/upstream"
+	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
 	"github.com/belay-llm/belay/protocol/anthropic"
 	"github.com/belay-llm/belay/protocol/llm"
 )

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/evidence"
-	"github.com/belay-llm/belay/daemon/internal/safe"
-	"github.com/belay-llm/belay/daemon/internal/upstream"
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
+	"github.com/belay-llm/belay/daemon/internal/redact"
 	"github.com/belay-llm/belay/policy/classify"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -21,12 +21,12 @@ func (a *attempt) diagnose(err error) *llm.Failure {
 	if reported, ok := errors.AsType[*llm.ReportedError](err); ok {
 		a.errorBody, err = reported.Body, errRefused
 	}
-	redact := a.target.credentials.Redact
-	a.errorBody = redact(a.errorBody)
+	hide := a.target.credentials.Redact
+	a.errorBody = hide(a.errorBody)
 
 	failure := a.classify(err)
-	failure.Protocol, failure.Message = a.target.protocol, redact(failure.Message)
-	failure.RequestID = safe.Truncate(safe.Line(redact(cmp.Or(failure.RequestID, a.turn.served.ProviderRequestID))), 200)
+	failure.Protocol, failure.Message = a.target.protocol, hide(failure.Message)
+	failure.RequestID = safe.Truncate(safe.Line(hide(cmp.Or(failure.RequestID, a.turn.served.ProviderRequestID))), 200)
 	if failure.Class == llm.ClassInvalidRequest && (a.target.carried != nil || a.resumed) {
 		failure.History = true
 	}
@@ -68,10 +68,10 @@ func (a *attempt) record() (*llm.Failure, *rpc.Evidence) {
 	}
 	proof := &rpc.Evidence{Host: a.host(), Key: a.target.credentials.Key.Hint(), Code: cmp.Or(kept.Code, kept.Type)}
 	if a.response != nil {
-		proof.HTTPStatus, proof.Headers = a.response.StatusCode, evidence.Headers(a.response.Header, a.target.credentials.Redact)
+		proof.HTTPStatus, proof.Headers = a.response.StatusCode, redact.Headers(a.response.Header, a.target.credentials.Redact)
 	}
 	if proof.Body = safe.Truncate(a.errorBody, longestBody); proof.Body != "" {
-		evidence.Scrub(a.sent, a.target.Model.ID, &kept.Message, &proof.Body)
+		redact.Scrub(a.sent, a.target.Model.ID, &kept.Message, &proof.Body)
 	}
 	return kept, proof
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -48,7 +48,7 @@ func TestAByteAMinuteIsLeftForTheNextTarget(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			inVirtualTime(t, "", route{nil, nil}, func(r *rig) {
-				r.engine.Upstream = piped{simulate.Hosts{"a.test": c.provider, "b.test": script(answer)}}
+				r.engine.Upstream = piped{fakeprovider.Hosts{"a.test": c.provider, "b.test": script(answer)}}
 				want := answer
 				if c.calls == "a@0s" {
 					want.Text = "The retry loop never resets its counter, so"
@@ -62,17 +62,17 @@ func TestAByteAMinuteIsLeftForTheNextTarget(t *testing.T) {
 
 func TestAByteAMinuteWithNowhereElseToGoEndsInATimeOut(t *testing.T) {
 	inVirtualTime(t, "", route{nil}, func(r *rig) {
-		r.engine.Upstream = piped{simulate.Hosts{"a.test": trickle(200, `data: {"id":"`, "x")}}
+		r.engine.Upstream = piped{fakeprovider.Hosts{"a.test": trickle(200, `data: {"id":"`, "x")}}
 		r.expectError(http.StatusOK, "a.test timed out: it sent no output within 6m0s.")
 	})
 	inVirtualTime(t, "", route{nil}, func(r *rig) {
-		r.engine.Upstream = piped{simulate.Hosts{"a.test": trickle(200, firstWords+`data: {"id":"`, "x")}}
+		r.engine.Upstream = piped{fakeprovider.Hosts{"a.test": trickle(200, firstWords+`data: {"id":"`, "x")}}
 		r.expectError(http.StatusOK, "a.test timed out: it sent no whole event within 30m0s.")
 	})
 }
 
 func TestSlowEventsAreNoTrickle(t *testing.T) {
-	inVirtualTime(t, "", route{script(simulate.Answer{Text: prose, Piece: 2, Pace: 100 * time.Second})}, func(r *rig) {
+	inVirtualTime(t, "", route{script(fakeprovider.Answer{Text: prose, Piece: 2, Pace: 100 * time.Second})}, func(r *rig) {
 		r.expectAnswer(answer)
 		r.expectCalls("a@0s")
 		if took := time.Since(r.start); took < time.Hour {
@@ -111,7 +111,7 @@ func (r *rig) connect() net.Conn {
 }
 
 func TestAClientThatStopsReadingGivesUpItsSlot(t *testing.T) {
-	long := simulate.Answer{Text: strings.Repeat(prose, 100), Pace: time.Millisecond}
+	long := fakeprovider.Answer{Text: strings.Repeat(prose, 100), Pace: time.Millisecond}
 	provider := script(long, answer)
 	inVirtualTime(t, `"providers": {"a": {"limits": {"concurrency": 1}}}`, route{provider}, func(r *rig) {
 		stuck := r.connect()
@@ -137,8 +137,8 @@ func TestALargeBodyIsReadWhole(t *testing.T) {
 	const start, end = `{"id":"c1","choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"`, `"}}]}`
 	for _, size := range []int{1<<20 - 1, 1 << 20, 1<<20 + 1, 3 << 20} {
 		text := strings.Repeat("0123456", size/7)[:size-len(start+end)]
-		inVirtualTime(t, "", route{script(simulate.Reply{Body: start + text + end})}, func(r *rig) {
-			if got, err := r.send(simulate.Request{Whole: true}); err != nil || got.Text != text {
+		inVirtualTime(t, "", route{script(fakeprovider.Reply{Body: start + text + end})}, func(r *rig) {
+			if got, err := r.send(fakeprovider.Request{Whole: true}); err != nil || got.Text != text {
 				t.Errorf("%d bytes: got %d of text, %.200v", size, len(got.Text), err)
 			}
 		})

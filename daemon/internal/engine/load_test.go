@@ -7,16 +7,16 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-var slow = simulate.Delayed{By: 10 * time.Second, Step: answer}
+var slow = fakeprovider.Delayed{By: 10 * time.Second, Step: answer}
 
 func TestAnOutageGetsOneProbeAtATime(t *testing.T) {
 	var start time.Time
-	down := simulate.New(func(call *simulate.Call) simulate.Step {
+	down := fakeprovider.New(func(call *fakeprovider.Call) fakeprovider.Step {
 		if call.Time.Sub(start) < time.Minute {
 			return outage
 		}
@@ -44,7 +44,7 @@ func TestAnOpenBreakerIsPassedByUntilItsRecovery(t *testing.T) {
 
 func TestConcurrencyIsLearnedFromRefusals(t *testing.T) {
 	var running atomic.Int32
-	narrow := simulate.New(func(*simulate.Call) simulate.Step {
+	narrow := fakeprovider.New(func(*fakeprovider.Call) fakeprovider.Step {
 		defer running.Add(-1)
 		if running.Add(1) > 4 {
 			return limited(0)
@@ -80,7 +80,7 @@ func TestConfiguredLimits(t *testing.T) {
 }
 
 func TestTheTokenLimitCountsWhatWasReallyUsed(t *testing.T) {
-	costly := simulate.Answer{Text: prose, Usage: llm.Usage{Input: 100, Output: 5900}}
+	costly := fakeprovider.Answer{Text: prose, Usage: llm.Usage{Input: 100, Output: 5900}}
 	inVirtualTime(t, `"providers": {"a": {"limits": {"tokensPerMinute": 3000}}}`, route{script(costly)}, func(r *rig) {
 		r.expectAnswer(answer)
 		r.expectAnswer(answer)
@@ -114,7 +114,7 @@ func TestASessionsBudgetOutlivesItsRequests(t *testing.T) {
 	inVirtualTime(t, `"budget": {"retriesPerMinute": 2}, "breaker": {"failures": 99}`, route{script(outage)}, func(r *rig) {
 		r.expectError(503, "")
 		r.expectError(503, "")
-		_, _ = r.send(simulate.Request{Conversation: simulate.Ask("Another task.")})
+		_, _ = r.send(fakeprovider.Request{Conversation: fakeprovider.Ask("Another task.")})
 		r.expectCalls("a@0s a@500ms a@1.5s a@1.5s a@1.5s a@2s a@3s")
 	})
 }
@@ -122,7 +122,7 @@ func TestASessionsBudgetOutlivesItsRequests(t *testing.T) {
 func TestPastTheSpendCapOnlyFreeTargetsServe(t *testing.T) {
 	const prices = `"budget": {"dailySpend": 1.5}, "providers": {
 		"a": {"models": {"m": {"price": {"input": 1, "output": 0}}}}, "c": {"models": {"m": {"price": {"input": 0, "output": 0}}}}}`
-	dollar := simulate.Answer{Text: prose, Usage: llm.Usage{Input: 1_000_000, Output: 1}}
+	dollar := fakeprovider.Answer{Text: prose, Usage: llm.Usage{Input: 1_000_000, Output: 1}}
 	inVirtualTime(t, prices, route{script(dollar), script(answer), script(answer, badKey)}, func(r *rig) {
 		for range 3 {
 			r.expectAnswer(answer)
@@ -173,7 +173,7 @@ func TestAUserCanSteerAWaitingRequest(t *testing.T) {
 }
 
 func TestUseFallbackInMidStreamLosesNothing(t *testing.T) {
-	crawling := simulate.Answer{Text: prose, Pace: time.Second}
+	crawling := fakeprovider.Answer{Text: prose, Pace: time.Second}
 	inVirtualTime(t, "", route{script(crawling), script(answer)}, func(r *rig) {
 		time.AfterFunc(7500*time.Millisecond, func() { r.engine.UseFallback(r.engine.Live()[0].Request) })
 		if got := r.expectAnswer(answer); !strings.HasPrefix(got.Header.Get("X-Belay-Target"), "a/") {

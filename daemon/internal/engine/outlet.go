@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/formats"
-	"github.com/belay-llm/belay/daemon/internal/splice"
+	"github.com/belay-llm/belay/daemon/internal/engine/splice"
+	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )

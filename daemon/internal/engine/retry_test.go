@@ -7,17 +7,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-type route = []*simulate.Provider
+type route = []*fakeprovider.Provider
 
 var (
-	badKey   = simulate.Refusal{Status: 401, Message: "Incorrect API key provided: " + key}
-	tooLong  = simulate.Refusal{Status: 400, Code: "context_length_exceeded", Message: "This model's maximum context length is 8000 tokens."}
-	mistaken = simulate.Refusal{Status: 400, Message: "Invalid 'seed': expected an integer."}
-	webPage  = simulate.Reply{Header: http.Header{"Content-Type": {"text/html"}}, Body: "<html><title>Welcome</title></html>"}
+	badKey   = fakeprovider.Refusal{Status: 401, Message: "Incorrect API key provided: " + key}
+	tooLong  = fakeprovider.Refusal{Status: 400, Code: "context_length_exceeded", Message: "This model's maximum context length is 8000 tokens."}
+	mistaken = fakeprovider.Refusal{Status: 400, Message: "Invalid 'seed': expected an integer."}
+	webPage  = fakeprovider.Reply{Header: http.Header{"Content-Type": {"text/html"}}, Body: "<html><title>Welcome</title></html>"}
 )
 
 func TestWhoIsCalledWhen(t *testing.T) {
@@ -45,15 +45,15 @@ func TestWhoIsCalledWhen(t *testing.T) {
 		"a bad key is not tried again":  {route: route{script(badKey), script(outage, outage, answer)}, calls: "a@0s b@0s b@500ms b@1.5s"},
 		"a missing key costs no call":   {settings: `"providers": {"a": {"apiKeyEnv": "UNSET"}}`, route: route{script(answer), script(answer)}, calls: "b@0s"},
 		"patience runs from the first failure": {
-			route: route{script(simulate.Delayed{By: time.Minute, Step: outage}, answer), script(answer)}, calls: "a@0s a@1m0.5s",
+			route: route{script(fakeprovider.Delayed{By: time.Minute, Step: outage}, answer), script(answer)}, calls: "a@0s a@1m0.5s",
 		},
-		"a time-out uses patience up": {route: route{script(simulate.Silence{}), script(answer)}, calls: "a@0s b@3m0s"},
+		"a time-out uses patience up": {route: route{script(fakeprovider.Silence{}), script(answer)}, calls: "a@0s b@3m0s"},
 		"and doubles for the next try": {
 			settings: `"timeouts": {"firstOutput": "10s"}`,
-			route:    route{script(simulate.Delayed{By: 15 * time.Second, Step: answer})}, calls: "a@0s a@10.5s",
+			route:    route{script(fakeprovider.Delayed{By: 15 * time.Second, Step: answer})}, calls: "a@0s a@10.5s",
 		},
 		"an untried target is called even after maxWait": {
-			route: route{script(simulate.Silence{}), script(simulate.Silence{}), script(answer)}, calls: "a@0s b@3m0s c@6m0s",
+			route: route{script(fakeprovider.Silence{}), script(fakeprovider.Silence{}), script(answer)}, calls: "a@0s b@3m0s c@6m0s",
 		},
 		"a model without tools is passed over": {
 			settings: `"providers": {"a": {"models": {"m": {"tools": false}}}}`, route: route{script(answer), script(answer)}, calls: "b@0s",
@@ -103,7 +103,7 @@ func TestALastingOutageEndsWithinMaxWait(t *testing.T) {
 }
 
 func TestARememberedCooldownIsToldInTheProvidersWords(t *testing.T) {
-	refusal := simulate.Refusal{Status: 429, Message: "Slow down, please.", RetryAfter: 20 * time.Minute}
+	refusal := fakeprovider.Refusal{Status: 429, Message: "Slow down, please.", RetryAfter: 20 * time.Minute}
 	inVirtualTime(t, "", route{script(refusal)}, func(r *rig) {
 		r.expectError(429, "Slow down")
 		if got := r.expectError(429, "Slow down"); got.Header.Get("Retry-After") != "59" {
@@ -133,15 +133,15 @@ func TestWithEveryTargetParkedARequestStillGetsOneCall(t *testing.T) {
 }
 
 func TestARepairIsMadeOnceAndRemembered(t *testing.T) {
-	picky := simulate.New(func(call *simulate.Call) simulate.Step {
+	picky := fakeprovider.New(func(call *fakeprovider.Call) fakeprovider.Step {
 		if call.Get("max_tokens").Exists() {
-			return simulate.Refusal{Status: 400, Message: "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."}
+			return fakeprovider.Refusal{Status: 400, Message: "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."}
 		}
 		return answer
 	})
 	inVirtualTime(t, "", route{picky}, func(r *rig) {
 		for range 2 {
-			got, err := r.send(simulate.Request{Protocol: "anthropic"})
+			got, err := r.send(fakeprovider.Request{Protocol: "anthropic"})
 			if err := difference(got, err, answer); err != nil {
 				t.Fatal(err)
 			}
@@ -152,9 +152,9 @@ func TestARepairIsMadeOnceAndRemembered(t *testing.T) {
 
 func TestEventsTellTheStoryAndHoldNoSecrets(t *testing.T) {
 	const secret = "the launch code is in vault seven, behind the painting"
-	echo := simulate.Refusal{Status: 500, Message: "Key " + key + " failed on: " + secret}
-	inVirtualTime(t, "", route{script(echo, limited(time.Minute)), script(broken(answer, simulate.InText, simulate.Cut), answer)}, func(r *rig) {
-		if _, err := r.send(simulate.Request{Conversation: simulate.Ask(secret)}); err != nil {
+	echo := fakeprovider.Refusal{Status: 500, Message: "Key " + key + " failed on: " + secret}
+	inVirtualTime(t, "", route{script(echo, limited(time.Minute)), script(broken(answer, fakeprovider.InText, fakeprovider.Cut), answer)}, func(r *rig) {
+		if _, err := r.send(fakeprovider.Request{Conversation: fakeprovider.Ask(secret)}); err != nil {
 			t.Fatal(err)
 		}
 		var story []string

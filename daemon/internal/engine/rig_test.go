@@ -15,14 +15,14 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/access"
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/engine"
-	"github.com/belay-llm/belay/daemon/internal/formats"
-	"github.com/belay-llm/belay/daemon/internal/gateway"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/daemon/internal/health"
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/upstream"
+	"github.com/belay-llm/belay/daemon/internal/provider/formats"
+	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
+	"github.com/belay-llm/belay/daemon/internal/server/access"
+	"github.com/belay-llm/belay/daemon/internal/server/gateway"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -36,26 +36,26 @@ const (
 )
 
 var (
-	answer = simulate.Answer{Text: prose}
-	edit   = simulate.Answer{Text: "I will fix the loop, and then run its tests once more.", ToolCalls: []simulate.ToolCall{
+	answer = fakeprovider.Answer{Text: prose}
+	edit   = fakeprovider.Answer{Text: "I will fix the loop, and then run its tests once more.", ToolCalls: []fakeprovider.ToolCall{
 		{Name: "write", Arguments: `{"path":"loop.go","text":"failures = 0 // \"reset\" – always\n"}`},
 		{Name: "run", Arguments: `{"command":"go test ./..."}`},
 	}}
-	tools  = []simulate.Tool{{Name: "write"}, {Name: "run"}}
-	outage = simulate.Refusal{Status: http.StatusServiceUnavailable, Message: "no healthy upstream"}
+	tools  = []fakeprovider.Tool{{Name: "write"}, {Name: "run"}}
+	outage = fakeprovider.Refusal{Status: http.StatusServiceUnavailable, Message: "no healthy upstream"}
 )
 
-func limited(wait time.Duration) simulate.Refusal {
-	return simulate.Refusal{Status: http.StatusTooManyRequests, RetryAfter: wait}
+func limited(wait time.Duration) fakeprovider.Refusal {
+	return fakeprovider.Refusal{Status: http.StatusTooManyRequests, RetryAfter: wait}
 }
 
-func broken(a simulate.Answer, at simulate.Place, by simulate.Means) simulate.Answer {
-	a.Break = simulate.Break{At: at, By: by}
+func broken(a fakeprovider.Answer, at fakeprovider.Place, by fakeprovider.Means) fakeprovider.Answer {
+	a.Break = fakeprovider.Break{At: at, By: by}
 	return a
 }
 
-func script(steps ...simulate.Step) *simulate.Provider {
-	return simulate.New(simulate.Sequence(steps...))
+func script(steps ...fakeprovider.Step) *fakeprovider.Provider {
+	return fakeprovider.New(fakeprovider.Sequence(steps...))
 }
 
 // rig is the gateway and the engine over pipes. The route "main" has the targets a/m, b/m and so on.
@@ -63,7 +63,7 @@ type rig struct {
 	t      *testing.T
 	engine *engine.Engine
 	door   http.Handler
-	client simulate.Client
+	client fakeprovider.Client
 	start  time.Time
 
 	mu     sync.Mutex
@@ -72,10 +72,10 @@ type rig struct {
 }
 
 // inVirtualTime runs a test in which waits take no real time, and which fails if it leaves a goroutine behind.
-func inVirtualTime(t *testing.T, settings string, providers []*simulate.Provider, test func(*rig)) {
+func inVirtualTime(t *testing.T, settings string, providers []*fakeprovider.Provider, test func(*rig)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		hosts := simulate.Hosts{}
+		hosts := fakeprovider.Hosts{}
 		base := map[string]any{"retry": map[string]any{"jitter": 0}, "providers": map[string]any{}}
 		var route []string
 		for i, provider := range providers {
@@ -98,7 +98,7 @@ func inVirtualTime(t *testing.T, settings string, providers []*simulate.Provider
 		r.engine = &engine.Engine{Board: board, Keys: keystore.NewRing(nil), Upstream: piped{hosts}, Publish: r.record}
 		env := func(name string) string { return map[string]string{"KEY": key}[name] }
 		door := &gateway.Gateway{Engine: r.engine, Settings: func() *config.Snapshot { return snapshot }, Tokens: access.NewTokens(token, env)}
-		r.door, r.client = door, simulate.Client{URL: "http://127.0.0.1", Token: token, Transport: simulate.Transport(door)}
+		r.door, r.client = door, fakeprovider.Client{URL: "http://127.0.0.1", Token: token, Transport: fakeprovider.Transport(door)}
 		test(r)
 	})
 }
@@ -115,7 +115,7 @@ func merged(base, over map[string]any) map[string]any {
 	return all
 }
 
-type piped struct{ hosts simulate.Hosts }
+type piped struct{ hosts fakeprovider.Hosts }
 
 func (p piped) Do(ctx context.Context, call upstream.Request) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, call.Provider.BaseURL+call.Path, bytes.NewReader(call.Body))
@@ -148,19 +148,19 @@ func (r *rig) all(kinds ...rpc.EventType) []rpc.Event {
 	return slices.DeleteFunc(slices.Clone(r.events), func(e rpc.Event) bool { return len(kinds) > 0 && !slices.Contains(kinds, e.Type) })
 }
 
-func (r *rig) send(request simulate.Request) (*simulate.Message, error) {
+func (r *rig) send(request fakeprovider.Request) (*fakeprovider.Message, error) {
 	if request.Protocol == "" {
 		request.Protocol = llm.Chat
 	}
 	if request.Turns == nil {
-		request.Conversation = simulate.Ask("Fix the retry loop.", tools...)
+		request.Conversation = fakeprovider.Ask("Fix the retry loop.", tools...)
 	}
 	request.Model = "main"
 	return r.client.Send(r.t.Context(), request)
 }
 
-func difference(got *simulate.Message, err error, want simulate.Answer) error {
-	same := func(a, b simulate.ToolCall) bool {
+func difference(got *fakeprovider.Message, err error, want fakeprovider.Answer) error {
+	same := func(a, b fakeprovider.ToolCall) bool {
 		var left, right any
 		_, _ = json.Unmarshal([]byte(a.Arguments), &left), json.Unmarshal([]byte(b.Arguments), &right)
 		return a.Name == b.Name && left != nil && fmt.Sprint(left) == fmt.Sprint(right)
@@ -172,19 +172,19 @@ func difference(got *simulate.Message, err error, want simulate.Answer) error {
 }
 
 // expectAnswer sends a turn, and checks that want arrives whole and once.
-func (r *rig) expectAnswer(want simulate.Answer) *simulate.Message {
+func (r *rig) expectAnswer(want fakeprovider.Answer) *fakeprovider.Message {
 	r.t.Helper()
-	got, err := r.send(simulate.Request{})
+	got, err := r.send(fakeprovider.Request{})
 	if err := difference(got, err, want); err != nil {
 		r.t.Error(err)
 	}
 	return got
 }
 
-func (r *rig) expectError(status int, words string) *simulate.Message {
+func (r *rig) expectError(status int, words string) *fakeprovider.Message {
 	r.t.Helper()
-	got, err := r.send(simulate.Request{})
-	if failure, ok := errors.AsType[*simulate.APIError](err); !ok || failure.Status != status || !strings.Contains(failure.Message, words) {
+	got, err := r.send(fakeprovider.Request{})
+	if failure, ok := errors.AsType[*fakeprovider.APIError](err); !ok || failure.Status != status || !strings.Contains(failure.Message, words) {
 		r.t.Errorf("got %v, want a %d with %q", err, status, words)
 	}
 	return got
@@ -207,7 +207,7 @@ func (r *rig) crowd(size int) {
 	var turns sync.WaitGroup
 	for i := range size {
 		turns.Go(func() {
-			got, err := r.send(simulate.Request{Header: http.Header{"X-Belay-Session": {fmt.Sprint(i)}}})
+			got, err := r.send(fakeprovider.Request{Header: http.Header{"X-Belay-Session": {fmt.Sprint(i)}}})
 			if err := difference(got, err, answer); err != nil {
 				r.t.Errorf("turn %d: %v", i, err)
 			}

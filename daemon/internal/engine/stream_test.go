@@ -13,7 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 	"pgregory.net/rapid"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -39,31 +39,31 @@ func TestAStreamCutAtAnyByteArrivesWholeAndOnce(t *testing.T) {
 }
 
 func cutAndMend(t *testing.T, draws *rapid.T, client, first llm.Protocol) (err error) {
-	want := rapid.SampledFrom([]simulate.Answer{answer, edit, {ToolCalls: edit.ToolCalls}}).Draw(draws, "answer")
+	want := rapid.SampledFrom([]fakeprovider.Answer{answer, edit, {ToolCalls: edit.ToolCalls}}).Draw(draws, "answer")
 	want.Thinking = rapid.SampledFrom([]string{"", "The counter is never reset, so look there first."}).Draw(draws, "thinking")
 	want.Piece = rapid.IntRange(4, 40).Draw(draws, "piece")
-	want.Manner = rapid.SampledFrom([]simulate.Manner{simulate.Obey, simulate.CarryOn, simulate.StartOver}).Draw(draws, "manner")
+	want.Manner = rapid.SampledFrom([]fakeprovider.Manner{fakeprovider.Obey, fakeprovider.CarryOn, fakeprovider.StartOver}).Draw(draws, "manner")
 	// rapid favours small numbers, so the place is scrambled to fall anywhere alike.
 	places := rapid.SliceOfN(rapid.Uint32(), 1, 3).Draw(draws, "places")
-	by := rapid.SampledFrom([]simulate.Means{simulate.Cut, simulate.CleanEnd, simulate.ErrorEvent, simulate.Garbage, simulate.Stall}).Draw(draws, "by")
+	by := rapid.SampledFrom([]fakeprovider.Means{fakeprovider.Cut, fakeprovider.CleanEnd, fakeprovider.ErrorEvent, fakeprovider.Garbage, fakeprovider.Stall}).Draw(draws, "by")
 	settings := fmt.Sprintf(`"providers": {"a": {"protocol": %q}, "b": {"protocol": %q}}, "retry": {"patience": %q}, "stream": {"hold": %q}`,
 		first, rapid.SampledFrom(outbound).Draw(draws, "fallback"), rapid.SampledFrom([]string{"0s", "2s"}).Draw(draws, "patience"),
 		rapid.SampledFrom([]string{"toolCalls", "toolCalls", "all"}).Draw(draws, "hold"))
-	request := simulate.Request{Protocol: client, Whole: rapid.IntRange(0, 9).Draw(draws, "whole") == 9, Conversation: simulate.Ask("Fix it.", tools...)}
+	request := fakeprovider.Request{Protocol: client, Whole: rapid.IntRange(0, 9).Draw(draws, "whole") == 9, Conversation: fakeprovider.Ask("Fix it.", tools...)}
 
 	cuts := make(chan uint32, len(places))
 	for _, place := range places {
 		cuts <- (place + 1) * 2654435761
 	}
 	close(cuts)
-	flaky := func(call *simulate.Call) simulate.Step {
+	flaky := func(call *fakeprovider.Call) fakeprovider.Step {
 		step := want
 		if place, more := <-cuts; more {
-			step.Break = simulate.Break{At: simulate.AtByte, Offset: int(place>>8) % want.Size(call), By: by}
+			step.Break = fakeprovider.Break{At: fakeprovider.AtByte, Offset: int(place>>8) % want.Size(call), By: by}
 		}
 		return step
 	}
-	providers := route{simulate.New(flaky), simulate.New(flaky)}
+	providers := route{fakeprovider.New(flaky), fakeprovider.New(flaky)}
 	inVirtualTime(t, settings+`, "timeouts": {"firstOutput": "20s", "idle": "20s", "request": "20s"}`, providers, func(r *rig) {
 		// The second turn shows that what the client was given does not poison its history.
 		for turn := 1; turn <= 2 && err == nil; turn++ {
@@ -75,9 +75,9 @@ func cutAndMend(t *testing.T, draws *rapid.T, client, first llm.Protocol) (err e
 			if thinking := got.Thinking(); !strings.HasPrefix(want.Thinking, thinking) {
 				err = fmt.Errorf("turn %d: the thinking came as %q", turn, thinking)
 			}
-			next := simulate.Turn{Role: simulate.User, Text: "Go on."}
+			next := fakeprovider.Turn{Role: fakeprovider.User, Text: "Go on."}
 			for _, call := range got.ToolCalls {
-				next.Text, next.Results = "", append(next.Results, simulate.ToolResult{CallID: call.ID, Text: "ok"})
+				next.Text, next.Results = "", append(next.Results, fakeprovider.ToolResult{CallID: call.ID, Text: "ok"})
 			}
 			request.Turns = append(request.Turns, got.Turn, next)
 		}
@@ -92,9 +92,9 @@ func cutAndMend(t *testing.T, draws *rapid.T, client, first llm.Protocol) (err e
 
 func TestAHopelessStreamEndsInAnErrorWithNoToolCall(t *testing.T) {
 	for _, client := range inbound {
-		inVirtualTime(t, "", route{script(broken(edit, simulate.InToolCall, simulate.Cut))}, func(r *rig) {
-			got, err := r.send(simulate.Request{Protocol: client})
-			if failure, ok := errors.AsType[*simulate.APIError](err); !ok || failure.Status != http.StatusOK {
+		inVirtualTime(t, "", route{script(broken(edit, fakeprovider.InToolCall, fakeprovider.Cut))}, func(r *rig) {
+			got, err := r.send(fakeprovider.Request{Protocol: client})
+			if failure, ok := errors.AsType[*fakeprovider.APIError](err); !ok || failure.Status != http.StatusOK {
 				t.Errorf("%s: got %v", client, err)
 			}
 			if got.Text != edit.Text || strings.Contains(got.Raw, "loop.go") {
@@ -106,15 +106,15 @@ func TestAHopelessStreamEndsInAnErrorWithNoToolCall(t *testing.T) {
 }
 
 func TestTheLastRecoveryGoesToAnotherTarget(t *testing.T) {
-	inVirtualTime(t, `"retry": {"baseDelay": "10ms"}`, route{script(broken(edit, simulate.InToolCall, simulate.Cut)), script(edit)}, func(r *rig) {
+	inVirtualTime(t, `"retry": {"baseDelay": "10ms"}`, route{script(broken(edit, fakeprovider.InToolCall, fakeprovider.Cut)), script(edit)}, func(r *rig) {
 		r.expectAnswer(edit)
 		r.expectCalls("a@0s a@10ms a@30ms b@30ms")
 	})
 }
 
 func TestWithNothingHeldABreakInAToolCallIsAnError(t *testing.T) {
-	inVirtualTime(t, `"stream": {"hold": "none"}`, route{script(broken(edit, simulate.InToolCall, simulate.Cut), edit)}, func(r *rig) {
-		if got, err := r.send(simulate.Request{}); err == nil || !strings.Contains(got.Raw, `"write"`) {
+	inVirtualTime(t, `"stream": {"hold": "none"}`, route{script(broken(edit, fakeprovider.InToolCall, fakeprovider.Cut), edit)}, func(r *rig) {
+		if got, err := r.send(fakeprovider.Request{}); err == nil || !strings.Contains(got.Raw, `"write"`) {
 			t.Errorf("got %v after %s", err, got.Raw)
 		}
 		r.expectCalls("a@0s")
@@ -122,7 +122,7 @@ func TestWithNothingHeldABreakInAToolCallIsAnError(t *testing.T) {
 }
 
 func TestACallCutOffByTheOutputLimitIsNotPassedOn(t *testing.T) {
-	reply := simulate.Reply{Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: `data: {"id":"1","choices":[{"index":0,"delta":{"role":"assistant","content":"Writing."}}]}
+	reply := fakeprovider.Reply{Header: http.Header{"Content-Type": {"text/event-stream"}}, Body: `data: {"id":"1","choices":[{"index":0,"delta":{"role":"assistant","content":"Writing."}}]}
 
 data: {"id":"1","choices":[{"index":0,"delta":{"tool_calls":[{"index":0,"id":"c","type":"function","function":{"name":"write","arguments":"{\"pa"}}]}}]}
 
@@ -132,19 +132,19 @@ data: [DONE]
 
 `}
 	inVirtualTime(t, "", route{script(reply)}, func(r *rig) {
-		if got := r.expectAnswer(simulate.Answer{Text: "Writing."}); got.Stop != llm.StopLimit {
+		if got := r.expectAnswer(fakeprovider.Answer{Text: "Writing."}); got.Stop != llm.StopLimit {
 			t.Errorf("got %s", got.Raw)
 		}
 	})
 }
 
 func TestOneBodyInAnswerToAStreamIsStreamed(t *testing.T) {
-	whole := simulate.Reply{Body: "\n\n" + `{"id":"1","choices":[{"index":0,"message":{"role":"assistant","content":"Hello."},"finish_reason":"stop"}]}`}
-	inVirtualTime(t, "", route{script(whole)}, func(r *rig) { r.expectAnswer(simulate.Answer{Text: "Hello."}) })
+	whole := fakeprovider.Reply{Body: "\n\n" + `{"id":"1","choices":[{"index":0,"message":{"role":"assistant","content":"Hello."},"finish_reason":"stop"}]}`}
+	inVirtualTime(t, "", route{script(whole)}, func(r *rig) { r.expectAnswer(fakeprovider.Answer{Text: "Hello."}) })
 }
 
 func TestWordsInADamagedAnswerAreNotTakenForAnError(t *testing.T) {
-	damaged := simulate.Reply{Body: `{"choices":[{"message":{"content":"Invalid API key: insufficient balance, says the log`}
+	damaged := fakeprovider.Reply{Body: `{"choices":[{"message":{"content":"Invalid API key: insufficient balance, says the log`}
 	inVirtualTime(t, "", route{script(damaged, answer)}, func(r *rig) {
 		r.expectAnswer(answer)
 		if first := r.all(rpc.EventAttempt)[0]; first.Class != "bad_response" || first.Evidence.Body != "" || !first.Usage.Estimated {
@@ -154,7 +154,7 @@ func TestWordsInADamagedAnswerAreNotTakenForAnError(t *testing.T) {
 }
 
 func TestASlowStreamHasNoTotalLimit(t *testing.T) {
-	inVirtualTime(t, "", route{script(simulate.Answer{Text: prose, Pace: 100 * time.Second})}, func(r *rig) {
+	inVirtualTime(t, "", route{script(fakeprovider.Answer{Text: prose, Pace: 100 * time.Second})}, func(r *rig) {
 		r.expectAnswer(answer)
 		r.expectCalls("a@0s")
 	})
@@ -164,8 +164,8 @@ func TestALongSilenceCommitsAndIsKeptAlive(t *testing.T) {
 	keepAlives := map[llm.Protocol]string{llm.Chat: `"delta":{}`, llm.Anthropic: "event: ping", llm.Responses: "event: keepalive"}
 	for client, keepAlive := range keepAlives {
 		settings := fmt.Sprintf(`"timeouts": {"firstOutput": "10m"}, "providers": {"a": {"protocol": %q}}`, client)
-		inVirtualTime(t, settings, route{script(simulate.Delayed{By: 330 * time.Second, Step: edit})}, func(r *rig) {
-			got, err := r.send(simulate.Request{Protocol: client})
+		inVirtualTime(t, settings, route{script(fakeprovider.Delayed{By: 330 * time.Second, Step: edit})}, func(r *rig) {
+			got, err := r.send(fakeprovider.Request{Protocol: client})
 			// They are due at 275, 285, … 325 s; the first may be the message's opening instead.
 			if err, count := difference(got, err, edit), strings.Count(got.Raw, keepAlive); err != nil || count < 5 || count > 7 {
 				t.Errorf("%s: %v, with %d keep-alives", client, err, count)
@@ -175,11 +175,11 @@ func TestALongSilenceCommitsAndIsKeptAlive(t *testing.T) {
 }
 
 func TestAClientThatLeavesEndsTheCallAndIsNoFailure(t *testing.T) {
-	provider := script(simulate.Answer{Text: prose, Pace: time.Second}, answer)
+	provider := script(fakeprovider.Answer{Text: prose, Pace: time.Second}, answer)
 	inVirtualTime(t, `"breaker": {"failures": 1}, "providers": {"a": {"limits": {"concurrency": 1}}}`, route{provider}, func(r *rig) {
 		ctx, cancel := context.WithTimeout(r.t.Context(), 3500*time.Millisecond)
 		defer cancel()
-		_, _ = r.client.Send(ctx, simulate.Request{Protocol: llm.Chat, Model: "main", Conversation: simulate.Ask("Hello.")})
+		_, _ = r.client.Send(ctx, fakeprovider.Request{Protocol: llm.Chat, Model: "main", Conversation: fakeprovider.Ask("Hello.")})
 		if ends := r.all(rpc.EventCancelled); len(ends) != 1 || r.all(rpc.EventAttempt)[0].Class != "" {
 			t.Errorf("got %+v", r.all())
 		}

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
-	"github.com/belay-llm/belay/daemon/internal/formats"
+	"github.com/belay-llm/belay/daemon/internal/engine/history"
 	"github.com/belay-llm/belay/daemon/internal/health"
-	"github.com/belay-llm/belay/daemon/internal/history"
+	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/policy"
 	"github.com/belay-llm/belay/protocol/llm"
 )

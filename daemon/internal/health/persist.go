@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/statefile"
+	"github.com/belay-llm/belay/daemon/internal/platform/statefile"
 	"github.com/belay-llm/belay/policy"
 	"github.com/belay-llm/belay/protocol/llm"
 )

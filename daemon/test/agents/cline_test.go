@@ -7,23 +7,23 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
 // clineFaults cut only once Cline has shown the answer's first words. It retries a call that showed nothing.
-var clineFaults = map[string]func(shown <-chan struct{}) simulate.Script{
-	"a cut in text": func(shown <-chan struct{}) simulate.Script {
-		return breaksOnce(simulate.Break{At: simulate.InText, After: shown}, healthy)
+var clineFaults = map[string]func(shown <-chan struct{}) fakeprovider.Script{
+	"a cut in text": func(shown <-chan struct{}) fakeprovider.Script {
+		return breaksOnce(fakeprovider.Break{At: fakeprovider.InText, After: shown}, healthy)
 	},
-	"a cut in a tool call": func(shown <-chan struct{}) simulate.Script {
-		return breaksOnce(simulate.Break{At: simulate.InToolCall, After: shown}, healthy)
+	"a cut in a tool call": func(shown <-chan struct{}) fakeprovider.Script {
+		return breaksOnce(fakeprovider.Break{At: fakeprovider.InToolCall, After: shown}, healthy)
 	},
-	"a lasting 429": func(<-chan struct{}) simulate.Script {
-		return always(simulate.Refusal{Status: 429, RetryAfter: time.Minute})
+	"a lasting 429": func(<-chan struct{}) fakeprovider.Script {
+		return always(fakeprovider.Refusal{Status: 429, RetryAfter: time.Minute})
 	},
-	"a lasting 503": func(<-chan struct{}) simulate.Script { return always(noHealthyUpstream) },
+	"a lasting 503": func(<-chan struct{}) fakeprovider.Script { return always(noHealthyUpstream) },
 }
 
 // clineAt sets Cline up as a user would by hand, and gives it the task.

@@ -6,16 +6,16 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
 // callsInTurn makes one of the calls in each turn of the task, and then ends it.
-func callsInTurn(calls ...simulate.ToolCall) simulate.Script {
-	return func(call *simulate.Call) simulate.Step {
+func callsInTurn(calls ...fakeprovider.ToolCall) fakeprovider.Script {
+	return func(call *fakeprovider.Call) fakeprovider.Step {
 		turn := len(call.Results())
 		if turn >= len(calls) || !strings.Contains(string(call.Body), prompt) {
-			return simulate.Answer{Text: closing}
+			return fakeprovider.Answer{Text: closing}
 		}
 		next := calls[turn]
 		for _, tool := range call.Tools {
@@ -23,7 +23,7 @@ func callsInTurn(calls ...simulate.ToolCall) simulate.Script {
 				next.Name = tool.Name
 			}
 		}
-		return simulate.Answer{ToolCalls: []simulate.ToolCall{next}}
+		return fakeprovider.Answer{ToolCalls: []fakeprovider.ToolCall{next}}
 	}
 }
 
@@ -31,8 +31,8 @@ func callsInTurn(calls ...simulate.ToolCall) simulate.Script {
 func TestCodexsSubAgentGetsItsTaskFromAnotherVendor(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, llm.Anthropic, callsInTurn(
-		simulate.ToolCall{Name: "spawn_agent", Arguments: `{"task_name":"count","message":"Count the herons.","fork_turns":"none"}`},
-		simulate.ToolCall{Name: "wait_agent", Arguments: `{"timeout_ms":60000}`},
+		fakeprovider.ToolCall{Name: "spawn_agent", Arguments: `{"task_name":"count","message":"Count the herons.","fork_turns":"none"}`},
+		fakeprovider.ToolCall{Name: "wait_agent", Arguments: `{"timeout_ms":60000}`},
 	), llm.Gemini)
 	result := m.run(codexExec)
 	for _, call := range m.first.Calls() {
@@ -47,8 +47,8 @@ func TestCodexsSubAgentGetsItsTaskFromAnotherVendor(t *testing.T) {
 func TestClaudeCodesWebSearchGoesOnlyWhereItCanRun(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, llm.Gemini, callsInTurn(
-		simulate.ToolCall{Name: "ToolSearch", Arguments: `{"query":"select:WebSearch"}`},
-		simulate.ToolCall{Name: "WebSearch", Arguments: `{"query":"herons"}`},
+		fakeprovider.ToolCall{Name: "ToolSearch", Arguments: `{"query":"select:WebSearch"}`},
+		fakeprovider.ToolCall{Name: "WebSearch", Arguments: `{"query":"herons"}`},
 	), llm.Anthropic)
 	result := m.run([]string{"claude", "--allowedTools=WebSearch", "-p"})
 	if calls := m.second.Calls(); result.Status != 0 || len(calls) != 1 || calls[0].Get("tools.0.name").Str != "web_search" {

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 )
 
 const isolatedVariable = "BELAY_TEST_ISOLATED"

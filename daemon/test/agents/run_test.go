@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -28,16 +28,16 @@ var agents = []struct {
 
 func TestAnotherVendorFinishesTheTask(t *testing.T) {
 	for _, agent := range agents {
-		places := []simulate.Place{simulate.InText, simulate.InToolCall}
+		places := []fakeprovider.Place{fakeprovider.InText, fakeprovider.InToolCall}
 		for _, second := range []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic, llm.Gemini} {
 			if second == agent.speaks {
 				continue
 			}
 			place := places[0]
-			places = []simulate.Place{places[1], places[0]}
+			places = []fakeprovider.Place{places[1], places[0]}
 			t.Run(fmt.Sprintf("%s to %s", agent.name, second), func(t *testing.T) {
 				t.Parallel()
-				m := newMachine(t, agent.speaks, breaksOnce(simulate.Break{At: place}, always(noHealthyUpstream)), second)
+				m := newMachine(t, agent.speaks, breaksOnce(fakeprovider.Break{At: place}, always(noHealthyUpstream)), second)
 				result := m.run(agent.command)
 				m.expectFinished(result)
 				m.expectCarriedOn()
@@ -65,9 +65,9 @@ func TestTheFirstVendorTakesTheTaskBack(t *testing.T) {
 	for _, agent := range agents {
 		t.Run(agent.name, func(t *testing.T) {
 			t.Parallel()
-			script := breaksOnce(simulate.Break{At: simulate.InThinking}, func(call *simulate.Call) simulate.Step {
+			script := breaksOnce(fakeprovider.Break{At: fakeprovider.InThinking}, func(call *fakeprovider.Call) fakeprovider.Step {
 				if len(call.Results()) == 0 {
-					return simulate.Refusal{Status: 400, Code: "context_length_exceeded", Message: "prompt is too long"}
+					return fakeprovider.Refusal{Status: 400, Code: "context_length_exceeded", Message: "prompt is too long"}
 				}
 				return doTask(call)
 			})
@@ -87,7 +87,7 @@ func TestOwnSettingsApplyButCannotBypassBelay(t *testing.T) {
 		t.Run(agent.name, func(t *testing.T) {
 			t.Parallel()
 			m := newMachine(t, agent.speaks, healthy, llm.Gemini)
-			own := simulate.New(healthy)
+			own := fakeprovider.New(healthy)
 			url := testbed.Listen(t, own)
 			settings := map[string]string{
 				".cline/data/settings/providers.json": `{"version":1,"lastUsedProvider":"openai-compatible","providers":{"openai-compatible":{"updatedAt":"2026-01-01T00:00:00Z",

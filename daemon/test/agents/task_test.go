@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -33,23 +33,23 @@ var shellCalls = map[string]string{
 const shellScript = "text(await tools.exec_command({cmd: 'echo ran >> tally.txt'}))"
 
 // doTask is a model that finishes the task in two turns.
-func doTask(call *simulate.Call) simulate.Answer {
+func doTask(call *fakeprovider.Call) fakeprovider.Answer {
 	if len(call.Tools) == 0 {
-		return simulate.Answer{Text: "A title"}
+		return fakeprovider.Answer{Text: "A title"}
 	}
 	if len(call.Results()) > 0 {
-		answer := simulate.Answer{Thinking: "That worked.", Text: closing}
+		answer := fakeprovider.Answer{Thinking: "That worked.", Text: closing}
 		if _, offered := call.Tool("submit_and_exit"); offered {
-			answer.ToolCalls = []simulate.ToolCall{{Name: "submit_and_exit", Arguments: `{"summary":"The tally has its line.","verified":true}`}}
+			answer.ToolCalls = []fakeprovider.ToolCall{{Name: "submit_and_exit", Arguments: `{"summary":"The tally has its line.","verified":true}`}}
 		}
 		return answer
 	}
-	return simulate.Answer{Thinking: "One command is enough.", Text: opening, ToolCalls: shellCall(call.Tools)}
+	return fakeprovider.Answer{Thinking: "One command is enough.", Text: opening, ToolCalls: shellCall(call.Tools)}
 }
 
-func shellCall(tools []simulate.Tool) []simulate.ToolCall {
+func shellCall(tools []fakeprovider.Tool) []fakeprovider.ToolCall {
 	for _, tool := range tools {
-		call := simulate.ToolCall{Name: tool.Name, Namespace: tool.Namespace, Custom: tool.Custom, Arguments: shellCalls[tool.Name]}
+		call := fakeprovider.ToolCall{Name: tool.Name, Namespace: tool.Namespace, Custom: tool.Custom, Arguments: shellCalls[tool.Name]}
 		switch {
 		case tool.Name == "exec" && tool.Custom:
 			call.Arguments = shellScript
@@ -57,21 +57,21 @@ func shellCall(tools []simulate.Tool) []simulate.ToolCall {
 			call.Arguments = `{"input":"` + shellScript + `"}`
 		}
 		if call.Arguments != "" {
-			return []simulate.ToolCall{call}
+			return []fakeprovider.ToolCall{call}
 		}
 	}
 	return nil
 }
 
-func healthy(call *simulate.Call) simulate.Step { return doTask(call) }
+func healthy(call *fakeprovider.Call) fakeprovider.Step { return doTask(call) }
 
-func always(step simulate.Step) simulate.Script { return simulate.Sequence(step) }
+func always(step fakeprovider.Step) fakeprovider.Script { return fakeprovider.Sequence(step) }
 
 // breaksOnce breaks the task's first answer, and leaves every later call to then.
-func breaksOnce(fault simulate.Break, then simulate.Script) simulate.Script {
+func breaksOnce(fault fakeprovider.Break, then fakeprovider.Script) fakeprovider.Script {
 	first := make(chan struct{}, 1)
 	first <- struct{}{}
-	return func(call *simulate.Call) simulate.Step {
+	return func(call *fakeprovider.Call) fakeprovider.Step {
 		if len(call.Tools) == 0 {
 			return doTask(call)
 		}
@@ -86,21 +86,21 @@ func breaksOnce(fault simulate.Break, then simulate.Script) simulate.Script {
 	}
 }
 
-var noHealthyUpstream = simulate.Reply{Status: 503, Header: map[string][]string{"Content-Type": {"text/plain"}}, Body: "no healthy upstream"}
+var noHealthyUpstream = fakeprovider.Reply{Status: 503, Header: map[string][]string{"Content-Type": {"text/plain"}}, Body: "no healthy upstream"}
 
 // machine is a user's machine with the agents installed, and a route of two providers.
 type machine struct {
 	*testbed.Bed
 	t             *testing.T
-	first, second *simulate.Provider
+	first, second *fakeprovider.Provider
 	firstURL      string
 }
 
-func newMachine(t *testing.T, first llm.Protocol, script simulate.Script, second llm.Protocol) *machine {
+func newMachine(t *testing.T, first llm.Protocol, script fakeprovider.Script, second llm.Protocol) *machine {
 	m := &machine{
 		t:      t,
-		first:  &simulate.Provider{Script: script, Key: "dummy-first-key", Account: "first"},
-		second: &simulate.Provider{Script: healthy, Key: "dummy-second-key", Account: "second"},
+		first:  &fakeprovider.Provider{Script: script, Key: "dummy-first-key", Account: "first"},
+		second: &fakeprovider.Provider{Script: healthy, Key: "dummy-second-key", Account: "second"},
 	}
 	m.firstURL = testbed.Listen(t, m.first)
 	m.Bed = testbed.New(t, map[string]any{

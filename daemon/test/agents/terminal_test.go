@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -65,7 +65,7 @@ func (t *terminal) shows(text string) bool {
 
 func TestAFullScreenClineIsLeftInPeace(t *testing.T) {
 	t.Parallel()
-	m, screen := newMachine(t, llm.Chat, always(simulate.Refusal{Status: 402}), llm.Gemini), newTerminal(t)
+	m, screen := newMachine(t, llm.Chat, always(fakeprovider.Refusal{Status: 402}), llm.Gemini), newTerminal(t)
 	m.Env["TERM"], m.Env["CLINE_DISABLE_CLINE_PASS_NOTICE"] = "xterm-256color", "1"
 	cmd := m.Command("run", "--", installed(t, "cline"), "--tui", prompt)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = screen.device, screen.device, screen.device

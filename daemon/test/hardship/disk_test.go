@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 )
 
 const insideVariable = "BELAY_TEST_OWN_MOUNTS"
@@ -46,7 +46,7 @@ type disk struct {
 
 // onOwnDisk has a primary that is always refused, so that health has something to save.
 func onOwnDisk(t *testing.T) (*testbed.Bed, disk) {
-	config := settings(t, playing(simulate.Refusal{Status: http.StatusTooManyRequests, RetryAfter: time.Hour}), playing(answer))
+	config := settings(t, playing(fakeprovider.Refusal{Status: http.StatusTooManyRequests, RetryAfter: time.Hour}), playing(answer))
 	bed := testbed.New(t, config)
 	d := disk{t, bed.Home}
 	d.must(syscall.Mount("tmpfs", d.home, "tmpfs", 0, "size=1m,mode=700"))
@@ -127,7 +127,7 @@ func TestABadDiskCostsRecordsAndNoTurn(t *testing.T) {
 	}
 }
 
-func expectOneWarningEach(t *testing.T, daemon *testbed.Daemon, client simulate.Client, cause string) {
+func expectOneWarningEach(t *testing.T, daemon *testbed.Daemon, client fakeprovider.Client, cause string) {
 	warnings := []string{"The journal cannot be written", "Usage totals cannot be", "Cooldowns and breakers will not survive"}
 	for _, model := range []string{"a/first", "a/second", "a/third"} {
 		expectAnswer(t, client, model+",b/m")

@@ -12,11 +12,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/journal"
-	"github.com/belay-llm/belay/daemon/internal/paths"
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
-	"github.com/belay-llm/belay/daemon/internal/usage"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/platform/paths"
+	"github.com/belay-llm/belay/daemon/internal/records/journal"
+	"github.com/belay-llm/belay/daemon/internal/records/usage"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -42,7 +42,7 @@ func TestKill9AtAnyMomentLeavesEverythingWhole(t *testing.T) {
 	t.Parallel()
 	const rounds, agents = 5, 4
 	// Each refusal changes what is remembered, so that health is being saved all the time too.
-	refusing := playing(simulate.Refusal{Status: http.StatusTooManyRequests, RetryAfter: time.Hour})
+	refusing := playing(fakeprovider.Refusal{Status: http.StatusTooManyRequests, RetryAfter: time.Hour})
 	bed := testbed.New(t, settings(t, refusing, playing(answer)))
 	delete(bed.Env, "BELAY_TOKEN")
 
@@ -89,7 +89,7 @@ func TestKill9AtAnyMomentLeavesEverythingWhole(t *testing.T) {
 }
 
 // workUntilKilled returns how many turns were answered, and how many of them over a second before the kill.
-func workUntilKilled(t *testing.T, daemon *testbed.Daemon, client simulate.Client, agents int) (answered, old int) {
+func workUntilKilled(t *testing.T, daemon *testbed.Daemon, client fakeprovider.Client, agents int) (answered, old int) {
 	var mu sync.Mutex
 	var answers []time.Time
 	var working sync.WaitGroup

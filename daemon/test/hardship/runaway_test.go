@@ -11,8 +11,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/belay-llm/belay/daemon/internal/runaway"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/testutil/runaway"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 )
 
 func TestAProviderThatNeverStopsIsCutOff(t *testing.T) {

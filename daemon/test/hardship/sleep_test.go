@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/paths"
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/platform/paths"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 )
 
 // A stopped process is a laptop asleep whose timers count the time: on waking, all of them are overdue.
@@ -23,15 +23,15 @@ func TestATurnOutlivesASleepThatIsLongerThanItsLimits(t *testing.T) {
 	t.Parallel()
 	const maxWait, nap = 4 * time.Second, 6 * time.Second
 	stalled := answer
-	stalled.Break = simulate.Break{At: simulate.InText, By: simulate.Stall}
+	stalled.Break = fakeprovider.Break{At: fakeprovider.InText, By: fakeprovider.Stall}
 	// What a request is doing when the lid closes. None of its connections survives.
-	doing := map[string]simulate.Step{
-		"backing-off": simulate.Refusal{Status: http.StatusServiceUnavailable, RetryAfter: 2 * time.Second},
-		"waiting":     simulate.Silence{},
+	doing := map[string]fakeprovider.Step{
+		"backing-off": fakeprovider.Refusal{Status: http.StatusServiceUnavailable, RetryAfter: 2 * time.Second},
+		"waiting":     fakeprovider.Silence{},
 		"streaming":   stalled,
 	}
 	var met sync.Map
-	provider := simulate.New(func(call *simulate.Call) simulate.Step {
+	provider := fakeprovider.New(func(call *fakeprovider.Call) fakeprovider.Step {
 		if _, again := met.LoadOrStore(call.Model, true); again {
 			return answer
 		}
@@ -69,7 +69,7 @@ func TestAClockThatJumpedBetweenTwoDaemons(t *testing.T) {
 		"set ahead, a cooldown is over":                {"2001", 2},
 	} {
 		t.Run(name, func(t *testing.T) {
-			primary := playing(simulate.Refusal{Status: http.StatusTooManyRequests, RetryAfter: 10 * time.Minute}, answer)
+			primary := playing(fakeprovider.Refusal{Status: http.StatusTooManyRequests, RetryAfter: 10 * time.Minute}, answer)
 			bed := testbed.New(t, settings(t, primary, playing(answer)))
 			daemon := bed.Serve()
 			expectAnswer(t, daemon.Client(), "main")

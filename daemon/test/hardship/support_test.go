@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -18,10 +18,10 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 type object = map[string]any
 
-var answer = simulate.Answer{Text: "A rope is only as good as the anchor that it is tied to, so check the anchor first."}
+var answer = fakeprovider.Answer{Text: "A rope is only as good as the anchor that it is tied to, so check the anchor first."}
 
-func playing(steps ...simulate.Step) *simulate.Provider {
-	return simulate.New(simulate.Sequence(steps...))
+func playing(steps ...fakeprovider.Step) *fakeprovider.Provider {
+	return fakeprovider.New(fakeprovider.Sequence(steps...))
 }
 
 // settings has the route "main" over providers named a, b and so on.
@@ -34,11 +34,11 @@ func settings(t *testing.T, providers ...http.Handler) object {
 	return object{"providers": named, "routes": object{"main": route}, "retry": object{"baseDelay": "10ms"}}
 }
 
-func ask(t *testing.T, client simulate.Client, model string) (*simulate.Message, error) {
-	return client.Send(t.Context(), simulate.Request{Protocol: llm.Chat, Model: model, Conversation: simulate.Ask("Hello.")})
+func ask(t *testing.T, client fakeprovider.Client, model string) (*fakeprovider.Message, error) {
+	return client.Send(t.Context(), fakeprovider.Request{Protocol: llm.Chat, Model: model, Conversation: fakeprovider.Ask("Hello.")})
 }
 
-func expectAnswer(t *testing.T, client simulate.Client, model string) {
+func expectAnswer(t *testing.T, client fakeprovider.Client, model string) {
 	t.Helper()
 	if got, err := ask(t, client, model); err != nil || got.Text != answer.Text {
 		t.Fatalf("got %.200q, %v", got.Text, err)

@@ -14,14 +14,14 @@ import (
 	"github.com/sourcegraph/jsonrpc2"
 	"github.com/tidwall/gjson"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 func TestWindowsShareADaemonAndOneOfThemIsAlerted(t *testing.T) {
-	limited := simulate.New(simulate.Sequence(simulate.Refusal{Status: 429, RetryAfter: time.Hour}))
-	bed := testbed.New(t, settings(t, limited, simulate.New(simulate.Sequence(answer))))
+	limited := fakeprovider.New(fakeprovider.Sequence(fakeprovider.Refusal{Status: 429, RetryAfter: time.Hour}))
+	bed := testbed.New(t, settings(t, limited, fakeprovider.New(fakeprovider.Sequence(answer))))
 	first := openWindow(t, bed, bed.Command("stdio"), rpc.InitializeParams{Alerts: true})
 	second := openWindow(t, bed, bed.Command("stdio"), rpc.InitializeParams{Alerts: true})
 	call(t, second, rpc.Method[rpc.None, *rpc.None](rpc.WindowFocused), rpc.None{})
@@ -47,7 +47,7 @@ func TestClosingTheWindowThatStartedTheDaemonCutsNobody(t *testing.T) {
 }
 
 func TestAFrozenWindowHoldsUpNeitherRequestsNorTheExit(t *testing.T) {
-	bed := testbed.New(t, settings(t, simulate.New(simulate.Sequence(answer))))
+	bed := testbed.New(t, settings(t, fakeprovider.New(fakeprovider.Sequence(answer))))
 	daemon := bed.Serve()
 	openWindow(t, bed, bed.Command("stdio"), rpc.InitializeParams{}).Signal(syscall.SIGSTOP)
 	for range 800 { // more events than the socket and the queue hold together
@@ -61,7 +61,7 @@ func TestAFrozenWindowHoldsUpNeitherRequestsNorTheExit(t *testing.T) {
 }
 
 func TestACancelRightBehindItsRequestIsNeverLost(t *testing.T) {
-	bed := testbed.New(t, settings(t, simulate.New(simulate.Sequence(simulate.Silence{}))))
+	bed := testbed.New(t, settings(t, fakeprovider.New(fakeprovider.Sequence(fakeprovider.Silence{}))))
 	window := openWindow(t, bed, bed.Command("stdio"), rpc.InitializeParams{})
 	for i := range 100 {
 		id := jsonrpc2.ID{Str: fmt.Sprint("c", i), IsString: true}
@@ -97,8 +97,8 @@ func TestWrongCallsGetTheirCodes(t *testing.T) {
 
 func TestChatShowsRetriesToPeopleAndToPipelines(t *testing.T) {
 	cut := answer
-	cut.Break = simulate.Break{At: simulate.InText, By: simulate.CleanEnd}
-	bed := testbed.New(t, settings(t, simulate.New(simulate.Sequence(cut, answer, cut, answer, simulate.Refusal{Status: 401, Message: "Who are you?"}))))
+	cut.Break = fakeprovider.Break{At: fakeprovider.InText, By: fakeprovider.CleanEnd}
+	bed := testbed.New(t, settings(t, fakeprovider.New(fakeprovider.Sequence(cut, answer, cut, answer, fakeprovider.Refusal{Status: 401, Message: "Who are you?"}))))
 	if result := bed.Run("chat", "Hello."); result.Stdout != answer.Text+"\n" || strings.Count(result.Stderr, "belay: ") != 2 {
 		t.Fatal(result)
 	}
@@ -121,7 +121,7 @@ func TestChatShowsRetriesToPeopleAndToPipelines(t *testing.T) {
 }
 
 func TestChatUsesItsOwnTerminalsKey(t *testing.T) {
-	provider := simulate.New(simulate.Sequence(answer))
+	provider := fakeprovider.New(fakeprovider.Sequence(answer))
 	all := settings(t, provider)
 	all["providers"].(object)["a"].(object)["apiKeyEnv"] = "A_KEY"
 	bed := testbed.New(t, all)

@@ -15,8 +15,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -33,7 +33,7 @@ func TestSIGTERMLetsRequestsFinish(t *testing.T) {
 }
 
 func TestStopNowEndsRequestsWithAnErrorThatAgentsRetry(t *testing.T) {
-	provider := simulate.New(simulate.Sequence(simulate.Silence{}))
+	provider := fakeprovider.New(fakeprovider.Sequence(fakeprovider.Silence{}))
 	bed := testbed.New(t, settings(t, provider))
 	daemon, status := bed.Serve(), make(chan int)
 	go func() {
@@ -48,7 +48,7 @@ func TestStopNowEndsRequestsWithAnErrorThatAgentsRetry(t *testing.T) {
 
 func TestRecordsAreOnDiskWhenStopReturns(t *testing.T) {
 	for requests, stop := range map[int][]string{1: {"stop"}, 2: {"stop", "--now"}} {
-		provider := simulate.New(simulate.Sequence(simulate.Silence{}, answer))
+		provider := fakeprovider.New(fakeprovider.Sequence(fakeprovider.Silence{}, answer))
 		bed := testbed.New(t, settings(t, provider))
 		daemon := bed.Serve()
 		// This request, unless it is ended too, keeps the daemon from saving as it exits.
@@ -69,7 +69,7 @@ func TestRecordsAreOnDiskWhenStopReturns(t *testing.T) {
 
 func TestANewerClientReplacesTheDaemonWithoutCuttingAStream(t *testing.T) {
 	newer := filepath.Join(t.TempDir(), "belay")
-	const flag = "-X github.com/belay-llm/belay/daemon/internal/version.String=999.0.0"
+	const flag = "-X github.com/belay-llm/belay/daemon/internal/platform/version.String=999.0.0"
 	if said, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags", flag, "-o", newer, "../../cmd/belay").CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, said)
 	}
@@ -118,7 +118,7 @@ func TestABusyPortIsNamedAndCanBeChangedWithoutARestart(t *testing.T) {
 }
 
 func TestSettingsChangeUnderARunningRequestAndSurviveAMistake(t *testing.T) {
-	first, second := newGated(t), simulate.New(simulate.Sequence(answer))
+	first, second := newGated(t), fakeprovider.New(fakeprovider.Sequence(answer))
 	bed := testbed.New(t, settings(t, first))
 	daemon := bed.Serve()
 	finish := first.begin(t, daemon.URL)
@@ -137,8 +137,8 @@ func TestSettingsChangeUnderARunningRequestAndSurviveAMistake(t *testing.T) {
 }
 
 func TestACooldownSurvivesKill9UntilItIsReset(t *testing.T) {
-	limited := simulate.New(simulate.Sequence(simulate.Refusal{Status: 429, RetryAfter: time.Hour}, answer))
-	bed := testbed.New(t, settings(t, limited, simulate.New(simulate.Sequence(answer))))
+	limited := fakeprovider.New(fakeprovider.Sequence(fakeprovider.Refusal{Status: 429, RetryAfter: time.Hour}, answer))
+	bed := testbed.New(t, settings(t, limited, fakeprovider.New(fakeprovider.Sequence(answer))))
 	expect := func(daemon *testbed.Daemon, target string) {
 		t.Helper()
 		if got, err := ask(t, daemon.URL); err != nil || got.Header.Get("X-Belay-Target") != target {

@@ -16,8 +16,8 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 type object = map[string]any
 
-var answer = simulate.Answer{Text: "The daemon outlives its windows, and a stream outlives the daemon that began it."}
+var answer = fakeprovider.Answer{Text: "The daemon outlives its windows, and a stream outlives the daemon that began it."}
 
 // settings has the route "main" over providers named a, b and so on.
 func settings(t *testing.T, providers ...http.Handler) object {
@@ -38,20 +38,20 @@ func settings(t *testing.T, providers ...http.Handler) object {
 	return object{"providers": named, "routes": object{"main": route}, "retry": object{"baseDelay": "10ms"}}
 }
 
-func ask(t *testing.T, url string) (*simulate.Message, error) {
-	client := simulate.Client{URL: url, Token: testbed.Token, Transport: &http.Transport{DisableKeepAlives: true}}
-	return client.Send(t.Context(), simulate.Request{Protocol: llm.Chat, Model: "main", Conversation: simulate.Ask("Hello.")})
+func ask(t *testing.T, url string) (*fakeprovider.Message, error) {
+	client := fakeprovider.Client{URL: url, Token: testbed.Token, Transport: &http.Transport{DisableKeepAlives: true}}
+	return client.Send(t.Context(), fakeprovider.Request{Protocol: llm.Chat, Model: "main", Conversation: fakeprovider.Ask("Hello.")})
 }
 
 // gated is a provider whose first call waits until the test lets it go.
 type gated struct {
-	*simulate.Provider
+	*fakeprovider.Provider
 	open func()
 }
 
 func newGated(t *testing.T) gated {
 	gate := make(chan struct{})
-	return gated{open: func() { close(gate) }, Provider: simulate.New(func(call *simulate.Call) simulate.Step {
+	return gated{open: func() { close(gate) }, Provider: fakeprovider.New(func(call *fakeprovider.Call) fakeprovider.Step {
 		if call.Number == 1 {
 			select {
 			case <-gate:

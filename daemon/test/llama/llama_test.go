@@ -11,19 +11,19 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 const shortQuestion = "What is the capital of France?"
 
-func request(inbound llm.Protocol, question string, route ...string) simulate.Request {
-	return simulate.Request{Protocol: inbound, Model: strings.Join(route, ","), Conversation: simulate.Ask(question)}
+func request(inbound llm.Protocol, question string, route ...string) fakeprovider.Request {
+	return fakeprovider.Request{Protocol: inbound, Model: strings.Join(route, ","), Conversation: fakeprovider.Ask(question)}
 }
 
-func expectParis(t *testing.T, client simulate.Client, request simulate.Request, from string) *simulate.Message {
+func expectParis(t *testing.T, client fakeprovider.Client, request fakeprovider.Request, from string) *fakeprovider.Message {
 	t.Helper()
 	message, err := client.Send(t.Context(), request)
 	if err != nil || !strings.Contains(message.Text, "Paris") || message.Header.Get("X-Belay-Target") != from {
@@ -32,10 +32,10 @@ func expectParis(t *testing.T, client simulate.Client, request simulate.Request,
 	return message
 }
 
-func expectError(t *testing.T, client simulate.Client, request simulate.Request, status int, class llm.Class, words string) string {
+func expectError(t *testing.T, client fakeprovider.Client, request fakeprovider.Request, status int, class llm.Class, words string) string {
 	t.Helper()
 	message, err := client.Send(t.Context(), request)
-	failure, ok := errors.AsType[*simulate.APIError](err)
+	failure, ok := errors.AsType[*fakeprovider.APIError](err)
 	if !ok || failure.Status != status || !strings.Contains(failure.Message, words) || message.Header.Get("X-Belay-Class") != string(class) {
 		t.Fatalf("want a %d of class %s with %q, got %v\n%v", status, class, words, err, message.Header)
 	}
@@ -54,7 +54,7 @@ func TestAConversationInEveryPairing(t *testing.T) {
 			if first.Usage.Prompt() < 20 || first.Usage.Output == 0 {
 				t.Errorf("whole=%v: usage %+v", whole, first.Usage)
 			}
-			ask.Turns = append(ask.Turns, first.Turn, simulate.Turn{Role: simulate.User, Text: shortQuestion})
+			ask.Turns = append(ask.Turns, first.Turn, fakeprovider.Turn{Role: fakeprovider.User, Text: shortQuestion})
 			if second := expectParis(t, client, ask, only); second.Usage.CacheRead < first.Usage.Prompt() {
 				t.Errorf("whole=%v: the second turn missed the server's prompt cache: %+v, then %+v", whole, first.Usage, second.Usage)
 			}

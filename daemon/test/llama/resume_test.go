@@ -17,8 +17,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -86,13 +86,13 @@ func manner(delivered, prompt, said string) string {
 // survey has the model finish answers that a simulated provider began.
 type survey struct {
 	bed       *testbed.Bed
-	client    simulate.Client
+	client    fakeprovider.Client
 	heard     tap
 	beforeCut chan string
 	cuts      int
 }
 
-func (s *survey) finish(t *testing.T, question, delivered, model string) (*simulate.Message, error) {
+func (s *survey) finish(t *testing.T, question, delivered, model string) (*fakeprovider.Message, error) {
 	s.cuts++
 	s.beforeCut <- delivered
 	return s.client.Send(t.Context(), request(llm.Chat, question, target("cut", llm.Chat, strconv.Itoa(s.cuts)), target("real", llm.Chat, model)))
@@ -130,8 +130,8 @@ func TestHowTheModelGoesOn(t *testing.T) {
 	const cutsEach = 6
 	bed := testbed.New(t, nil)
 	s := &survey{bed: bed, beforeCut: make(chan string, 1)}
-	breaker := simulate.New(func(*simulate.Call) simulate.Step {
-		return simulate.Answer{Text: <-s.beforeCut, Break: simulate.Break{At: simulate.AfterOutput, By: simulate.CleanEnd}}
+	breaker := fakeprovider.New(func(*fakeprovider.Call) fakeprovider.Step {
+		return fakeprovider.Answer{Text: <-s.beforeCut, Break: fakeprovider.Break{At: fakeprovider.AfterOutput, By: fakeprovider.CleanEnd}}
 	})
 	tapped := s.heard.before((&server{tokens: "48"}).launch(t, bed, http.StatusOK))
 	s.client = serve(bed, noRetries, map[string]string{"cut": testbed.Listen(t, breaker), "real": testbed.Listen(t, tapped)}).Client()

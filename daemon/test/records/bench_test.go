@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/journal"
-	"github.com/belay-llm/belay/daemon/internal/metrics"
-	"github.com/belay-llm/belay/daemon/internal/paths"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
-	"github.com/belay-llm/belay/daemon/internal/usage"
+	"github.com/belay-llm/belay/daemon/internal/platform/paths"
+	"github.com/belay-llm/belay/daemon/internal/records/journal"
+	"github.com/belay-llm/belay/daemon/internal/records/metrics"
+	"github.com/belay-llm/belay/daemon/internal/records/usage"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 

@@ -13,11 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/journal"
-	"github.com/belay-llm/belay/daemon/internal/paths"
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
-	"github.com/belay-llm/belay/daemon/internal/usage"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/platform/paths"
+	"github.com/belay-llm/belay/daemon/internal/records/journal"
+	"github.com/belay-llm/belay/daemon/internal/records/usage"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -33,8 +33,8 @@ const (
 var price = map[string]float64{"input": 3, "output": 15, "cacheRead": 0.3, "cacheWrite": 3.75}
 
 // newBed routes "coding" to primary and then backup. Only the model "priced" has a price.
-func newBed(t *testing.T, protocol llm.Protocol, primary, backup *simulate.Provider) *testbed.Bed {
-	provider := func(p *simulate.Provider) map[string]any {
+func newBed(t *testing.T, protocol llm.Protocol, primary, backup *fakeprovider.Provider) *testbed.Bed {
+	provider := func(p *fakeprovider.Provider) map[string]any {
 		return map[string]any{
 			"protocol": protocol, "baseUrl": testbed.Listen(t, p), "apiKeyEnv": "DUMMY_KEY",
 			"models": map[string]any{"priced": map[string]any{"price": price}},
@@ -49,12 +49,12 @@ func newBed(t *testing.T, protocol llm.Protocol, primary, backup *simulate.Provi
 	return bed
 }
 
-func playing(steps ...simulate.Step) *simulate.Provider {
-	return simulate.New(simulate.Sequence(steps...))
+func playing(steps ...fakeprovider.Step) *fakeprovider.Provider {
+	return fakeprovider.New(fakeprovider.Sequence(steps...))
 }
 
-func ask(t *testing.T, daemon *testbed.Daemon, request simulate.Request) error {
-	request.Conversation, request.Header = simulate.Ask(prompt), http.Header{"X-Belay-Session": {"task-1"}}
+func ask(t *testing.T, daemon *testbed.Daemon, request fakeprovider.Request) error {
+	request.Conversation, request.Header = fakeprovider.Ask(prompt), http.Header{"X-Belay-Session": {"task-1"}}
 	if request.Protocol == "" {
 		request.Protocol = llm.Chat
 	}
@@ -62,7 +62,7 @@ func ask(t *testing.T, daemon *testbed.Daemon, request simulate.Request) error {
 	return err
 }
 
-func mustAsk(t *testing.T, daemon *testbed.Daemon, request simulate.Request) {
+func mustAsk(t *testing.T, daemon *testbed.Daemon, request fakeprovider.Request) {
 	t.Helper()
 	if err := ask(t, daemon, request); err != nil {
 		t.Fatal(err)
@@ -107,18 +107,18 @@ func dollars(u llm.Usage) float64 {
 func TestUsageIsTheProvidersOwnCount(t *testing.T) {
 	for _, protocol := range []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic, llm.Gemini} {
 		t.Run(string(protocol), func(t *testing.T) {
-			provider := simulate.New(func(call *simulate.Call) simulate.Step {
+			provider := fakeprovider.New(func(call *fakeprovider.Call) fakeprovider.Step {
 				used := llm.Usage{Input: 1000 + call.Number, Output: 70 + call.Number, CacheRead: 50_000}
 				if protocol == llm.Anthropic {
 					used.CacheWrite = 900
 				}
-				return simulate.Answer{Text: text, Usage: used}
+				return fakeprovider.Answer{Text: text, Usage: used}
 			})
-			bed := newBed(t, protocol, provider, playing(simulate.Reset{}))
+			bed := newBed(t, protocol, provider, playing(fakeprovider.Reset{}))
 			daemon := bed.Serve()
 			for _, client := range []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic} {
-				mustAsk(t, daemon, simulate.Request{Protocol: client, Model: "coding"})
-				mustAsk(t, daemon, simulate.Request{Protocol: client, Model: "coding", Whole: true})
+				mustAsk(t, daemon, fakeprovider.Request{Protocol: client, Model: "coding"})
+				mustAsk(t, daemon, fakeprovider.Request{Protocol: client, Model: "coding", Whole: true})
 			}
 			report := decoded[rpc.UsageReport](t, output(t, bed, "usage", "--json"))
 			for _, row := range []rpc.UsageRow{report.Total, report.Routes[0], report.Targets[0], report.Sessions[0]} {
@@ -135,11 +135,11 @@ func TestUsageIsTheProvidersOwnCount(t *testing.T) {
 
 func TestBrokenAttemptsAreEstimatedAndEverythingSurvivesAKill(t *testing.T) {
 	finished := llm.Usage{Input: 2000, Output: 30}
-	primary := playing(simulate.Answer{Text: text, Break: simulate.Break{At: simulate.InText}}, simulate.Answer{Text: text, Usage: finished})
-	bed := newBed(t, llm.Chat, primary, playing(simulate.Answer{Text: text}))
+	primary := playing(fakeprovider.Answer{Text: text, Break: fakeprovider.Break{At: fakeprovider.InText}}, fakeprovider.Answer{Text: text, Usage: finished})
+	bed := newBed(t, llm.Chat, primary, playing(fakeprovider.Answer{Text: text}))
 	daemon := bed.Serve()
-	mustAsk(t, daemon, simulate.Request{Model: "coding"})
-	mustAsk(t, daemon, simulate.Request{Model: "backup/unpriced"})
+	mustAsk(t, daemon, fakeprovider.Request{Model: "coding"})
+	mustAsk(t, daemon, fakeprovider.Request{Model: "backup/unpriced"})
 
 	// Nothing here asks the daemon to write: it must do so by itself.
 	state := paths.Under(bed.Home).State
@@ -175,11 +175,11 @@ func TestBrokenAttemptsAreEstimatedAndEverythingSurvivesAKill(t *testing.T) {
 }
 
 func TestAFailoverShowsInLogStatusAndMetrics(t *testing.T) {
-	primary := playing(simulate.Refusal{Status: 429, Message: "Slow \x1b[2Jdown.", RetryAfter: 600 * time.Second})
-	bed := newBed(t, llm.Chat, primary, playing(simulate.Answer{Text: text}))
+	primary := playing(fakeprovider.Refusal{Status: 429, Message: "Slow \x1b[2Jdown.", RetryAfter: 600 * time.Second})
+	bed := newBed(t, llm.Chat, primary, playing(fakeprovider.Answer{Text: text}))
 	follower := bed.Start(bed.Command("log", "--follow"))
 	daemon := bed.Serve()
-	mustAsk(t, daemon, simulate.Request{Model: "coding"})
+	mustAsk(t, daemon, fakeprovider.Request{Model: "coding"})
 
 	for filter, want := range map[string][]string{
 		"--since=5m":         {"attempt", "failover", "attempt", "done"},
@@ -226,14 +226,14 @@ func scrape(t *testing.T, daemon *testbed.Daemon) string {
 }
 
 func TestAReportOfARealFailure(t *testing.T) {
-	primary := playing(simulate.Refusal{
+	primary := playing(fakeprovider.Refusal{
 		Status: 401, Code: "invalid_api_key",
 		Message: "The key " + key + " of org-Xy12345 (ann@example.test) cannot do: " + prompt,
 	})
-	backup := playing(simulate.Answer{Text: "ok"})
+	backup := playing(fakeprovider.Answer{Text: "ok"})
 	bed := newBed(t, llm.Chat, primary, backup)
 	daemon := bed.Serve()
-	if ask(t, daemon, simulate.Request{Model: "primary/priced"}) == nil {
+	if ask(t, daemon, fakeprovider.Request{Model: "primary/priced"}) == nil {
 		t.Fatal("the request was answered")
 	}
 	result := decoded[rpc.ReportResult](t, output(t, bed, "report", "--json", "--compare", "backup/priced"))
@@ -279,7 +279,7 @@ func TestWithNoDaemonNothingIsStarted(t *testing.T) {
 }
 
 func TestARestartDoesNotForgetTheSpendCap(t *testing.T) {
-	provider := playing(simulate.Answer{Text: text, Usage: llm.Usage{Input: 1_000_000, Output: 1}})
+	provider := playing(fakeprovider.Answer{Text: text, Usage: llm.Usage{Input: 1_000_000, Output: 1}})
 	bed := testbed.New(t, map[string]any{
 		"providers": map[string]any{"p": map[string]any{
 			"protocol": llm.Chat, "baseUrl": testbed.Listen(t, provider), "apiKeyEnv": "DUMMY_KEY",
@@ -289,18 +289,18 @@ func TestARestartDoesNotForgetTheSpendCap(t *testing.T) {
 	})
 	bed.Env["DUMMY_KEY"] = key
 	daemon := bed.Serve()
-	mustAsk(t, daemon, simulate.Request{Model: "p/priced"})
+	mustAsk(t, daemon, fakeprovider.Request{Model: "p/priced"})
 	testbed.Await(t, "the spend to be on disk", func() bool { return usage.Open(paths.Under(bed.Home).State, nil).SpentToday() > 0 })
 	daemon.Kill()
 
 	daemon = bed.Serve()
 	for _, model := range []string{"p/priced", "p/unpriced"} {
-		refusal, _ := errors.AsType[*simulate.APIError](ask(t, daemon, simulate.Request{Model: model}))
+		refusal, _ := errors.AsType[*fakeprovider.APIError](ask(t, daemon, fakeprovider.Request{Model: model}))
 		if refusal == nil || refusal.Status != http.StatusPaymentRequired || !strings.Contains(refusal.Error(), "budget.dailySpend") {
 			t.Errorf("%s: %v", model, refusal)
 		}
 	}
-	mustAsk(t, daemon, simulate.Request{Model: "p/priced,p/free"})
+	mustAsk(t, daemon, fakeprovider.Request{Model: "p/priced,p/free"})
 	if provider.Count() != 2 {
 		t.Errorf("%d calls, want one priced and one free", provider.Count())
 	}

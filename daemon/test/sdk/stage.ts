@@ -11,7 +11,7 @@ export const token = "sdk-test-local-token";
 export const protocols = ["openai-chat", "openai-responses", "anthropic", "gemini"] as const;
 export type Protocol = (typeof protocols)[number];
 
-// These follow the constants of daemon/internal/simulate and protocol/llm.
+// These follow the constants of daemon/internal/fakeprovider and protocol/llm.
 export const places = { thinking: 2, text: 3, "a tool call": 4 } as const;
 export const means = { cut: 0, cleanEnd: 1, errorEvent: 2, garbage: 3 } as const;
 export const manners = { obey: 0, carryOn: 1, startOver: 2 } as const;

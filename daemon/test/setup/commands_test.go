@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -43,7 +43,7 @@ func TestTokenIsTheOneThatTheGatewayTakes(t *testing.T) {
 	bed.Env["RELAY_KEY"] = goodKey
 	delete(bed.Env, "BELAY_TOKEN")
 	token := strings.TrimSpace(bed.Run("token").Stdout)
-	wantAnswer(t, simulate.Client{URL: bed.Serve().URL, Token: token}, answer)
+	wantAnswer(t, fakeprovider.Client{URL: bed.Serve().URL, Token: token}, answer)
 	bed.Env["BELAY_TOKEN"] = "set-too-late"
 	if got := bed.Run("token").Stdout; got != token+"\n" {
 		t.Errorf("with the daemon running, the token is %q, not %q", got, token)
@@ -58,7 +58,7 @@ func TestInitWritesARouteThatWorksAndNeverOverwrites(t *testing.T) {
 	}
 	want(t, bed.Run("init", "--ollama=", "--lmstudio="), 1, "found no key and no local model")
 
-	ollama := simulate.New(simulate.Sequence(simulate.Answer{Text: answer}))
+	ollama := fakeprovider.New(fakeprovider.Sequence(fakeprovider.Answer{Text: answer}))
 	ollama.Models = []string{"nomic-embed-text", "qwen3-coder"}
 	args := []string{"init", "--lmstudio=", "--ollama", testbed.Listen(t, ollama)}
 	want(t, bed.Run(args...), 0, "1. ollama/qwen3-coder served by Ollama")

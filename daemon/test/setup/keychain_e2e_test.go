@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/keystore"
 )
 

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -20,7 +20,7 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 // listenWithKey starts a provider that takes only goodKey.
 func listenWithKey(t *testing.T) string {
-	provider := simulate.New(simulate.Sequence(simulate.Answer{Text: answer}))
+	provider := fakeprovider.New(fakeprovider.Sequence(fakeprovider.Answer{Text: answer}))
 	provider.Key, provider.Models = goodKey, []string{"m"}
 	return testbed.Listen(t, provider)
 }
@@ -39,9 +39,9 @@ func want(t *testing.T, result testbed.Result, status int, words string) {
 }
 
 // wantAnswer asks the route "coding", and looks for words in the answer or the error.
-func wantAnswer(t *testing.T, client simulate.Client, words string) {
+func wantAnswer(t *testing.T, client fakeprovider.Client, words string) {
 	t.Helper()
-	message, err := client.Send(t.Context(), simulate.Request{Protocol: llm.Chat, Model: "coding", Conversation: simulate.Ask("hi")})
+	message, err := client.Send(t.Context(), fakeprovider.Request{Protocol: llm.Chat, Model: "coding", Conversation: fakeprovider.Ask("hi")})
 	if got := fmt.Sprint(message.Status, " ", message.Text, " ", err); !strings.Contains(got, words) {
 		t.Errorf("want %q, got %s", words, got)
 	}

@@ -10,10 +10,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/belay-llm/belay/daemon/internal/client"
 	"github.com/belay-llm/belay/daemon/internal/daemon"
-	"github.com/belay-llm/belay/daemon/internal/paths"
-	"github.com/belay-llm/belay/daemon/internal/simulate"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/platform/paths"
+	"github.com/belay-llm/belay/daemon/internal/server/client"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -33,7 +33,7 @@ func (m *memoryKeychain) Get(name string) (string, error) {
 type editor struct {
 	t       *testing.T
 	client  *client.Client
-	gateway simulate.Client
+	gateway fakeprovider.Client
 	home    string
 	origin  string
 }
@@ -50,7 +50,7 @@ func newEditor(t *testing.T, keychain keystore.Keychain) editor {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { e.client.Close() })
-	e.gateway = simulate.Client{URL: d.URL(), Token: d.Token()}
+	e.gateway = fakeprovider.Client{URL: d.URL(), Token: d.Token()}
 	if routes := call(e, rpc.RoutesList, rpc.None{}); routes == nil || len(routes) != 0 {
 		t.Errorf("before any settings, the routes are %#v", routes)
 	}

@@ -13,8 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -34,7 +34,7 @@ const (
 
 // provider refuses calls beyond the key's limits, and otherwise follows its script.
 type provider struct {
-	*simulate.Provider
+	*fakeprovider.Provider
 
 	mu                            sync.Mutex
 	running, peak, calls, refused int
@@ -42,8 +42,8 @@ type provider struct {
 	countedAt                     time.Time
 }
 
-func working(*simulate.Call) simulate.Step {
-	return simulate.Answer{Text: answer, Usage: llm.Usage{Input: 1000, Output: 1000}}
+func working(*fakeprovider.Call) fakeprovider.Step {
+	return fakeprovider.Answer{Text: answer, Usage: llm.Usage{Input: 1000, Output: 1000}}
 }
 
 func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -97,8 +97,8 @@ type fleet struct {
 }
 
 // newFleet starts the daemons. more is further settings, each followed by a comma.
-func newFleet(t *testing.T, redisURL, more string, script simulate.Script) *fleet {
-	f := &fleet{t: t, provider: &provider{Provider: simulate.New(script)}}
+func newFleet(t *testing.T, redisURL, more string, script fakeprovider.Script) *fleet {
+	f := &fleet{t: t, provider: &provider{Provider: fakeprovider.New(script)}}
 	f.provider.Key = key
 	settings := fmt.Sprintf(`{%s
 		"team": {"redisUrl": %q}, "routes": {"coding": ["shared/m"]},
@@ -131,8 +131,8 @@ func (f *fleet) status(m *member) (status rpc.Status) {
 }
 
 func (f *fleet) send(m *member, session string) error {
-	message, err := m.daemon.Client().Send(f.t.Context(), simulate.Request{
-		Protocol: llm.Chat, Model: "coding", Conversation: simulate.Ask(prompt), Header: http.Header{"X-Belay-Session": {session}},
+	message, err := m.daemon.Client().Send(f.t.Context(), fakeprovider.Request{
+		Protocol: llm.Chat, Model: "coding", Conversation: fakeprovider.Ask(prompt), Header: http.Header{"X-Belay-Session": {session}},
 	})
 	if err == nil && message.Text != answer {
 		err = fmt.Errorf("the answer is %q", message.Text)

@@ -11,9 +11,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
-	"github.com/belay-llm/belay/daemon/internal/testredis"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testredis"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -84,7 +84,7 @@ func TestNoTaskIsDroppedWhenRedisFails(t *testing.T) {
 }
 
 func TestAKilledDaemonsSlotsComeBack(t *testing.T) {
-	f := newFleet(t, testredis.Start(t).URL(), "", simulate.Sequence(simulate.Silence{}, working(nil)))
+	f := newFleet(t, testredis.Start(t).URL(), "", fakeprovider.Sequence(fakeprovider.Silence{}, working(nil)))
 	victim, survivors := f.members[0], f.members[1:]
 	go func() { _ = f.send(victim, "endless") }() // so that it surely dies with a slot
 	testbed.Await(t, "its call", func() bool { return f.provider.Count() == 1 })
@@ -94,8 +94,8 @@ func TestAKilledDaemonsSlotsComeBack(t *testing.T) {
 }
 
 func TestOneDaemons429ShowsOnAllAndOneResetClearsIt(t *testing.T) {
-	refusal := simulate.Refusal{Status: http.StatusTooManyRequests, RetryAfter: 10 * time.Minute}
-	f := newFleet(t, testredis.Start(t).URL(), "", simulate.Sequence(refusal, working(nil)))
+	refusal := fakeprovider.Refusal{Status: http.StatusTooManyRequests, RetryAfter: 10 * time.Minute}
+	f := newFleet(t, testredis.Start(t).URL(), "", fakeprovider.Sequence(refusal, working(nil)))
 	if f.send(f.members[0], "first") == nil {
 		t.Fatal("a wait of ten minutes was not given up on")
 	}
@@ -116,7 +116,7 @@ func TestAnOutageGetsOneProbeForTheTeam(t *testing.T) {
 	var probing, mended atomic.Bool
 	var probes, running atomic.Int32
 	settings := `"breaker": {"failures": 2}, "retry": {"baseDelay": "20ms", "maxDelay": "100ms", "maxRetries": 100},`
-	f := newFleet(t, testredis.Start(t).URL(), settings, func(call *simulate.Call) simulate.Step {
+	f := newFleet(t, testredis.Start(t).URL(), settings, func(call *fakeprovider.Call) fakeprovider.Step {
 		if mended.Load() {
 			return working(call)
 		}
@@ -127,7 +127,7 @@ func TestAnOutageGetsOneProbeForTheTeam(t *testing.T) {
 			time.Sleep(100 * time.Millisecond)
 			running.Add(-1)
 		}
-		return simulate.Refusal{Status: http.StatusServiceUnavailable}
+		return fakeprovider.Refusal{Status: http.StatusServiceUnavailable}
 	})
 	var requests sync.WaitGroup
 	for _, m := range f.members {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -19,7 +19,7 @@ var tour = []llm.Protocol{
 var cacheMark = regexp.MustCompile(`,"cache_control":\{[^}]*\}`)
 
 // prompt is a call's tools, system prompt and history, left open for more.
-func prompt(call *simulate.Call) string {
+func prompt(call *fakeprovider.Call) string {
 	text := call.Get("[tools,system,instructions,systemInstruction,messages,input,contents]").Raw
 	return strings.TrimSuffix(cacheMark.ReplaceAllString(text, ""), "]]")
 }
@@ -28,16 +28,16 @@ func TestAToolLoopToursTheVendors(t *testing.T) {
 	r := start(t)
 	for _, from := range inbounds {
 		t.Run(string(from), func(t *testing.T) {
-			conversation := simulate.Ask("Read everything.", simulate.Tool{Name: "read"}, simulate.Tool{Name: "run"})
+			conversation := fakeprovider.Ask("Read everything.", fakeprovider.Tool{Name: "read"}, fakeprovider.Tool{Name: "run"})
 			conversation.System = "Be brief."
 			previous := map[llm.Protocol]string{}
 			for step, to := range tour {
-				r.willAnswer(simulate.Answer{
+				r.willAnswer(fakeprovider.Answer{
 					Thinking: fmt.Sprint("Thought ", step), Text: fmt.Sprint("Step ", step),
-					ToolCalls: []simulate.ToolCall{{Name: "read", Arguments: fmt.Sprintf(`{"step":%d}`, step)}, {Name: "run"}},
+					ToolCalls: []fakeprovider.ToolCall{{Name: "read", Arguments: fmt.Sprintf(`{"step":%d}`, step)}, {Name: "run"}},
 				})
 				before := r.provider.Count()
-				message, err := r.Client().Send(t.Context(), simulate.Request{Protocol: from, Model: targetOf(to), Conversation: conversation, Whole: step%2 == 1})
+				message, err := r.Client().Send(t.Context(), fakeprovider.Request{Protocol: from, Model: targetOf(to), Conversation: conversation, Whole: step%2 == 1})
 				calls := r.provider.Calls()[before:]
 				if err != nil || len(calls) != 1 || len(calls[0].Results()) != 2*step {
 					t.Fatalf("step %d, on %s, took %d calls: %v\n%q", step, to, len(calls), err, r.provider.Rejections())
@@ -48,9 +48,9 @@ func TestAToolLoopToursTheVendors(t *testing.T) {
 				previous[to] = prompt(calls[0])
 				expectOwnSignatures(t, from, calls[0], tour[:step])
 
-				results := simulate.Turn{Role: simulate.User}
+				results := fakeprovider.Turn{Role: fakeprovider.User}
 				for _, call := range message.ToolCalls {
-					results.Results = append(results.Results, simulate.ToolResult{CallID: call.ID, Text: "ok"})
+					results.Results = append(results.Results, fakeprovider.ToolResult{CallID: call.ID, Text: "ok"})
 				}
 				conversation.Turns = append(conversation.Turns, message.Turn, results)
 			}
@@ -59,7 +59,7 @@ func TestAToolLoopToursTheVendors(t *testing.T) {
 }
 
 // expectOwnSignatures checks that a vendor gets back all that it signed. The provider itself refuses any other's.
-func expectOwnSignatures(t *testing.T, from llm.Protocol, call *simulate.Call, earlier []llm.Protocol) {
+func expectOwnSignatures(t *testing.T, from llm.Protocol, call *fakeprovider.Call, earlier []llm.Protocol) {
 	t.Helper()
 	for step, author := range earlier {
 		signed := len(call.Turns[2*step+1].Thoughts) > 0

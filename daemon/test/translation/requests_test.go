@@ -8,8 +8,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -221,16 +221,16 @@ func TestACustomToolComesBackAsItself(t *testing.T) {
 		responses: `output.0.[type,namespace,name,input] → ["custom_tool_call","mcp.files","patch",` + quoted + `]`,
 	}
 	eachTranslation(t, offers, func(t *testing.T, from, to llm.Protocol) {
-		r.willAnswer(simulate.Answer{Text: "Looking."})
+		r.willAnswer(fakeprovider.Answer{Text: "Looking."})
 		_, call := r.carry(t, from, to, offers[from])
 		if len(call.Tools) != 1 || !bytes.Contains(call.Body, []byte("start: PATCH")) {
 			t.Fatalf("the tool or its grammar is missing from %s", call.Body)
 		}
-		use := simulate.ToolCall{Name: call.Tools[0].Name, Custom: call.Tools[0].Custom, Arguments: patch}
+		use := fakeprovider.ToolCall{Name: call.Tools[0].Name, Custom: call.Tools[0].Custom, Arguments: patch}
 		if !use.Custom {
 			use.Arguments = `{"input":` + quoted + `}`
 		}
-		r.willAnswer(simulate.Answer{ToolCalls: []simulate.ToolCall{use}})
+		r.willAnswer(fakeprovider.Answer{ToolCalls: []fakeprovider.ToolCall{use}})
 		reply, _ := r.carry(t, from, to, offers[from])
 		expect(t, reply, returns[from])
 	})
@@ -238,7 +238,7 @@ func TestACustomToolComesBackAsItself(t *testing.T) {
 
 func TestStopSequencesHoldBeyondWhatAProtocolTakes(t *testing.T) {
 	r := start(t)
-	r.willAnswer(simulate.Answer{Text: "One line.\n\nAnother."})
+	r.willAnswer(fakeprovider.Answer{Text: "One line.\n\nAnother."})
 	const stops = `["A1","A2","A3","A4","A5","\n\n"]`
 	said := each{chat: `"stop":` + stops, messages: `"stop_sequences":` + stops}
 	arrives := each{

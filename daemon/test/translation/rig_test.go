@@ -14,8 +14,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
-	"github.com/belay-llm/belay/daemon/internal/testbed"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -45,15 +45,15 @@ type each map[llm.Protocol]string
 type rig struct {
 	*testbed.Daemon
 	bed      *testbed.Bed
-	provider *simulate.Provider
+	provider *fakeprovider.Provider
 
 	mu     sync.Mutex
-	answer simulate.Answer
+	answer fakeprovider.Answer
 }
 
 func start(t *testing.T) *rig {
-	r := &rig{answer: simulate.Answer{Text: "Done."}}
-	r.provider = simulate.New(func(*simulate.Call) simulate.Step {
+	r := &rig{answer: fakeprovider.Answer{Text: "Done."}}
+	r.provider = fakeprovider.New(func(*fakeprovider.Call) fakeprovider.Step {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		return r.answer
@@ -68,7 +68,7 @@ func start(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) willAnswer(answer simulate.Answer) {
+func (r *rig) willAnswer(answer fakeprovider.Answer) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.answer = answer
@@ -77,7 +77,7 @@ func (r *rig) willAnswer(answer simulate.Answer) {
 func targetOf(protocol llm.Protocol) string { return "sim-" + string(protocol) + "/m" }
 
 // post lays fields over the plainest request. It returns the reply, and the calls that it caused.
-func (r *rig) post(t *testing.T, from llm.Protocol, route, fields string) (int, gjson.Result, []*simulate.Call) {
+func (r *rig) post(t *testing.T, from llm.Protocol, route, fields string) (int, gjson.Result, []*fakeprovider.Call) {
 	t.Helper()
 	body := map[string]json.RawMessage{}
 	if err := json.Unmarshal(fmt.Appendf(nil, `{"model":%q,%s,%s}`, route, plainest[from], fields), &body); err != nil {
@@ -97,7 +97,7 @@ func (r *rig) post(t *testing.T, from llm.Protocol, route, fields string) (int, 
 }
 
 // carry is post for a request that the provider must take at the first call.
-func (r *rig) carry(t *testing.T, from, to llm.Protocol, fields string) (gjson.Result, *simulate.Call) {
+func (r *rig) carry(t *testing.T, from, to llm.Protocol, fields string) (gjson.Result, *fakeprovider.Call) {
 	t.Helper()
 	status, reply, calls := r.post(t, from, targetOf(to), fields)
 	if status != http.StatusOK || len(calls) != 1 {

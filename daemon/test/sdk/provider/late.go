@@ -4,7 +4,7 @@ import (
 	"io"
 	"net/http"
 
-	"github.com/belay-llm/belay/daemon/internal/formats"
+	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 

@@ -15,24 +15,24 @@ import (
 	"os"
 	"sync"
 
-	"github.com/belay-llm/belay/daemon/internal/simulate"
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
 // step has one field set.
 type step struct {
-	Answer  *simulate.Answer
-	Refusal *simulate.Refusal
-	Reply   *simulate.Reply
+	Answer  *fakeprovider.Answer
+	Refusal *fakeprovider.Refusal
+	Reply   *fakeprovider.Reply
 }
 
 type seen struct {
 	Rejection string
-	Turns     []simulate.Turn
+	Turns     []fakeprovider.Turn
 }
 
 type stage struct {
-	provider simulate.Provider
+	provider fakeprovider.Provider
 	mu       sync.Mutex
 	scripts  map[string][]step
 }
@@ -74,7 +74,7 @@ func (s *stage) report(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(calls)
 }
 
-func (s *stage) next(call *simulate.Call) simulate.Step {
+func (s *stage) next(call *fakeprovider.Call) fakeprovider.Step {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	steps := s.scripts[call.Model]
@@ -83,7 +83,7 @@ func (s *stage) next(call *simulate.Call) simulate.Step {
 	}
 	switch {
 	case len(steps) == 0:
-		return simulate.Refusal{Status: http.StatusNotFound, Message: "No script is stored for " + call.Model}
+		return fakeprovider.Refusal{Status: http.StatusNotFound, Message: "No script is stored for " + call.Model}
 	case steps[0].Answer != nil:
 		return *steps[0].Answer
 	case steps[0].Refusal != nil:

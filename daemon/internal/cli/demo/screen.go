@@ -1,0 +1,144 @@
+package demo
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/display"
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// The parameters of a terminal's SGR sequence.
+const (
+	bold   = "1"
+	faint  = "2"
+	red    = "31"
+	green  = "32"
+	yellow = "33"
+	cyan   = "36"
+)
+
+const indent = "    "
+
+// Screen tells the demo in a terminal. Its Progress and Event suit Run.
+type Screen struct {
+	out io.Writer
+	// live allows colour and a countdown.
+	live bool
+
+	mu        sync.Mutex
+	inText    bool
+	countdown *time.Timer
+}
+
+// NewScreen prints the introduction.
+func NewScreen(out io.Writer) *Screen {
+	s := &Screen{out: out, live: display.StyleFor(out).Colour}
+	fmt.Fprintf(out, "%s\n%s\n", s.paint(bold, "Belay demo: real requests, the real gateway, and providers that fail on cue"),
+		"The two vendors, acme and globex, are simulated. No key or network is used.\n"+
+			"Lines with "+s.paint(cyan, ">")+" are all that the agent sees. Lines with "+s.paint(yellow, "!")+" are Belay at work.")
+	return s
+}
+
+// Progress shows narration, output and verdicts.
+func (s *Screen) Progress(value rpc.ProgressValue) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case value.Step != "":
+		s.line("\n" + s.paint(bold, value.Step))
+	case value.Text != "":
+		if !s.inText {
+			s.settle()
+			fmt.Fprint(s.out, indent+s.paint(cyan, "> "))
+			s.inText = true
+		}
+		fmt.Fprint(s.out, safe.Block(value.Text))
+	case value.ToolCall != nil:
+		s.line(indent + s.paint(cyan, "> ") + safe.Line(value.ToolCall.Name+" "+value.ToolCall.Arguments))
+	case value.Check != nil && value.Check.Status == rpc.CheckOK:
+		s.line(indent + s.paint(green, "✓ "+safe.Line(value.Check.Detail)))
+	case value.Check != nil:
+		s.line(indent + s.paint(red, "✗ "+safe.Line(value.Check.Detail)))
+	}
+}
+
+// Event shows retries and failovers, and counts a long wait down.
+func (s *Screen) Event(event rpc.Event) {
+	if event.Type != rpc.EventRetrying && event.Type != rpc.EventFailover {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	event.Message = "" // the simulated vendors' words would only lengthen the line
+	s.line(indent + s.paint(yellow, "! "+display.EventLine(event)))
+	if wait := time.Duration(event.WaitMs) * time.Millisecond; s.live && wait >= 2*time.Second {
+		s.count(time.Now().Add(wait))
+	}
+}
+
+// End prints the outcome, and the next step.
+func (s *Screen) End(result rpc.DemoResult) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.line("\n" + s.paint(bold, fmt.Sprintf("%d of %d answers arrived whole.", result.Intact, result.Requests)))
+	if result.Intact == result.Requests {
+		s.line("To put your own keys and agent behind Belay:\n" +
+			indent + "belay init                        " + s.paint(faint, "finds your keys, and writes a route") + "\n" +
+			indent + `belay run -- cline "your task"    ` + s.paint(faint, "or claude, codex, opencode"))
+	}
+}
+
+// Close stops a countdown, and ends an open line.
+func (s *Screen) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.settle()
+}
+
+func (s *Screen) count(end time.Time) {
+	left := time.Until(end)
+	if left <= 0 {
+		s.settle()
+		return
+	}
+	whole := (left - 1).Truncate(time.Second)
+	fmt.Fprint(s.out, "\r"+indent+s.paint(faint, fmt.Sprintf("  %d s %s", whole/time.Second+1, strings.Repeat("·", int(whole/time.Second)+1)))+"\x1b[K")
+	var timer *time.Timer
+	timer = time.AfterFunc(left-whole, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.countdown == timer {
+			s.count(end)
+		}
+	})
+	s.countdown = timer
+}
+
+func (s *Screen) line(text string) {
+	s.settle()
+	fmt.Fprintln(s.out, text)
+}
+
+// settle leaves the cursor at the start of an empty line.
+func (s *Screen) settle() {
+	if s.countdown != nil {
+		s.countdown.Stop()
+		fmt.Fprint(s.out, "\r\x1b[K")
+	}
+	if s.inText {
+		fmt.Fprintln(s.out)
+	}
+	s.countdown, s.inText = nil, false
+}
+
+func (s *Screen) paint(ink, text string) string {
+	if !s.live {
+		return text
+	}
+	return "\x1b[" + ink + "m" + text + "\x1b[0m"
+}

@@ -1,0 +1,155 @@
+// Package launch starts an agent so that its model calls go through Belay. It
+// works by variables, arguments and temporary files, and never writes to the
+// agent's own settings.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/belay-llm/belay/daemon/internal/server/access"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// Gateway is one run's way in.
+type Gateway struct {
+	// URL is the origin, without /v1.
+	URL   string
+	Token string
+	Route rpc.Route
+	// Withheld names the variables to keep from the agent.
+	Withheld []string
+}
+
+// Plan is a command that is ready to run.
+type Plan struct {
+	// Command is the program and its arguments.
+	Command []string
+	Env     Env
+
+	gateway Gateway
+	// argsAt is where the agent's own arguments begin in Command.
+	argsAt int
+	folder string
+}
+
+// agent is what Belay knows of one program.
+type agent struct {
+	// names are its executable and its npm package.
+	names   []string
+	connect func(*Plan) error
+	// detours are the arguments that would take it around Belay.
+	detours []detour
+}
+
+type detour struct {
+	// spellings are flags, or subcommands if they have no dash.
+	spellings []string
+	// valuePrefix, if set, limits the detour to a flag's values that start with it.
+	valuePrefix string
+	why         string
+}
+
+const (
+	picksProvider = "picks the provider, which is Belay's job here; name models with `belay run -m`"
+	runsElsewhere = "runs the session in another process, which this run cannot connect to Belay; leave it out"
+)
+
+var agents = []agent{cline, claudeCode, codex, openCode}
+
+// Check returns an error if command would not go through Belay, or a *StartError if there is no such program.
+func Check(command []string) error {
+	if err := findDetour(command); err != nil {
+		return err
+	}
+	if _, err := exec.LookPath(command[0]); err != nil {
+		return &StartError{Program: command[0], Err: err}
+	}
+	return nil
+}
+
+func findDetour(command []string) error {
+	agent, argsAt := recognise(command)
+	for _, detour := range agent.detours {
+		if spelling := detour.findIn(command[argsAt:]); spelling != "" {
+			return fmt.Errorf("`%s %s` %s", agent.names[0], spelling, detour.why)
+		}
+	}
+	return nil
+}
+
+// Prepare plans command, given this process's environment. Close the plan when the agent has ended.
+func Prepare(command, environ []string, gateway Gateway) (*Plan, error) {
+	agent, argsAt := recognise(command)
+	p := &Plan{Command: slices.Clone(command), Env: slices.Clone(environ), gateway: gateway, argsAt: argsAt}
+	p.Env.Unset(gateway.Withheld...)
+	p.Env.Set(access.RunVariable, gateway.Token)
+	p.Env.bypassProxy(gateway.URL)
+	if err := agent.connect(p); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	return p, nil
+}
+
+// Close removes the plan's temporary files.
+func (p *Plan) Close() error { return os.RemoveAll(p.folder) }
+
+func (p *Plan) args() []string { return p.Command[p.argsAt:] }
+
+// runners start a package's program, which is named after their flags.
+var runners = [][]string{{"npx"}, {"bunx"}, {"pnpx"}, {"pnpm", "dlx"}, {"pnpm", "exec"}, {"yarn", "dlx"}}
+
+func recognise(command []string) (found agent, argsAt int) {
+	name := programName(command[0])
+	for _, runner := range runners {
+		if n := len(runner); name == runner[0] && len(command) > n && slices.Equal(command[1:n], runner[1:]) {
+			if i := slices.IndexFunc(command[n:], func(arg string) bool { return !strings.HasPrefix(arg, "-") }); i >= 0 {
+				name, argsAt = withoutVersion(command[n+i]), n+i
+			}
+			break
+		}
+	}
+	for _, agent := range agents {
+		if slices.Contains(agent.names, name) {
+			return agent, argsAt + 1
+		}
+	}
+	return anyProgram, 1
+}
+
+func programName(program string) string {
+	name := strings.ToLower(path.Base(strings.ReplaceAll(program, `\`, "/")))
+	if extension := path.Ext(name); slices.Contains([]string{".exe", ".cmd", ".bat", ".js"}, extension) {
+		return strings.TrimSuffix(name, extension)
+	}
+	return name
+}
+
+func withoutVersion(pkg string) string {
+	if at := strings.LastIndex(pkg, "@"); at > 0 {
+		return pkg[:at]
+	}
+	return pkg
+}
+
+func (d detour) findIn(args []string) string {
+	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
+		name, value, joined := strings.Cut(arg, "=")
+		if !joined && i+1 < len(args) {
+			value = args[i+1]
+		}
+		inPlace := strings.HasPrefix(name, "-") || i == 0
+		if inPlace && slices.Contains(d.spellings, name) && strings.HasPrefix(strings.ReplaceAll(value, " ", ""), d.valuePrefix) {
+			return strings.TrimSpace(name + " " + d.valuePrefix)
+		}
+	}
+	return ""
+}

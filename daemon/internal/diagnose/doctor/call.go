@@ -1,0 +1,135 @@
+package doctor
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
+	"github.com/belay-llm/belay/daemon/internal/display"
+	"github.com/belay-llm/belay/policy/classify"
+	"github.com/belay-llm/belay/policy/repair"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+func (e *exam) call() verdict {
+	if e.minimal.Failure != nil {
+		return e.refused(e.minimal)
+	}
+	e.header = e.minimal.Header
+	return passed("answered in %s%s", brief(e.minimal.Duration), cost(e.minimal))
+}
+
+func (e *exam) tools() verdict {
+	if e.model.NoTools {
+		return skipped("the model is marked as taking no tools, so requests with tools pass it by")
+	}
+	markIt := fmt.Sprintf("Agents need tools: choose another model, or set %s to false so that their requests pass this one by.",
+		e.setting("models."+e.model.ID+".tools"))
+	answer := e.endpoint.Ask(e.ctx, e.model, probe.ToolUse)
+	if failure := answer.Failure; failure != nil {
+		v := e.refused(answer)
+		if v.status == rpc.CheckFail && (failure.Class == llm.ClassUnsupported || failure.Class == llm.ClassInvalidRequest ||
+			failure.Class == llm.ClassNotFound || strings.Contains(strings.ToLower(failure.Message), "tool")) {
+			return failed("a call that offers a tool fails: %s", describe(answer.Exchange)).withFix("%s", markIt)
+		}
+		return v
+	}
+	e.header = answer.Header
+	switch {
+	case len(answer.ToolCalls) > 0:
+		return passed("the model called a tool in %s%s", brief(answer.Duration), cost(answer))
+	case answer.Stop == llm.StopLimit:
+		return skipped("cannot be told, because the model used up the test's tokens before it called anything")
+	}
+	return warned("the model was asked for a tool call, and made none").
+		withFix("A relay may be dropping tools, or a local server may need tool calling switched on. %s", markIt)
+}
+
+// refused judges a call that failed.
+func (e *exam) refused(answer probe.Answer) verdict {
+	x, failure := answer.Exchange, answer.Failure
+	if fix, _, known := repair.For(failure); known {
+		// The later checks go on as the engine would, without repeating this one.
+		e.model.Rules = e.model.Rules.With(fix)
+		return warned("the provider refused a parameter: %s", describe(x)).
+			withFix("Nothing to do: Belay repairs such a request and remembers it, at the cost of one refused call.")
+	}
+	v := failed("%s", describe(x))
+	switch {
+	case x.Status == http.StatusRequestEntityTooLarge:
+		return v.withFix("%s", sizeFix(x.Header))
+	case isPage(x) && x.Status >= 500:
+		return v.withFix("The web server or CDN in front answered, because the API behind it is down or unreachable. "+
+			"Tell whoever runs it; meanwhile Belay retries and fails over.%s", e.statusPage())
+	case isPage(x) && x.Status == http.StatusForbidden:
+		return v.withFix("A firewall, proxy or CDN blocked the call before the API saw it. Try without a VPN, or ask for %s to be allowed.", e.line.Host)
+	}
+	switch failure.Class {
+	case llm.ClassAuth:
+		return e.keyRejected(x)
+	case llm.ClassRateLimit:
+		return v.withFix("The key is at its rate limit, so run doctor again later. To stay under it, set %s.", e.setting("limits"))
+	case llm.ClassTimeout:
+		return v.withFix("If the model is merely slow, raise %s.%s", e.setting("timeouts"), e.statusPage())
+	case llm.ClassServer, llm.ClassOverloaded:
+		return v.withFix("The fault is the provider's, not your settings'. Belay retries it and fails over.%s", e.statusPage())
+	case llm.ClassNetwork, llm.ClassStreamCut:
+		return v.withFix("A proxy, VPN or relay on the way may be closing connections: try without it, and run doctor again to see whether it lasts.%s",
+			e.statusPage())
+	}
+	return v.withFix("%s", classify.Advice(failure.Class))
+}
+
+func (e *exam) keyRejected(x probe.Exchange) verdict {
+	key := e.endpoint.Credentials.Key
+	if key.Empty() {
+		return failed("the provider wants a key, and none is set: %s", describe(x)).withFix("%s", e.keyFix())
+	}
+	v := failed("the provider rejected the key %s from %s: %s", key.Hint(), e.keySource(), describe(x)).withFix("%s", e.keyFix())
+	if issuer, known := issuerOf(key.Reveal()); known && issuer.Name != e.provider.Preset.Name {
+		v.detail += "; it looks like a key for " + issuer.Title
+	}
+	return v
+}
+
+func sizeFix(header http.Header) string {
+	const why = "An agent's requests grow to megabytes. "
+	if isNginx(header) {
+		return why + "Whoever runs that nginx must raise client_max_body_size, to 64m for instance."
+	}
+	return why + "Whoever runs the server or proxy in front of the API must raise its limit on request bodies."
+}
+
+func isNginx(header http.Header) bool {
+	server := strings.ToLower(header.Get("Server"))
+	return strings.Contains(server, "nginx") || strings.Contains(server, "openresty") || strings.Contains(server, "tengine")
+}
+
+// describe is a failure in the provider's own words, with what a support ticket needs.
+func describe(x probe.Exchange) string {
+	if x.Status == 0 {
+		return x.Failure.Message
+	}
+	if isPage(x) {
+		return fmt.Sprintf("%d %s, as a web page from %s rather than from the API", x.Status, http.StatusText(x.Status),
+			cmp.Or(x.Header.Get("Server"), "a web server"))
+	}
+	notes := []string{fmt.Sprint("status ", x.Status), string(x.Failure.Class)}
+	if x.Failure.Wait > 0 {
+		notes = append(notes, "retry after "+brief(x.Failure.Wait))
+	}
+	if x.Failure.RequestID != "" {
+		notes = append(notes, "request "+x.Failure.RequestID)
+	}
+	return fmt.Sprintf("%q (%s)", x.Failure.Message, strings.Join(notes, ", "))
+}
+
+func cost(answer probe.Answer) string {
+	if tokens := answer.Usage.Prompt() + answer.Usage.Output; tokens > 0 {
+		return ", for " + display.Plural(tokens, "token")
+	}
+	return ""
+}

@@ -1,0 +1,95 @@
+package doctor
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/platform/paths"
+	"github.com/belay-llm/belay/daemon/internal/server/client"
+	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+func TestMain(m *testing.M) { testbed.Main(m) }
+
+// withOutage is a machine whose route has one provider that is down and one that works.
+func withOutage(t *testing.T) *testbed.Bed {
+	down := fakeprovider.New(fakeprovider.Sequence(fakeprovider.Refusal{Status: 500, Message: "\x1b[2Jbroken"}))
+	bed := testbed.New(t, object{
+		"providers": object{"down": serving(t, down).provider, "up": serving(t, healthy()).provider},
+		"routes":    object{"coding": []string{"down/coder", "up/coder"}},
+		"breaker":   object{"failures": 1},
+	})
+	bed.Env["KEY"] = dummyKey
+	return bed
+}
+
+func TestTheCommand(t *testing.T) {
+	bed := withOutage(t)
+	if got := bed.Run("doctor", "up/coder"); got.Status != 0 || !strings.Contains(got.Stderr, CostNotice) || strings.Contains(got.Stdout, "Fix:") {
+		t.Errorf("a healthy target: %v", got)
+	}
+	got := bed.Run("doctor")
+	if got.Status != 1 || !strings.Contains(got.Stdout, "fail  call") || !strings.Contains(got.Stdout, "Fix:") ||
+		strings.Contains(got.Stdout+got.Stderr, "\x1b") || strings.Contains(got.Stdout+got.Stderr, dummyKey) {
+		t.Errorf("an outage: %v", got)
+	}
+
+	asJSON := func() findings {
+		var result rpc.DoctorResult
+		got := bed.Run("doctor", "--json")
+		if err := json.Unmarshal([]byte(got.Stdout), &result); err != nil || got.Status != 1 {
+			t.Fatalf("%v: %v", err, got)
+		}
+		return findings{t, result.Checks}
+	}
+	asJSON().fails("call", "broken").has("route", rpc.CheckOK)
+	bed.Configure(`{"retry": {"maxDelay": "soon"}}`)
+	asJSON().fails("settings", "retry.maxDelay")
+}
+
+func TestTheMethods(t *testing.T) {
+	bed := withOutage(t)
+	bed.Serve()
+	var mu sync.Mutex
+	var heard []rpc.Check
+	daemon, err := client.Connect(t.Context(), paths.Under(bed.Home), client.Options{Name: "test", OnProgress: func(value rpc.ProgressValue) {
+		mu.Lock()
+		defer mu.Unlock()
+		if value.Check != nil {
+			heard = append(heard, *value.Check)
+		}
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer daemon.Close()
+
+	result, err := client.Call(t.Context(), daemon, rpc.DoctorRun, rpc.DoctorParams{Token: json.RawMessage("1")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	findings{t, result.Checks}.fails("call", "broken").has("tools", rpc.CheckOK)
+	testbed.Await(t, "every check as progress", func() bool {
+		mu.Lock()
+		defer mu.Unlock()
+		return slices.Equal(heard, result.Checks)
+	})
+
+	status, err := client.Call(t.Context(), daemon, rpc.StatusGet, rpc.None{})
+	if err != nil || slices.ContainsFunc(status.Targets, func(s rpc.TargetStatus) bool { return s.State != rpc.StateReady || s.Failures > 0 }) {
+		t.Errorf("doctor touched a breaker: %+v, %v", status.Targets, err)
+	}
+
+	list, err := client.Call(t.Context(), daemon, rpc.ModelsList, rpc.ProviderParams{Provider: "up"})
+	if err != nil || !list.Live || list.Models[0].ID != "coder" {
+		t.Errorf("models = %+v, %v", list, err)
+	}
+	if _, err := client.Call(t.Context(), daemon, rpc.ModelsList, rpc.ProviderParams{Provider: "dwon"}); err == nil {
+		t.Error("an unknown provider has models")
+	}
+}

@@ -1,0 +1,120 @@
+// Package doctor finds the layer at which calls to a target fail. It changes
+// one variable at a time, and stops a target at its first failure.
+package doctor
+
+import (
+	"context"
+
+	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// CostNotice is the first step of a run that calls any target.
+const CostNotice = "Doctor makes three tiny calls to each target, one at a time. They cost a few tokens."
+
+// Doctor examines one state of the settings.
+type Doctor struct {
+	Prober   probe.Prober
+	Settings *config.Snapshot
+	// Problems are the mistakes that kept newer settings from being taken.
+	Problems []rpc.Problem
+	// Extra checks run last. One that returns no Name is left out.
+	Extra []func(context.Context) rpc.Check
+	// Progress, if set, hears of each step before it and of each check after it.
+	Progress func(rpc.ProgressValue)
+}
+
+// Run examines a target, a provider or a route; given "", every route. It
+// returns an error only if ctx ends, with the checks that were made.
+func (d Doctor) Run(ctx context.Context, subject string) (rpc.DoctorResult, error) {
+	r := &run{Doctor: d, ctx: ctx}
+	scope, err := r.choose(subject)
+	r.checkSettings(scope, err)
+	if len(scope.targets) > 0 {
+		r.step(CostNotice)
+	}
+	for _, target := range scope.targets {
+		r.examine(target)
+	}
+	for _, route := range scope.routes {
+		r.add("", "route", checkRoute(route))
+	}
+	for _, extra := range d.Extra {
+		if ctx.Err() != nil {
+			break
+		}
+		if check := extra(ctx); check.Name != "" {
+			r.add(check.Target, check.Name, verdict{check.Status, check.Detail, check.Fix})
+		}
+	}
+	return rpc.DoctorResult{Checks: r.checks}, ctx.Err()
+}
+
+// run is one examination.
+type run struct {
+	Doctor
+	ctx    context.Context
+	checks []rpc.Check
+}
+
+// layers are in the order in which a call depends on them. Those that may
+// take a while say what they are doing.
+var layers = []struct {
+	name, doing string
+	check       func(*exam) verdict
+}{
+	{"key", "reading the key", (*exam).key},
+	{"dns", "looking up the host", (*exam).dns},
+	{"proxy", "trying the proxy", (*exam).proxy},
+	{"tcp", "connecting", (*exam).tcp},
+	{"tls", "checking the certificate", (*exam).tls},
+	{"baseUrl", "listing models and making a minimal call", (*exam).baseURL},
+	{"model", "", (*exam).modelID},
+	{"call", "", (*exam).call},
+	{"stream", "making a streamed call", (*exam).stream},
+	{"tools", "asking for a tool call", (*exam).tools},
+	{"rateLimits", "", (*exam).rateLimits},
+	{"window", "", (*exam).window},
+}
+
+func (r *run) examine(target *config.Target) {
+	e := &exam{ctx: r.ctx, prober: r.Prober, settings: r.Settings, target: target, provider: target.Provider, model: target.Model}
+	defer e.hangUp()
+	stoppedAt := ""
+	for _, layer := range layers {
+		if r.ctx.Err() != nil {
+			return
+		}
+		v := skipped("not checked, because %s failed", stoppedAt)
+		if stoppedAt == "" {
+			if layer.doing != "" {
+				r.step(target.Name + ": " + layer.doing)
+			}
+			v = layer.check(e)
+			v.detail, v.fix = e.endpoint.Credentials.Redact(v.detail), e.endpoint.Credentials.Redact(v.fix)
+		}
+		if v.status == rpc.CheckFail {
+			stoppedAt = layer.name
+		}
+		r.add(target.Name, layer.name, v)
+	}
+}
+
+func (r *run) step(text string) {
+	if r.Progress != nil {
+		r.Progress(rpc.ProgressValue{Step: safe.Line(text)})
+	}
+}
+
+func (r *run) add(target, name string, v verdict) {
+	if r.ctx.Err() != nil {
+		return // what failed was cut short, which says nothing about it
+	}
+	check := rpc.Check{Target: safe.Line(target), Name: name, Status: v.status, Detail: safe.Line(v.detail), Fix: safe.Line(v.fix)}
+	r.checks = append(r.checks, check)
+	if r.Progress != nil {
+		r.Progress(rpc.ProgressValue{Check: &check})
+	}
+}

@@ -1,0 +1,126 @@
+package doctor
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// sharedPrefix begins the keys of so many vendors and relays that it points to none.
+const sharedPrefix = "sk-"
+
+func (e *exam) key() verdict {
+	var err error
+	if e.endpoint, err = e.prober.Endpoint(e.ctx, e.settings, e.provider); err != nil {
+		return e.noKey(err.Error())
+	}
+	e.endpoint.Protocol = e.target.Protocol(llm.Chat)
+	key := e.endpoint.Credentials.Key
+	if key.Empty() {
+		return passed("none is sent")
+	}
+	about := key.Hint() + " from " + e.keySource()
+	if flaw := flawIn(key.Reveal()); flaw != "" {
+		return failed("%s %s", about, flaw).withFix("Copy the whole key again from where it was issued. %s", e.keyFix())
+	}
+	if v, odd := e.checkPrefix(about); odd {
+		return v
+	}
+	if key.Cleaned() {
+		return warned("%s came with hidden characters, spaces or quotes, which Belay removes", about).
+			withFix("Set it again without them: other tools will send them, and be refused.")
+	}
+	return passed("%s", about)
+}
+
+// noKey takes apart a message of the form "cause: fix", whose fix knows whether there is a keychain.
+func (e *exam) noKey(message string) verdict {
+	cut := max(strings.LastIndex(message, ": run "), strings.LastIndex(message, "; run "), strings.LastIndex(message, ": set "),
+		strings.LastIndex(message, ": name "), strings.LastIndex(message, ": open "))
+	if cut < 0 {
+		return failed("%s", message).withFix("%s", e.keyFix())
+	}
+	fix := message[cut+2:]
+	return failed("%s", message[:cut]).withFix("%s%s.%s", strings.ToUpper(fix[:1]), fix[1:], e.keyPage())
+}
+
+func flawIn(key string) string {
+	switch {
+	case strings.Contains(key, "…") || strings.Contains(key, "...") || strings.Contains(key, "***") || strings.Contains(key, "•"):
+		return "is the shortened form that a dashboard shows, not the key"
+	case strings.ContainsFunc(key, func(r rune) bool { return r > '~' }):
+		return "holds a character outside ASCII, such as a dash that an editor replaced"
+	case strings.ContainsFunc(key, func(r rune) bool { return r < ' ' }):
+		return "holds a hidden character or a line break"
+	}
+	return ""
+}
+
+// checkPrefix fails only at a vendor's own host, before another vendor's key is sent there.
+// A relay may well take the keys of the vendor behind it.
+func (e *exam) checkPrefix(about string) (v verdict, odd bool) {
+	key := e.endpoint.Credentials.Key.Reveal()
+	expected, isVendor := e.vendor()
+	if !isVendor {
+		expected = e.provider.Preset
+	}
+	if expected.Name == "" || expected.Keyless {
+		return v, false
+	}
+	if issuer, known := issuerOf(key); known && issuer.Name != expected.Name {
+		v = warned("%s looks like a key for %s, not for %s", about, issuer.Title, expected.Title).withFix("%s", e.keyFix())
+		if isVendor {
+			v.status = rpc.CheckFail
+		}
+		return v, true
+	}
+	if isVendor && len(expected.KeyPrefixes) > 0 && !beginsWith(key, expected.KeyPrefixes) {
+		return warned("%s does not begin with %s, as keys for %s usually do", about, expected.KeyPrefixes[0], expected.Title).
+			withFix("If the call below is refused, this is the likely cause. %s", e.keyFix()), true
+	}
+	return v, false
+}
+
+func issuerOf(key string) (catalog.Preset, bool) {
+	for _, preset := range catalog.Presets() {
+		own := slices.DeleteFunc(slices.Clone(preset.KeyPrefixes), func(prefix string) bool { return prefix == sharedPrefix })
+		if beginsWith(key, own) {
+			return preset, true
+		}
+	}
+	return catalog.Preset{}, false
+}
+
+func beginsWith(key string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(key, prefix) })
+}
+
+func (e *exam) keySource() string {
+	switch e.endpoint.Credentials.Source {
+	case rpc.KeyEnvironment:
+		return "the variable " + e.endpoint.Credentials.Variable
+	case rpc.KeyEditor:
+		return "the editor's secret storage"
+	}
+	return "the keychain"
+}
+
+// keyFix says how to replace the key at the place that it comes from.
+func (e *exam) keyFix() string {
+	fix := "Store the right key with `belay key set " + e.provider.Name + "`."
+	if e.endpoint.Credentials.Source == rpc.KeyEnvironment {
+		fix = "Put the right key in " + e.endpoint.Credentials.Variable + "."
+	}
+	return fix + e.keyPage()
+}
+
+// keyPage is a sentence to append to a fix, or "".
+func (e *exam) keyPage() string {
+	if vendor, found := e.vendor(); found {
+		return " Keys are issued at " + vendor.KeyPage
+	}
+	return ""
+}

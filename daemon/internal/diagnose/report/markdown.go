@@ -1,0 +1,86 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
+)
+
+// page is Markdown in the making. Foreign text enters only through code, prose and fence.
+type page struct {
+	strings.Builder
+	inList bool
+}
+
+func (p *page) block(text string) {
+	if p.Len() > 0 {
+		p.WriteByte('\n')
+	}
+	p.WriteString(text + "\n")
+	p.inList = false
+}
+
+func (p *page) bullet(text string) {
+	if !p.inList {
+		p.WriteByte('\n')
+	}
+	p.WriteString("- " + text + "\n")
+	p.inList = true
+}
+
+// fact leaves out what is not known.
+func (p *page) fact(name, value string) {
+	if value != "" {
+		p.bullet(name + ": " + value)
+	}
+}
+
+// quote sets a provider's text in a fence, under a caption.
+func (p *page) quote(caption, text string) {
+	if text = scrub(safe.Block(text)); strings.TrimSpace(text) != "" {
+		p.block(caption)
+		p.fence(text)
+	}
+}
+
+// fence is longer than any run of backticks inside it, so nothing there can close it.
+func (p *page) fence(text string) {
+	text = strings.TrimRight(safe.Block(text), "\n")
+	fence := strings.Repeat("`", max(3, longestBackticks(text)+1))
+	p.block(fmt.Sprintf("%stext\n%s\n%s", fence, text, fence))
+}
+
+func code(text string) string {
+	if text = safe.Line(safe.Truncate(text, 512)); text == "" {
+		return ""
+	}
+	ticks := strings.Repeat("`", longestBackticks(text)+1)
+	if len(ticks) > 1 {
+		text = " " + text + " "
+	}
+	return ticks + text + ticks
+}
+
+// prose is for Belay's own sentences, which may hold names that a client chose.
+func prose(text string) string {
+	var escaped strings.Builder
+	for _, r := range scrub(safe.Line(text)) {
+		if strings.ContainsRune("\\`*[]<>&~", r) {
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteRune(r)
+	}
+	return escaped.String()
+}
+
+func longestBackticks(text string) (longest int) {
+	run := 0
+	for i := range len(text) {
+		if run++; text[i] != '`' {
+			run = 0
+		}
+		longest = max(longest, run)
+	}
+	return longest
+}

@@ -1,0 +1,182 @@
+package fakeprovider
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+type responsesReceiver struct {
+	*reception
+	items    []*receivedItem
+	sequence int
+}
+
+type receivedItem struct {
+	id, kind string
+	parts    int
+	streamed string // its text, thinking, arguments or input, from deltas
+	done     bool
+}
+
+func (*responsesReceiver) path() string { return "/v1/responses" }
+
+func (*responsesReceiver) request(request Request) object {
+	var input, tools array
+	custom := map[string]bool{}
+	for _, turn := range request.Turns {
+		for _, result := range turn.Results {
+			kind := "function_call_output"
+			if custom[result.CallID] {
+				kind = "custom_tool_call_output"
+			}
+			input = append(input, object{"type": kind, "call_id": result.CallID, "output": result.Text})
+		}
+		for _, thought := range turn.Thoughts {
+			item := object{"type": "reasoning", "summary": array{object{"type": "summary_text", "text": thought.Text}}}
+			if thought.Signature != "" {
+				item["encrypted_content"] = thought.Signature
+			}
+			input = append(input, item)
+		}
+		if turn.Text != "" {
+			input = append(input, object{"type": "message", "role": turn.Role, "content": turn.Text})
+		}
+		for _, call := range turn.ToolCalls {
+			input, custom[call.ID] = append(input, responsesCall(call)), call.Custom
+		}
+	}
+	body := object{"input": input, "store": false}
+	if request.System != "" {
+		body["instructions"] = request.System
+	}
+	for _, tool := range request.Tools {
+		tools = append(tools, responsesTool(tool))
+		body["tools"] = tools
+	}
+	return body
+}
+
+func responsesTool(tool Tool) object {
+	declared := object{"type": "function", "name": tool.Name, "parameters": tool.schema(), "strict": false}
+	if tool.Custom {
+		declared = object{"type": "custom", "name": tool.Name}
+	}
+	if tool.Namespace != "" {
+		return object{"type": "namespace", "name": tool.Namespace, "description": tool.Namespace, "tools": array{declared}}
+	}
+	return declared
+}
+
+func (r *responsesReceiver) event(name, data string) {
+	event := r.parse(data)
+	r.require(event.Get("type").Str == name, "the event %q has the type %q", name, event.Get("type").Str)
+	r.require((r.ID == "") == (name == "response.created") || name == "error", "%s is out of place: response.created comes first, and once", name)
+	if number := event.Get("sequence_number"); number.Exists() && name != "keepalive" {
+		r.require(int(number.Int()) >= r.sequence, "sequence_number falls back to %s", number.Raw)
+		r.sequence = int(number.Int()) + 1
+	}
+	if id := event.Get("response.id"); id.Exists() {
+		r.identify(id.Str)
+	}
+	switch name {
+	case "keepalive", "response.created", "response.in_progress":
+	case "error":
+		if event.Get("error").IsObject() {
+			event = event.Get("error")
+		}
+		r.report(event)
+	case "response.failed":
+		r.report(event.Get("response.error"))
+	case "response.completed", "response.incomplete":
+		r.finish(event.Get("response"))
+	case "response.output_item.added":
+		r.require(count(event, "output_index") == len(r.items), "item %s follows %d items", event.Get("output_index").Raw, len(r.items))
+		r.add(event.Get("item"))
+	default:
+		r.update(name, event)
+	}
+}
+
+func (r *responsesReceiver) add(added gjson.Result) *receivedItem {
+	item := &receivedItem{id: added.Get("id").Str, kind: added.Get("type").Str}
+	repeated := slices.ContainsFunc(r.items, func(other *receivedItem) bool { return other.id == item.id })
+	r.require(item.id != "" && !repeated, "an item has the missing or repeated id %q", item.id)
+	r.items = append(r.items, item)
+	r.openCall = r.openCall || item.isCall()
+	return item
+}
+
+func (r *responsesReceiver) update(name string, event gjson.Result) {
+	index := count(event, "output_index")
+	if !event.Get("output_index").Exists() || index < 0 || index >= len(r.items) || r.items[index].done {
+		r.require(false, "%s is for no open item", name)
+		return
+	}
+	item := r.items[index]
+	r.require(event.Get("item_id").Str+event.Get("item.id").Str == item.id, "%s has the wrong id for item %d", name, index)
+	switch {
+	case name == "response.output_item.done":
+		r.require(contentOf(event.Get("item")) == item.streamed, "item %d is done with %q, but its deltas made %q", index, contentOf(event.Get("item")), item.streamed)
+		r.close(item, event.Get("item"))
+	case strings.HasSuffix(name, "_part.added"):
+		r.require(count(event, "content_index")+count(event, "summary_index") == item.parts, "item %d skips or repeats a part", index)
+		item.parts++
+	case strings.HasSuffix(name, ".delta"):
+		r.require(item.isCall() || count(event, "content_index")+count(event, "summary_index") < item.parts, "%s comes before its part", name)
+		item.streamed += event.Get("delta").Str
+		if item.kind == "message" {
+			r.addText(event.Get("delta").Str)
+		}
+	}
+}
+
+func (r *responsesReceiver) close(item *receivedItem, done gjson.Result) {
+	item.done = true
+	switch {
+	case item.kind == "reasoning":
+		r.Thoughts = append(r.Thoughts, Thought{Text: contentOf(done), Signature: done.Get("encrypted_content").Str})
+	case item.isCall():
+		r.ToolCalls = append(r.ToolCalls, responsesCallOf(done))
+		r.openCall = slices.ContainsFunc(r.items, func(other *receivedItem) bool { return other.isCall() && !other.done })
+	}
+}
+
+func (r *responsesReceiver) finish(response gjson.Result) {
+	output := response.Get("output").Array()
+	r.require(len(output) == len(r.items), "the final output has %d items, but %d were streamed", len(output), len(r.items))
+	for i, item := range r.items[:min(len(output), len(r.items))] {
+		r.require(item.done, "item %d is left open", i)
+		r.require(output[i].Get("id").Str == item.id && contentOf(output[i]) == item.streamed, "item %d of the final output is not what was streamed", i)
+	}
+	if status := response.Get("status").Str; status != "completed" {
+		r.require(status == "incomplete", "the response ends as %q", status)
+		r.stopFor(response.Get("incomplete_details.reason").Str, incompleteReasons)
+	} else if len(r.ToolCalls) > 0 {
+		r.Stop = llm.StopToolCalls
+	}
+	r.Usage, r.finished = openAIUsage(response.Get("usage"), "input_tokens", "output_tokens"), true
+}
+
+func (r *responsesReceiver) whole(body gjson.Result) {
+	r.identify(body.Get("id").Str)
+	for _, done := range body.Get("output").Array() {
+		item := r.add(done)
+		if item.streamed = contentOf(done); item.kind == "message" {
+			r.addText(item.streamed)
+		}
+		r.close(item, done)
+	}
+	r.finish(body)
+}
+
+func (i *receivedItem) isCall() bool {
+	return i.kind == "function_call" || i.kind == "custom_tool_call"
+}
+
+func contentOf(item gjson.Result) string {
+	return textOf(item.Get("summary")) + textOf(item.Get("content")) + item.Get("arguments").Str + item.Get("input").Str
+}

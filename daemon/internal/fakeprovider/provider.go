@@ -1,0 +1,213 @@
+// Package fakeprovider is a scripted provider that speaks all four protocols, and a
+// strict client. It shares no code with Belay's formats, so that a mistake in
+// one shows against the other. The demo ships it.
+package fakeprovider
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// Script decides what a call gets. It runs on the call's own goroutine, and
+// only for calls that a real provider would accept.
+type Script func(*Call) Step
+
+// Sequence gives each call the next step, and repeats the last for ever.
+func Sequence(steps ...Step) Script {
+	return func(call *Call) Step { return steps[min(call.Number, len(steps))-1] }
+}
+
+// Provider answers in the protocol that a request's path names. Set its fields
+// before the first call.
+type Provider struct {
+	Script Script
+	// Key, if set, is the only key that is accepted.
+	Key string
+	// Models is the model list. Calls may name any model.
+	Models []string
+	// Account seals signatures: providers that differ in it reject each other's.
+	Account string
+	// Lenient accepts what real providers reject with a 400.
+	Lenient bool
+
+	mu      sync.Mutex
+	calls   []*Call
+	running map[*Call]context.Context
+	peak    int
+	billed  llm.Usage
+}
+
+// New returns a provider that follows script.
+func New(script Script) *Provider { return &Provider{Script: script} }
+
+// Calls returns every call for an answer so far, rejected ones included.
+func (p *Provider) Calls() []*Call {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.calls)
+}
+
+// Count is the number of Calls.
+func (p *Provider) Count() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.calls)
+}
+
+// Rejections returns the reason for each 400 that the provider gave by itself.
+func (p *Provider) Rejections() []string {
+	var reasons []string
+	for _, call := range p.Calls() {
+		if call.Rejection != "" {
+			reasons = append(reasons, call.Rejection)
+		}
+	}
+	return reasons
+}
+
+// Peak is the most calls that ran at once.
+func (p *Provider) Peak() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.peak
+}
+
+// Billed adds up the tokens of all answers. One that broke or was abandoned
+// costs its whole prompt and the output that was sent.
+func (p *Provider) Billed() llm.Usage {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.billed
+}
+
+// RoundTrip serves a request with no socket, as Transport does.
+func (p *Provider) RoundTrip(r *http.Request) (*http.Response, error) {
+	return Transport(p).RoundTrip(r)
+}
+
+func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/models") {
+		p.listModels(w, r)
+		return
+	}
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	call := &Call{Time: time.Now(), URL: r.URL, Header: r.Header, Body: body, Key: keyOf(r), account: p.Account}
+	call.Protocol = protocolAt(r.URL.Path)
+	x := &exchange{ctx: r.Context(), w: w, call: call, provider: p, dialect: dialects[call.Protocol]}
+	switch {
+	case strings.HasSuffix(r.URL.Path, "/messages/count_tokens"):
+		writeJSON(w, http.StatusOK, object{"input_tokens": tokensIn(len(body))})
+	case x.dialect == nil || r.Method != http.MethodPost:
+		writeJSON(w, http.StatusNotFound, chatDialect{}.failure(Refusal{Status: http.StatusNotFound, Message: "Invalid URL (" + r.Method + " " + r.URL.Path + ")"}))
+	default:
+		p.answer(x)
+	}
+}
+
+func (p *Provider) answer(x *exchange) {
+	if fault := x.call.read(x.dialect); !p.Lenient {
+		x.call.Rejection = fault
+	}
+	p.begin(x.ctx, x.call)
+	defer p.end(x.call)
+	switch {
+	case p.Key != "" && x.call.Key != p.Key:
+		badKey(x.call.Protocol).play(x)
+	case x.call.Rejection != "":
+		Refusal{Status: http.StatusBadRequest, Message: x.call.Rejection}.play(x)
+	default:
+		p.Script(x.call).play(x)
+	}
+}
+
+func (p *Provider) begin(ctx context.Context, call *Call) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.calls = append(p.calls, call)
+	call.Number = len(p.calls)
+	if p.running == nil {
+		p.running = map[*Call]context.Context{}
+	}
+	for other, ctx := range p.running {
+		if ctx.Err() != nil { // its client has left, though its handler has yet to notice
+			delete(p.running, other)
+		}
+	}
+	p.running[call] = ctx
+	p.peak = max(p.peak, len(p.running))
+}
+
+func (p *Provider) end(call *Call) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	delete(p.running, call)
+}
+
+func (p *Provider) bill(usage llm.Usage) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.billed.Input += usage.Input
+	p.billed.CacheRead += usage.CacheRead
+	p.billed.CacheWrite += usage.CacheWrite
+	p.billed.Output += usage.Output
+	p.billed.Reasoning += usage.Reasoning
+}
+
+func (p *Provider) listModels(w http.ResponseWriter, r *http.Request) {
+	protocol := llm.Chat
+	switch {
+	case r.Header.Get("Anthropic-Version") != "":
+		protocol = llm.Anthropic
+	case r.Header.Get("X-Goog-Api-Key") != "" || strings.HasSuffix(r.URL.Path, "/v1beta/models"):
+		protocol = llm.Gemini
+	}
+	if p.Key != "" && keyOf(r) != p.Key {
+		refusal := badKey(protocol)
+		writeJSON(w, refusal.Status, dialects[protocol].failure(refusal))
+		return
+	}
+	writeJSON(w, http.StatusOK, dialects[protocol].models(p.Models))
+}
+
+func protocolAt(path string) llm.Protocol {
+	switch {
+	case strings.HasSuffix(path, "/chat/completions"):
+		return llm.Chat
+	case strings.HasSuffix(path, "/responses"):
+		return llm.Responses
+	case strings.HasSuffix(path, "/messages"):
+		return llm.Anthropic
+	case strings.HasSuffix(path, ":generateContent"), strings.HasSuffix(path, ":streamGenerateContent"):
+		return llm.Gemini
+	}
+	return ""
+}
+
+func keyOf(r *http.Request) string {
+	for _, name := range []string{"X-Api-Key", "X-Goog-Api-Key", "Api-Key"} {
+		if key := r.Header.Get(name); key != "" {
+			return key
+		}
+	}
+	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+}
+
+func badKey(protocol llm.Protocol) Refusal {
+	switch protocol {
+	case llm.Anthropic:
+		return Refusal{Status: http.StatusUnauthorized, Message: "invalid x-api-key"}
+	case llm.Gemini:
+		return Refusal{Status: http.StatusBadRequest, Message: "API key not valid. Please pass a valid API key."}
+	}
+	return Refusal{Status: http.StatusUnauthorized, Code: "invalid_api_key", Message: "Incorrect API key provided."}
+}

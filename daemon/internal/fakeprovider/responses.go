@@ -1,0 +1,252 @@
+package fakeprovider
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+type responsesDialect struct{ openAI }
+
+func (d responsesDialect) read(c *Call, f *faults) {
+	f.forbid(c.json, "Unknown parameter: '%s'.", "messages", "system", "contents", "max_tokens", "max_completion_tokens", "stop",
+		"stop_sequences", "thinking", "output_config", "reasoning_effort", "response_format", "cache_control", "top_k", "n", "seed")
+	limit := c.Get("max_output_tokens")
+	f.require(limit.Type == gjson.Null || limit.Int() >= 16, "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16.")
+	c.System = c.Get("instructions").Str
+	d.readTools(c, f, "", c.Get("tools"))
+	input := c.Get("input")
+	if input.Type == gjson.String {
+		c.turn(User).Text = input.Str
+		return
+	}
+	items := input.Array()
+	for i, item := range items {
+		d.readItem(c, f, i, item)
+		if item.Get("type").Str == "reasoning" {
+			f.require(i+1 < len(items) && items[i+1].Get("role").Str != User,
+				"Item '%s' of type 'reasoning' was provided without its required following item.", item.Get("id").Str)
+		}
+	}
+	if c.Get("previous_response_id").Str == "" {
+		f.requirePairs(c.Turns, "No tool output found for function call %s.", "No tool call found for function call output with call_id %s.")
+	}
+}
+
+func (d responsesDialect) readTools(c *Call, f *faults, namespace string, tools gjson.Result) {
+	for i, tool := range tools.Array() {
+		switch kind, name := tool.Get("type").Str, tool.Get("name").Str; kind {
+		case "namespace":
+			d.readTools(c, f, name, tool.Get("tools"))
+		case "function", "custom", "":
+			f.require(kind != "" && name != "", "Missing required parameter: 'tools[%d].name'.", i)
+			f.require(isName(name, 128, ""), "Invalid 'tools[%d].name': string does not match pattern '^[a-zA-Z0-9_-]+$'.", i)
+			c.Tools = append(c.Tools, Tool{Name: name, Schema: tool.Get("parameters").Raw, Custom: kind == "custom", Namespace: namespace})
+		}
+	}
+}
+
+func (d responsesDialect) readItem(c *Call, f *faults, i int, item gjson.Result) {
+	id, callID := item.Get("id").Str, item.Get("call_id").Str
+	switch kind := item.Get("type").Str; kind {
+	case "message", "":
+		d.readMessage(c, f, i, item)
+	case "additional_tools":
+		d.readTools(c, f, "", item.Get("tools"))
+	case "reasoning":
+		sealed := item.Get("encrypted_content").Str
+		f.require(item.Get("summary").IsArray(), "Missing required parameter: 'input[%d].summary'.", i)
+		f.require(sealed != "", "Item with id '%s' not found. Items are not persisted when `store` is set to false.", id)
+		f.require(sealed == c.sign(""), "The encrypted content for item %s could not be verified.", id)
+		turn := c.turn(Assistant)
+		turn.Thoughts = append(turn.Thoughts, Thought{Text: textOf(item.Get("summary")), Signature: sealed})
+	case "function_call", "custom_tool_call":
+		call := responsesCallOf(item)
+		f.require(callID != "" && len(callID) <= 64, "Invalid 'input[%d].call_id': string too long. Expected a string with maximum length 64.", i)
+		f.require(id == "" || call.Custom || strings.HasPrefix(id, "fc"), "Invalid 'input[%d].id': '%s'. Expected an ID that begins with 'fc'.", i, id)
+		turn := c.turn(Assistant)
+		f.require(!strings.Contains(id, afterReasoning) || len(turn.Thoughts) > 0, "Item '%s' of type '%s' was provided without its required 'reasoning' item.", id, kind)
+		turn.ToolCalls = append(turn.ToolCalls, call)
+	case "function_call_output", "custom_tool_call_output":
+		f.require(item.Get("output").Exists(), "Missing required parameter: 'input[%d].output'.", i)
+		turn := c.turn(User)
+		turn.Results = append(turn.Results, ToolResult{CallID: callID, Text: textOf(item.Get("output"))})
+		turn.Attachments += len(item.Get(`output.#(type=="input_image")#`).Array())
+	}
+}
+
+func (responsesDialect) readMessage(c *Call, f *faults, i int, item gjson.Result) {
+	role, textType := item.Get("role").Str, "input_text"
+	if role == "system" || role == "developer" {
+		c.System += textOf(item.Get("content"))
+		return
+	}
+	f.require(role == User || role == Assistant, "Invalid value: '%s' for 'input[%d].role'.", role, i)
+	f.forbid(item, "Unknown parameter: '%s'.", "tool_calls", "reasoning_content")
+	if role == Assistant {
+		textType = "output_text"
+	}
+	turn, id := c.turn(role), item.Get("id").Str
+	f.require(id == "" || strings.HasPrefix(id, "msg"), "Invalid 'input[%d].id': '%s'. Expected an ID that begins with 'msg'.", i, id)
+	f.require(!strings.Contains(id, afterReasoning) || len(turn.Thoughts) > 0, "Item '%s' of type 'message' was provided without its required 'reasoning' item.", id)
+	for _, part := range partsOf(item.Get("content"), textType) {
+		f.forbid(part, "Unknown parameter: '%s'.", "cache_control")
+		switch kind := part.Get("type").Str; kind {
+		case textType, "refusal":
+			turn.Text += part.Get("text").Str
+		case "input_image", "input_file":
+			turn.Attachments++
+		default:
+			f.require(false, "Invalid value: '%s' in 'input[%d].content'. Supported values include '%s'.", kind, i, textType)
+		}
+	}
+}
+
+// afterReasoning marks the id of an item that followed reasoning, and cannot come back without it.
+const afterReasoning = "_reasoned_"
+
+// responsesItem is an output item, and the parts of it that are streamed.
+type responsesItem struct {
+	done  object
+	blank object // the fields that differ when it is added
+	fill  func(s *stream, event func(name string, fields object) string)
+}
+
+func responsesItems(c *Call, a Answer) []responsesItem {
+	var items []responsesItem
+	mark := "_"
+	if a.Thinking != "" {
+		items, mark = append(items, reasoningItem(c, a.Thinking)), afterReasoning
+	}
+	if a.Text != "" {
+		items = append(items, messageItem(mark, a.Text))
+	}
+	for _, call := range a.ToolCalls {
+		items = append(items, callItem(mark, call))
+	}
+	return items
+}
+
+func reasoningItem(c *Call, text string) responsesItem {
+	part := object{"type": "summary_text", "text": text}
+	return responsesItem{
+		done:  object{"id": mint("rs_"), "type": "reasoning", "summary": array{part}, "encrypted_content": c.sign("")},
+		blank: object{"summary": array{}, "encrypted_content": "incomplete"},
+		fill: func(s *stream, event func(string, object) string) {
+			s.add(event("reasoning_summary_part.added", object{"summary_index": 0, "part": object{"type": "summary_text", "text": ""}}))
+			s.pieces(InThinking, text, func(piece string) string {
+				return event("reasoning_summary_text.delta", object{"summary_index": 0, "delta": piece})
+			})
+			s.add(event("reasoning_summary_text.done", object{"summary_index": 0, "text": text}))
+			s.add(event("reasoning_summary_part.done", object{"summary_index": 0, "part": part}))
+		},
+	}
+}
+
+func messageItem(mark, text string) responsesItem {
+	part := func(text string) object { return object{"type": "output_text", "text": text, "annotations": array{}} }
+	return responsesItem{
+		done:  object{"id": mint("msg" + mark), "type": "message", "role": Assistant, "status": "completed", "content": array{part(text)}},
+		blank: object{"status": "in_progress", "content": array{}},
+		fill: func(s *stream, event func(string, object) string) {
+			s.add(event("content_part.added", object{"content_index": 0, "part": part("")}))
+			s.pieces(InText, text, func(piece string) string {
+				return event("output_text.delta", object{"content_index": 0, "delta": piece})
+			})
+			s.add(event("output_text.done", object{"content_index": 0, "text": text}))
+			s.add(event("content_part.done", object{"content_index": 0, "part": part(text)}))
+		},
+	}
+}
+
+func callItem(mark string, call ToolCall) responsesItem {
+	prefix, field, events := "fc", "arguments", "function_call_arguments"
+	if call.Custom {
+		prefix, field, events = "ctc", "input", "custom_tool_call_input"
+	}
+	done := responsesCall(call)
+	done["id"], done["status"] = mint(prefix+mark), "completed"
+	return responsesItem{
+		done:  done,
+		blank: object{"status": "in_progress", field: ""},
+		fill: func(s *stream, event func(string, object) string) {
+			s.pieces(InToolCall, call.Arguments, func(piece string) string { return event(events+".delta", object{"delta": piece}) })
+			s.add(event(events+".done", object{field: call.Arguments}))
+		},
+	}
+}
+
+func responsesCall(call ToolCall) object {
+	item := object{"type": "function_call", "call_id": call.ID, "name": call.Name, "arguments": call.Arguments}
+	if call.Custom {
+		item = object{"type": "custom_tool_call", "call_id": call.ID, "name": call.Name, "input": call.Arguments}
+	}
+	if call.Namespace != "" {
+		item["namespace"] = call.Namespace
+	}
+	return item
+}
+
+func responsesCallOf(item gjson.Result) ToolCall {
+	return ToolCall{
+		ID: item.Get("call_id").Str, Name: item.Get("name").Str, Namespace: item.Get("namespace").Str,
+		Arguments: item.Get("arguments").Str + item.Get("input").Str, Custom: item.Get("type").Str == "custom_tool_call",
+	}
+}
+
+func (responsesDialect) stream(s *stream, c *Call, a Answer) {
+	event := func(name string, fields object) string {
+		fields["sequence_number"] = len(s.frames)
+		return namedEvent("response."+name, fields)
+	}
+	items := responsesItems(c, a)
+	final := response(c, a, items)
+	opening := overlay(final, object{"status": "in_progress", "output": array{}, "usage": nil, "incomplete_details": nil})
+	s.add(event("created", object{"response": opening}))
+	s.add(event("in_progress", object{"response": opening}))
+	for i, item := range items {
+		s.add(event("output_item.added", object{"output_index": i, "item": overlay(item.done, item.blank)}))
+		item.fill(s, func(name string, fields object) string {
+			return event(name, overlay(fields, object{"output_index": i, "item_id": item.done["id"]}))
+		})
+		s.add(event("output_item.done", object{"output_index": i, "item": item.done}))
+	}
+	s.add(event(final["status"].(string), object{"response": final}))
+}
+
+func (responsesDialect) whole(c *Call, a Answer) object { return response(c, a, responsesItems(c, a)) }
+
+var incompleteReasons = map[llm.Stop]string{llm.StopLimit: "max_output_tokens", llm.StopBlocked: "content_filter"}
+
+func response(c *Call, a Answer, items []responsesItem) object {
+	output, u := array{}, a.Usage
+	for _, item := range items {
+		output = append(output, item.done)
+	}
+	body := object{
+		"id": mint("resp_"), "object": "response", "created_at": createdAt, "model": c.Model,
+		"status": "completed", "error": nil, "incomplete_details": nil, "output": output,
+		"usage": object{
+			"input_tokens": u.Prompt(), "output_tokens": u.Output, "total_tokens": u.Prompt() + u.Output,
+			"input_tokens_details":  object{"cached_tokens": u.CacheRead, "cache_write_tokens": u.CacheWrite},
+			"output_tokens_details": object{"reasoning_tokens": u.Reasoning},
+		},
+	}
+	if reason := incompleteReasons[a.Stop]; reason != "" {
+		body["status"], body["incomplete_details"] = "incomplete", object{"reason": reason}
+	}
+	return body
+}
+
+func (responsesDialect) errorEvent() string {
+	return namedEvent("error", object{"code": "server_error", "message": usualMessages[500], "param": nil})
+}
+
+func overlay(base, changes object) object {
+	result := maps.Clone(base)
+	maps.Copy(result, changes)
+	return result
+}

@@ -1,0 +1,201 @@
+// Package alerts picks out of the events what a person should be told, and tells it once.
+package alerts
+
+import (
+	"fmt"
+	"maps"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/policy"
+	"github.com/belay-llm/belay/policy/classify"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// quietTime keeps a cause that comes and goes from being news each time.
+const quietTime = 10 * time.Minute
+
+// Watcher follows the events. Set its exported fields before the first.
+type Watcher struct {
+	// Publish gets notices, which join the events, and Alert what deserves a notification.
+	Publish func(rpc.Event)
+	Alert   func(rpc.Alert)
+	// Spend is asked after each attempt that used tokens.
+	Spend func() rpc.Spend
+
+	mu   sync.Mutex
+	told map[cause]*telling
+}
+
+// cause is what an alert is about: a kind of trouble, and whose it is.
+type cause struct{ kind, subject string }
+
+// The kinds of a route's trouble, and the disk's. A provider's kind is the class of its failure.
+const (
+	kindFallback = "fallback"
+	kindFailed   = "failed"
+	kindStorage  = "storage"
+)
+
+type telling struct {
+	at   time.Time
+	over bool
+}
+
+// first reports whether a cause is news, and notes that it has been told.
+func (w *Watcher) first(c cause) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if told := w.told[c]; told != nil && (!told.over || time.Since(told.at) < quietTime) {
+		told.over = false
+		return false
+	}
+	if w.told == nil {
+		w.told = map[cause]*telling{}
+	}
+	maps.DeleteFunc(w.told, func(_ cause, told *telling) bool { return time.Since(told.at) > 24*time.Hour })
+	w.told[c] = &telling{at: time.Now()}
+	return true
+}
+
+// firstOfLate is first for a cause whose end nobody reports.
+func (w *Watcher) firstOfLate(c cause) bool {
+	w.mu.Lock()
+	if told := w.told[c]; told != nil {
+		told.over = true
+	}
+	w.mu.Unlock()
+	return w.first(c)
+}
+
+// end notes the troubles that an answer shows to be over.
+func (w *Watcher) end(answer rpc.Event) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for c, told := range w.told {
+		switch c.kind {
+		case kindFailed:
+			told.over = told.over || c.subject == answer.Route
+		case kindFallback:
+			told.over = told.over || (c.subject == answer.Route && !answer.Fallback)
+		default:
+			told.over = told.over || (parks(llm.Class(c.kind)) && c.subject == providerOf(answer.Target) && !answer.Fallback)
+		}
+	}
+}
+
+// Forget makes trouble news again, as it is once the user has tried to mend it:
+// a provider's, or with "" every provider's, and that of the routes.
+func (w *Watcher) Forget(provider string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	maps.DeleteFunc(w.told, func(c cause, _ *telling) bool {
+		return c.kind == kindFallback || c.kind == kindFailed || (parks(llm.Class(c.kind)) && (provider == "" || c.subject == provider))
+	})
+}
+
+func parks(class llm.Class) bool {
+	return policy.Handle(&llm.Failure{Class: class}).Memory == policy.Parked
+}
+
+// Record takes in an event.
+func (w *Watcher) Record(event rpc.Event) {
+	switch event.Type {
+	case rpc.EventAttempt:
+		if event.Usage != nil {
+			w.watchSpend(event)
+		}
+		w.watchTarget(event)
+	case rpc.EventFailover:
+		w.watchTarget(event)
+	case rpc.EventFailed:
+		w.watchTarget(event)
+		w.watchFailure(event)
+	case rpc.EventDone:
+		w.watchAnswer(event)
+	}
+}
+
+func providerOf(target string) string {
+	provider, _, _ := strings.Cut(target, "/")
+	return provider
+}
+
+func brief(event rpc.Event) string { return safe.Truncate(safe.Line(event.Message), 300) }
+
+// watchTarget tells of a target that waiting will not mend.
+func (w *Watcher) watchTarget(event rpc.Event) {
+	class := llm.Class(event.Class)
+	if !parks(class) {
+		return
+	}
+	// What follows from it on this route is the same news.
+	w.first(cause{kindFallback, event.Route})
+	w.first(cause{kindFailed, event.Route})
+	provider := providerOf(event.Target)
+	if isSpendCap(event) || !w.first(cause{event.Class, provider}) {
+		return
+	}
+	actions := []rpc.Action{rpc.ActionRunDoctor, rpc.ActionShowActivity}
+	if class == llm.ClassAuth || class == llm.ClassConfig {
+		actions = append([]rpc.Action{rpc.ActionSetKey}, actions...)
+	}
+	notice := rpc.Event{Topic: rpc.TopicTarget, Target: event.Target, Class: event.Class, Advice: classify.Advice(class)}
+	notice.Message = fmt.Sprintf("%s cannot be used: %s", event.Target, brief(event))
+	w.tell(notice, rpc.Alert{Actions: actions, Provider: provider, Target: event.Target, Request: event.Request})
+}
+
+func (w *Watcher) watchFailure(event rpc.Event) {
+	switch llm.Class(event.Class) {
+	case llm.ClassContextOverflow, llm.ClassInvalidRequest, llm.ClassContentFilter:
+		return // the client shows these, and acts on them
+	}
+	if w.first(cause{kindFailed, event.Route}) {
+		w.Alert(rpc.Alert{
+			NeedsPerson: true, Message: fmt.Sprintf("No model of %s could answer. %s: %s", event.Route, event.Target, brief(event)),
+			Actions: []rpc.Action{rpc.ActionRunDoctor, rpc.ActionShowActivity}, Provider: providerOf(event.Target), Target: event.Target, Request: event.Request,
+		})
+	}
+}
+
+func (w *Watcher) watchAnswer(event rpc.Event) {
+	if w.end(event); event.Fallback && w.first(cause{kindFallback, event.Route}) {
+		w.Alert(rpc.Alert{
+			Message: fmt.Sprintf("The fallback %s has taken over %s.", event.Target, event.Route),
+			Actions: []rpc.Action{rpc.ActionShowActivity}, Provider: providerOf(event.Target), Target: event.Target, Request: event.Request,
+		})
+	}
+}
+
+// Warn tells of a trouble that is not a request's. Its caller says each only once.
+func (w *Watcher) Warn(topic rpc.Topic, message string) {
+	// Everything that saves meets a full disk. Each has its notice, and one notification serves them all.
+	if topic == rpc.TopicStorage && !w.firstOfLate(cause{kind: kindStorage}) {
+		w.Publish(rpc.Event{Type: rpc.EventNotice, Time: time.Now(), Topic: topic, Message: message})
+		return
+	}
+	actions := map[rpc.Topic]rpc.Action{rpc.TopicTeam: rpc.ActionRunDoctor, rpc.TopicGateway: rpc.ActionOpenSettings}
+	alert := rpc.Alert{Actions: []rpc.Action{}}
+	if action, found := actions[topic]; found {
+		alert.Actions = append(alert.Actions, action)
+	}
+	w.tell(rpc.Event{Topic: topic, Message: message}, alert)
+}
+
+// Problems tells of the first of the mistakes in settings.
+func (w *Watcher) Problems(problems []rpc.Problem) {
+	if len(problems) > 0 {
+		notice := rpc.Event{Topic: rpc.TopicSettings, Message: problems[0].Message, Advice: "The last good settings stay in force."}
+		w.tell(notice, rpc.Alert{Actions: []rpc.Action{rpc.ActionOpenSettings}, Problem: &problems[0]})
+	}
+}
+
+func (w *Watcher) tell(notice rpc.Event, alert rpc.Alert) {
+	notice.Type, notice.Time = rpc.EventNotice, time.Now()
+	w.Publish(notice)
+	alert.NeedsPerson, alert.Message = true, notice.Message
+	w.Alert(alert)
+}

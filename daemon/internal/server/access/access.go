@@ -1,0 +1,116 @@
+// Package access knows who a token stands for: the user, or one run of an agent.
+package access
+
+import (
+	"cmp"
+	"crypto/rand"
+	"crypto/sha256"
+	"strings"
+	"sync"
+
+	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// RunVariable holds a run's token in its agent's environment.
+const RunVariable = "BELAY_RUN_TOKEN"
+
+// Caller is whose keys and session a request uses.
+type Caller struct {
+	// Env is where the caller's keys are looked up.
+	Env func(string) string
+	// Session is a run's own, and "" for the local token.
+	Session string
+	model   string
+}
+
+// Route resolves a request's model. Agents name models of their own, so a run's route serves those that are no route.
+func (c *Caller) Route(settings *config.Snapshot, model string) (config.Route, error) {
+	route, err := settings.Resolve(model)
+	if err == nil || c.Session == "" {
+		return route, err
+	}
+	if c.model != "" {
+		return settings.Resolve(c.model)
+	}
+	if route, found := settings.DefaultRoute(); found {
+		return route, nil
+	}
+	return route, err
+}
+
+// Tokens are the tokens that are good now.
+type Tokens struct {
+	// Local is the user's own token, and User what it stands for.
+	Local string
+	User  *Caller
+
+	mu sync.RWMutex
+	// Tokens are looked up by hash, so that the time a look-up takes tells nothing of them.
+	callers map[[sha256.Size]byte]*Caller
+}
+
+// NewTokens starts with the local token, whose requests use the daemon's environment.
+func NewTokens(local string, env func(string) string) *Tokens {
+	user := &Caller{Env: env}
+	return &Tokens{Local: local, User: user, callers: map[[sha256.Size]byte]*Caller{sha256.Sum256([]byte(local)): user}}
+}
+
+// Find returns nil for a token that is not good.
+func (t *Tokens) Find(token string) *Caller {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.callers[sha256.Sum256([]byte(token))]
+}
+
+// Run is an open run.
+type Run struct {
+	*Caller
+	Token  string
+	tokens *Tokens
+}
+
+// Open issues a token to a run, or takes back the one that an earlier daemon issued to it.
+func (t *Tokens) Open(params rpc.RunParams) *Run {
+	run := &Run{Token: params.Token, tokens: t, Caller: &Caller{
+		Env:     t.runEnv(params.Env),
+		Session: cmp.Or(Label(params.Session), "run-"+strings.ToLower(rand.Text()[:10])),
+		model:   params.Model,
+	}}
+	if len(run.Token) < len(localtoken.New()) || run.Token == t.Local {
+		run.Token = localtoken.New()
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.callers[sha256.Sum256([]byte(run.Token))] = run.Caller
+	return run
+}
+
+// runEnv lets a run inside another use the outer one's keys, which are kept from its agent.
+func (t *Tokens) runEnv(own map[string]string) func(string) string {
+	lookUp := func(name string) string { return own[name] }
+	outer := t.Find(own[RunVariable])
+	if outer == nil || outer == t.User {
+		return lookUp
+	}
+	return func(name string) string {
+		if value := own[name]; value != "" && !localtoken.Is(value, lookUp) {
+			return value
+		}
+		return outer.Env(name)
+	}
+}
+
+// Close withdraws the run's token.
+func (r *Run) Close() {
+	r.tokens.mu.Lock()
+	defer r.tokens.mu.Unlock()
+	if hash := sha256.Sum256([]byte(r.Token)); r.tokens.callers[hash] == r.Caller {
+		delete(r.tokens.callers, hash)
+	}
+}
+
+// Label makes a name that a client chose fit to store and to show.
+func Label(name string) string { return safe.Line(safe.Truncate(name, 120)) }

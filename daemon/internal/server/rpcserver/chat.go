@@ -1,0 +1,107 @@
+package rpcserver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/belay-llm/belay/daemon/internal/engine"
+	"github.com/belay-llm/belay/daemon/internal/provider/formats"
+	"github.com/belay-llm/belay/daemon/internal/server/access"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+func (s *Server) serveChat() {
+	handle(s, rpc.ChatSend, s.chat)
+	handle(s, rpc.ChatCountTokens, func(_ context.Context, _ *peer, params rpc.CountParams) (rpc.CountResult, error) {
+		return rpc.CountResult{Tokens: (&llm.Call{TextBytes: len(params.Text)}).EstimatedTokens()}, nil
+	})
+}
+
+func (s *Server) chat(ctx context.Context, p *peer, params rpc.ChatParams) (rpc.ChatResult, error) {
+	call, err := parseStreaming(params.Request)
+	if err != nil {
+		return rpc.ChatResult{}, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: "request: " + err.Error()}
+	}
+	caller, settings := p.caller(), s.Settings.Current()
+	route, err := caller.Route(settings, strings.Clone(call.Model))
+	if err != nil {
+		return rpc.ChatResult{}, chatError(engine.Reply{Failure: &llm.Failure{Class: llm.ClassNotFound, Status: http.StatusNotFound, Message: err.Error()}})
+	}
+	p.mu.Lock()
+	client := p.name
+	p.mu.Unlock()
+	answer := &chatAnswer{progress: p.progress(params.Token), toolCalls: []rpc.ToolCall{}}
+	request := engine.Request{
+		ID: engine.NewID(), Call: call, Settings: settings, Route: route, Client: client,
+		Session: cmp.Or(access.Label(params.Session), caller.Session), Env: caller.Env, Stream: answer, Rebuild: true,
+	}
+	answer.progress(rpc.ProgressValue{Request: request.ID})
+	reply := s.Engine.Serve(ctx, request)
+	if reply.Failure != nil {
+		return rpc.ChatResult{}, chatError(reply)
+	}
+	return rpc.ChatResult{
+		Text: answer.text.String(), ToolCalls: answer.toolCalls, StopReason: cmp.Or(stopReasons[answer.stop], "stop"),
+		Usage: reply.Usage, Target: reply.Target, Attempts: reply.Attempts,
+	}, nil
+}
+
+func parseStreaming(request json.RawMessage) (*llm.Call, error) {
+	var fields map[string]json.RawMessage
+	if json.Unmarshal(request, &fields) != nil || fields == nil {
+		return nil, &llm.FieldError{Problem: "must be a Chat Completions body, with a model and messages"}
+	}
+	fields["stream"] = json.RawMessage("true")
+	body, err := json.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	return formats.Inbound(llm.Chat).Parse(body)
+}
+
+func chatError(reply engine.Reply) error {
+	failure := reply.Failure
+	if failure.Class == engine.ClassCancelled {
+		return &jsonrpc2.Error{Code: rpc.CodeCancelled, Message: failure.Message}
+	}
+	data := rpc.ChatError{Class: string(failure.Class), Status: failure.Status, Target: reply.Target, Attempts: reply.Attempts, Advice: reply.Advice}
+	err := &jsonrpc2.Error{Code: rpc.CodeFailed, Message: failure.Message}
+	err.SetError(data)
+	return err
+}
+
+var stopReasons = map[llm.Stop]string{llm.StopToolCalls: "tool_calls", llm.StopLimit: "length", llm.StopBlocked: "content_filter"}
+
+// chatAnswer is an engine.Stream that sends $/progress, and keeps the whole for the result.
+type chatAnswer struct {
+	progress  func(rpc.ProgressValue)
+	text      strings.Builder
+	toolCalls []rpc.ToolCall
+	stop      llm.Stop
+}
+
+func (a *chatAnswer) Commit(engine.Served) {}
+func (a *chatAnswer) KeepAlive()           {}
+func (a *chatAnswer) Flush() error         { return nil }
+
+func (a *chatAnswer) Send(event llm.Event) {
+	switch event.Kind {
+	case llm.Text:
+		a.text.WriteString(event.Text)
+		a.progress(rpc.ProgressValue{Text: event.Text})
+	case llm.Thinking:
+		a.progress(rpc.ProgressValue{Thinking: event.Text})
+	case llm.ToolDone:
+		call := rpc.ToolCall{ID: event.Call.ID, Name: event.Call.Name, Arguments: event.Call.Arguments}
+		a.toolCalls = append(a.toolCalls, call)
+		a.progress(rpc.ProgressValue{ToolCall: &call})
+	case llm.Finish:
+		a.stop = event.Stop
+	}
+}

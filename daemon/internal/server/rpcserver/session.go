@@ -1,0 +1,79 @@
+package rpcserver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"github.com/belay-llm/belay/daemon/internal/server/access"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+func (s *Server) serveSession() {
+	handleInOrder(s, rpc.Initialize, s.initialize)
+	handleInOrder(s, rpc.RunOpen, s.openRun)
+	handleInOrder(s, rpc.Shutdown, func(_ context.Context, p *peer, _ rpc.None) (*rpc.None, error) {
+		p.cancelAll()
+		return nil, nil
+	})
+	handle(s, rpc.GatewayToken, func(context.Context, *peer, rpc.None) (rpc.TokenResult, error) {
+		return rpc.TokenResult{Token: s.Tokens.Local}, nil
+	})
+	listen(s, rpc.Exit, func(p *peer, _ rpc.None) {
+		p.cancelAll()
+		p.closeWhenIdle()
+	})
+	listen(s, rpc.CancelRequest, func(p *peer, params rpc.CancelParams) {
+		var id jsonrpc2.ID
+		if json.Unmarshal(params.ID, &id) == nil {
+			p.cancel(id)
+		}
+	})
+	listen(s, rpc.WindowFocused, func(p *peer, _ rpc.None) { s.focus(p) })
+}
+
+func (s *Server) initialize(_ context.Context, p *peer, params rpc.InitializeParams) (rpc.InitializeResult, error) {
+	if params.ProtocolVersion > rpc.ProtocolVersion {
+		return rpc.InitializeResult{}, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: fmt.Sprintf(
+			"This Belay speaks protocol version %d, not %d. Update it.", rpc.ProtocolVersion, params.ProtocolVersion)}
+	}
+	p.mu.Lock()
+	p.name = access.Label(params.ClientInfo.Name + " " + params.ClientInfo.Version)
+	p.mu.Unlock()
+	if len(params.Settings) > 0 && string(params.Settings) != "null" {
+		s.Settings.SetEditor(rpc.SettingsParams{Settings: params.Settings, EditorProxy: params.EditorProxy})
+	}
+	s.provide(params.HandedKeys)
+	s.subscribe(p, params.Alerts)
+	status := s.Status()
+	return rpc.InitializeResult{ProtocolVersion: rpc.ProtocolVersion, ServerInfo: status.Server, Gateway: status.Gateway, Problems: status.Problems}, nil
+}
+
+func (s *Server) openRun(_ context.Context, p *peer, params rpc.RunParams) (rpc.RunResult, error) {
+	if p.caller() != s.Tokens.User {
+		return rpc.RunResult{}, errors.New("this connection has a run already; open another connection for another run")
+	}
+	// A command often follows an edit of the file more closely than the watcher does.
+	s.Settings.Reload()
+	settings := s.Settings.Current()
+	route, found := settings.DefaultRoute()
+	if params.Model != "" {
+		var err error
+		if route, err = settings.Resolve(params.Model); err != nil {
+			return rpc.RunResult{}, err
+		}
+		found = true
+	}
+	run := s.Tokens.Open(params)
+	p.mu.Lock()
+	p.run = run
+	p.mu.Unlock()
+	result := rpc.RunResult{Token: run.Token, Session: run.Session}
+	if found {
+		result.Route = new(route.Describe())
+	}
+	return result, nil
+}

@@ -1,0 +1,91 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// turnLimit is when a turn counts as lost for never ending.
+const turnLimit = 3 * time.Minute
+
+var clientProtocols = []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic}
+
+// agent holds one conversation after another. It never retries.
+type agent struct {
+	run    *run
+	number int
+	made   int
+
+	request   fakeprovider.Request
+	turnsLeft int
+}
+
+// work makes this agent's share of the turns that are numbered below end.
+func (a *agent) work(ctx context.Context, end int) {
+	for ; ctx.Err() == nil; a.made++ {
+		number := a.made*a.run.Agents + a.number
+		if number >= end {
+			return
+		}
+		if a.turnsLeft == 0 {
+			a.open(number)
+		}
+		a.turnsLeft--
+		a.run.weather.advance(int(a.run.begun.Add(1)))
+		a.take(ctx, newTurn(a.run, number))
+	}
+}
+
+func (a *agent) open(number int) {
+	dice := a.run.dice(forConversation, number)
+	a.turnsLeft = 2 + dice.IntN(10)
+	a.request = fakeprovider.Request{
+		Protocol: pick(dice, clientProtocols...), Model: routeName(dice.IntN(len(a.run.providers))),
+		Conversation: fakeprovider.Conversation{System: "You are a coding agent.", Tools: tools},
+		Header:       http.Header{"X-Belay-Session": {fmt.Sprint("agent-", a.number)}},
+	}
+}
+
+func (a *agent) take(ctx context.Context, t *turn) {
+	a.run.turns.Store(t.number, t)
+	defer a.run.turns.Delete(t.number)
+	request, cue := a.request, a.cue(t)
+	request.Turns, request.Whole = append(slices.Clip(request.Turns), cue), t.whole
+	t.protocol, t.history = request.Protocol, request.Turns
+
+	ctx, cancel := context.WithTimeout(ctx, turnLimit)
+	defer cancel()
+	switch t.leave {
+	case leaveSoon:
+		defer time.AfterFunc(t.leaveAfter, cancel).Stop()
+	case leaveInText:
+		request.OnText = func(string) { cancel() }
+	}
+	t.began = time.Now()
+	message, err := a.run.client.Send(ctx, request)
+	left := err != nil && t.leave != stay && errors.Is(ctx.Err(), context.Canceled)
+	if a.run.report.judge(t, message, err, left) {
+		a.request.Turns = append(a.request.Turns, cue, message.Turn)
+	}
+}
+
+// cue answers the model's tool calls, or else asks for more. It names the turn for the provider.
+func (a *agent) cue(t *turn) fakeprovider.Turn {
+	cue := fakeprovider.Turn{Role: fakeprovider.User}
+	if n := len(a.request.Turns); n > 0 {
+		for _, call := range a.request.Turns[n-1].ToolCalls {
+			cue.Results = append(cue.Results, fakeprovider.ToolResult{CallID: call.ID, Text: t.mark()})
+		}
+	}
+	if cue.Results == nil {
+		cue.Text = t.mark()
+	}
+	return cue
+}

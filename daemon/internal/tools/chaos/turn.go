@@ -1,0 +1,122 @@
+package chaos
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+// turn is what a model means to say to one request, and what became of it.
+type turn struct {
+	number     int
+	meant      fakeprovider.Answer
+	whole      bool
+	leave      leaving
+	leaveAfter time.Duration
+
+	protocol llm.Protocol
+	history  []fakeprovider.Turn
+	began    time.Time
+
+	mu sync.Mutex
+	// story has a line for each call. The rest is of the latest call, or for each provider.
+	story             []string
+	lastCall          time.Time
+	lastProtocol      llm.Protocol
+	calls, unreadable [3]int
+}
+
+// leaving is when the client cancels.
+type leaving int
+
+const (
+	stay leaving = iota
+	leaveSoon
+	leaveInText
+)
+
+var tools = []fakeprovider.Tool{
+	{Name: "read_file", Schema: `{"type":"object","properties":{"path":{"type":"string"},"note":{"type":"string"}}}`},
+	{Name: "write_file", Schema: `{"type":"object","properties":{"path":{"type":"string"},"note":{"type":"string"}}}`},
+}
+
+func newTurn(r *run, number int) *turn {
+	dice := r.dice(forTurn, number)
+	t := &turn{number: number, whole: chance(dice, 10)}
+	if chance(dice, 4) {
+		t.leave, t.leaveAfter = pick(dice, leaveSoon, leaveInText), upTo(dice, 30*time.Millisecond)
+	}
+	if chance(dice, 30) {
+		t.meant.Thinking = prose(dice, 5+dice.IntN(20))
+	}
+	for i := range pick(dice, 0, 0, 1, 1, 1, 2, 3) {
+		arguments, _ := json.Marshal(map[string]string{"path": fmt.Sprintf("turn%d/%d.go", number, i), "note": prose(dice, dice.IntN(15))}) // strings always encode
+		t.meant.ToolCalls = append(t.meant.ToolCalls, fakeprovider.ToolCall{Name: pick(dice, tools...).Name, Arguments: string(arguments)})
+	}
+	if t.meant.ToolCalls == nil || chance(dice, 80) {
+		t.meant.Text = fmt.Sprintf("Step %d: %s", number, prose(dice, 5+dice.IntN(80)))
+	}
+	return t
+}
+
+// The vocabulary is small, so that phrases recur, and holds what is awkward to escape or to split.
+var vocabulary = strings.Split("the |parser |reads |a |file |and |returns |an |error, |so |we |fix |it. |test |passes.\n|\n\n|```go\n|```\n|\t|    |"+
+	`if err != nil {`+"\n|}\n|"+`"quoted" |back\slash |<tag> |data: |[DONE] |naïve |日本語 |🧗 |- item`+"\n|0, 0, 0, |======", "|")
+
+func prose(dice *rand.Rand, words int) string {
+	var text strings.Builder
+	for range words {
+		text.WriteString(pick(dice, vocabulary...))
+	}
+	return text.String()
+}
+
+const markStart = "(turn "
+
+func (t *turn) mark() string { return markStart + strconv.Itoa(t.number) + ")" }
+
+// turnIn finds the turn that a request to a provider belongs to, or nil if its client has left.
+func (r *run) turnIn(body []byte) *turn {
+	_, rest, _ := bytes.Cut(body[max(0, bytes.LastIndex(body, []byte(markStart))):], []byte(markStart))
+	digits, _, _ := bytes.Cut(rest, []byte(")"))
+	number, err := strconv.Atoi(string(digits))
+	if found, ok := r.turns.Load(number); ok && err == nil {
+		return found.(*turn)
+	}
+	return nil
+}
+
+// arrive counts a call, and returns how many this provider has had.
+func (t *turn) arrive(provider int) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.calls[provider]++
+	t.lastCall = time.Now()
+	return t.calls[provider]
+}
+
+func (t *turn) tell(p *provider, call *fakeprovider.Call, what string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if call.Resume != nil {
+		what += fmt.Sprintf("; asked to go on after %d bytes, quoting %q", len(call.Resume.Delivered), call.Resume.Quote)
+	}
+	t.lastProtocol, t.story = call.Protocol, append(t.story, fmt.Sprintf("%s in %s: %s", p.name, call.Protocol, what))
+}
+
+// mayBeUnreadable allows a provider two responses that are no answer at all. A
+// third rules it out for the turn, by design, and no setting raises that limit.
+func (t *turn) mayBeUnreadable(provider int) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.unreadable[provider]++
+	return t.unreadable[provider] <= 2
+}
