@@ -22,6 +22,12 @@ linters:
 formatters:
   enable:
     - gofmt
+    - golines
+  settings:
+    golines:
+      max-len: 120
+      tab-len: 1
+      reformat-tags: false
 
 issues:
   max-issues-per-linter: 0

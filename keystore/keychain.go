@@ -18,7 +18,10 @@ var (
 
 	errAbsent = fmt.Errorf("%w: this session has none", ErrUnavailable)
 	errLocked = fmt.Errorf("%w: it is locked; unlock it and try again", ErrUnavailable)
-	errSilent = fmt.Errorf("%w: it does not answer, so it is locked or frozen; unlock or restart it and try again", ErrUnavailable)
+	errSilent = fmt.Errorf(
+		"%w: it does not answer, so it is locked or frozen; unlock or restart it and try again",
+		ErrUnavailable,
+	)
 )
 
 // Keychain stores text by name. Its calls may block for good: a Ring gives

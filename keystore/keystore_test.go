@@ -162,7 +162,8 @@ func TestForeignEntriesAreKeptAndNotQuoted(t *testing.T) {
 	for stored, want := range map[string]string{key: "damaged", `{"version":2,"key":"` + key + `"}`: "newer", `{"version":1}`: "damaged"} {
 		f := &fake{entries: map[string]string{"relay": stored}}
 		_, err := keystore.NewRing(f).Get(t.Context(), "relay")
-		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), key) || f.entries["relay"] != stored {
+		if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), key) ||
+			f.entries["relay"] != stored {
 			t.Errorf("%s gave %v", stored, err)
 		}
 	}

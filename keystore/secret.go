@@ -35,7 +35,8 @@ func Clean(pasted string) Secret {
 func Verbatim(password string) Secret { return Secret{value: &password} }
 
 func dropInvisible(r rune) rune {
-	if r > '~' && unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) || unicode.IsControl(r) {
+	if r > '~' && unicode.In(r, unicode.Cf, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point) ||
+		unicode.IsControl(r) {
 		return -1
 	}
 	return r

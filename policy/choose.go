@@ -93,7 +93,11 @@ func Choose(now time.Time, route []Candidate, limits Limits) (Choice, bool) {
 	} else if !chosen.Busy {
 		choice.ReadyAt = chosen.readyAt(now)
 	}
-	if leave := later(limits.PatientUntil, chosen.readyAt(now).Add(reconsider)); options > 1 && leave.Before(choice.LeaveAt) {
+	if leave := later(
+		limits.PatientUntil,
+		chosen.readyAt(now).Add(reconsider),
+	); options > 1 &&
+		leave.Before(choice.LeaveAt) {
 		choice.LeaveAt = leave
 	}
 	choice.LeaveAt = later(choice.LeaveAt, now.Add(reconsider))

@@ -53,7 +53,8 @@ func TestBreakerOpensOnFailuresInARow(t *testing.T) {
 	if h.NeedsProbe() || h.Failures != 1 {
 		t.Fatalf("got %+v", h)
 	}
-	if o := opened().Outlook(at(30.9), false); !o.Shunned || !o.ReadyAt.Equal(at(1.5)) || opened().Outlook(at(31), false).Shunned {
+	if o := opened().Outlook(at(30.9), false); !o.Shunned || !o.ReadyAt.Equal(at(1.5)) ||
+		opened().Outlook(at(31), false).Shunned {
 		t.Fatalf("got %+v", o)
 	}
 }
@@ -90,7 +91,8 @@ func TestParkingLastsTenMinutesOrAShorterStatedTime(t *testing.T) {
 	for stated, want := range map[float64]float64{0: 600, 36: 36, 86400: 600} {
 		h := &Health{}
 		fail(h, llm.ClassQuota, stated, 0, 0)
-		if h.Outlook(at(want-1), false).ParkedAt.IsZero() || !h.Outlook(at(want), false).ParkedAt.IsZero() || !h.NeedsProbe() {
+		if h.Outlook(at(want-1), false).ParkedAt.IsZero() || !h.Outlook(at(want), false).ParkedAt.IsZero() ||
+			!h.NeedsProbe() {
 			t.Errorf("stated %v: got %+v", stated, h)
 		}
 	}

@@ -91,7 +91,8 @@ func looksLikeJSON(text string) bool {
 
 func isErrorObject(text string) bool {
 	root := gjson.Parse(text)
-	return root.IsObject() && root.Get("error.message").Str != "" && !root.Get("choices").Exists() && json.Valid([]byte(text))
+	return root.IsObject() && root.Get("error.message").Str != "" && !root.Get("choices").Exists() &&
+		json.Valid([]byte(text))
 }
 
 // isBinary tells compressed data from text in a legacy encoding, which has no control characters.

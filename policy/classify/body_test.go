@@ -63,11 +63,22 @@ func TestMessages(t *testing.T) {
 
 func TestFieldsAreTheProvidersOwn(t *testing.T) {
 	body := `{"error":{"message":"No.","type":"t","code":"c","param":"p"},"request_id":"in-body"}`
-	want := llm.Failure{Class: llm.ClassInvalidRequest, Status: 400, Message: "No.", Type: "t", Code: "c", Param: "p", RequestID: "in-body", Body: body}
+	want := llm.Failure{
+		Class:     llm.ClassInvalidRequest,
+		Status:    400,
+		Message:   "No.",
+		Type:      "t",
+		Code:      "c",
+		Param:     "p",
+		RequestID: "in-body",
+		Body:      body,
+	}
 	if got := Response(Reply{Status: 400, Body: body}); *got != want {
 		t.Errorf("got %+v", *got)
 	}
-	if got := Response(Reply{Status: 400, Body: body, Header: headers("request-id", "in-header")}); got.RequestID != "in-header" {
+	if got := Response(
+		Reply{Status: 400, Body: body, Header: headers("request-id", "in-header")},
+	); got.RequestID != "in-header" {
 		t.Errorf("request id %q", got.RequestID)
 	}
 	if got := Response(Reply{Status: 400, Body: `{"request_id":"a\r\nSet-Cookie: b"}`}); got.RequestID != "" {
@@ -155,8 +166,14 @@ func BenchmarkResponse(b *testing.B) {
 			}
 		})
 	}
-	run("rate limit", Reply{Status: 429, Body: saying("Limit of 9000 tokens per minute reached. Please try again in 1.5s.")})
-	run("no rule matches", Reply{Status: 400, Body: saying("The value given for 'temperature' must lie between 0 and 2, but it was 3.")})
+	run(
+		"rate limit",
+		Reply{Status: 429, Body: saying("Limit of 9000 tokens per minute reached. Please try again in 1.5s.")},
+	)
+	run(
+		"no rule matches",
+		Reply{Status: 400, Body: saying("The value given for 'temperature' must lie between 0 and 2, but it was 3.")},
+	)
 	for name, body := range hostileBodies {
 		run(name, Reply{Status: 400, Body: body})
 	}

@@ -120,7 +120,8 @@ func refillOf(header http.Header, now time.Time) refill {
 }
 
 func isLimitHeader(name string) bool {
-	limits := strings.Contains(name, "Ratelimit") || strings.Contains(name, "Rate-Limit") || strings.HasPrefix(name, "X-Codex-")
+	limits := strings.Contains(name, "Ratelimit") || strings.Contains(name, "Rate-Limit") ||
+		strings.HasPrefix(name, "X-Codex-")
 	// Overage is "rejected" on every account that has not bought any.
 	return limits && !strings.Contains(name, "Overage")
 }
@@ -136,7 +137,8 @@ func isLongTerm(name string) bool {
 
 // gaugeOf finds the header that says how full a reset header's bucket is.
 func gaugeOf(header http.Header, reset string) (name, value string) {
-	reset = strings.NewReplacer("-Reset-After-Seconds", "-Reset", "-Reset-After", "-Reset", "-Reset-At", "-Reset").Replace(reset)
+	reset = strings.NewReplacer("-Reset-After-Seconds", "-Reset", "-Reset-After", "-Reset", "-Reset-At", "-Reset").
+		Replace(reset)
 	for _, gauge := range []string{"-Remaining", "-Status", "-Used-Percent"} {
 		name = strings.Replace(reset, "-Reset", gauge, 1)
 		if values := header[name]; len(values) > 0 {

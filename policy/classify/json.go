@@ -34,8 +34,21 @@ var skipped = setOf("input flagged_input failed_generation request body prompt m
 
 // messageKeys are ranked from the most telling.
 var messageKeys = map[string]int{
-	"message": 1, "msg": 1, "status_msg": 1, "error_msg": 1, "errormessage": 1, "error_message": 1, "err_msg": 1, "errmsg": 1,
-	"error_description": 1, "detail": 2, "error": 3, "errors": 3, "description": 4, "reason": 5, "title": 5,
+	"message":           1,
+	"msg":               1,
+	"status_msg":        1,
+	"error_msg":         1,
+	"errormessage":      1,
+	"error_message":     1,
+	"err_msg":           1,
+	"errmsg":            1,
+	"error_description": 1,
+	"detail":            2,
+	"error":             3,
+	"errors":            3,
+	"description":       4,
+	"reason":            5,
+	"title":             5,
 }
 
 func setOf(names string) map[string]bool {

@@ -82,8 +82,9 @@ var envelopeRules = []rule{
 		on: status(407),
 	},
 	{
-		class: llm.ClassBadResponse, reason: "an API does not redirect, so the base URL is wrong or a sign-in page is in the way",
-		on: between(300, 399),
+		class:  llm.ClassBadResponse,
+		reason: "an API does not redirect, so the base URL is wrong or a sign-in page is in the way",
+		on:     between(300, 399),
 	},
 	{
 		class: llm.ClassBadResponse, reason: "a web page or garbage came in place of an answer",
@@ -124,10 +125,18 @@ var statusRules = []rule{
 		class: llm.ClassBadResponse, reason: "a web server turned the call away before any API saw it",
 		when: func(e *evidence) bool { return e.shape == webPage },
 	},
-	{class: llm.ClassInvalidRequest, reason: "a 4xx that names no other cause is a fault of the request", on: between(400, 499)},
 	{
-		class: llm.ClassInvalidRequest, reason: "the error calls the request invalid",
-		says: anyOf("invalid request|invalid param|invalid argument|invalid value|invalid input|bad request|validation", "参数 ~ 错误|有误|非法"),
+		class:  llm.ClassInvalidRequest,
+		reason: "a 4xx that names no other cause is a fault of the request",
+		on:     between(400, 499),
+	},
+	{
+		class:  llm.ClassInvalidRequest,
+		reason: "the error calls the request invalid",
+		says: anyOf(
+			"invalid request|invalid param|invalid argument|invalid value|invalid input|bad request|validation",
+			"参数 ~ 错误|有误|非法",
+		),
 	},
 	{
 		class: llm.ClassBadResponse, reason: "text came in place of an answer",

@@ -20,7 +20,8 @@ var accessRules = []rule{
 			"not available|unavailable|not supported|not allowed|not permitted ~ your region|your country|your location|unsupported countr",
 			"unsupported country|unsupported region|virtual network|firewall rules|public access is disabled",
 			"ip$ ~ not authorized|not allowed|not in|allowlist|whitelist|restriction|blocked|banned",
-			"地区 ~ 不支持|不可用|限制", "ip$ ~ 不在|白名单",
+			"地区 ~ 不支持|不可用|限制",
+			"ip$ ~ 不在|白名单",
 		),
 	},
 	{
@@ -41,16 +42,20 @@ var accessRules = []rule{
 		codes:  "1220 1311",
 	},
 	{
-		class: llm.ClassAuth, reason: "the key is missing, wrong or no longer valid",
+		class:  llm.ClassAuth,
+		reason: "the key is missing, wrong or no longer valid",
 		says: anyOf(
 			"invalid|incorrect|wrong|missing|expired|revoked|malformed|bad$|no$|no valid ~ "+aKey,
 			aKey+" ~ invalid|not valid|incorrect|expired|revoked|not found|missing|leaked|disabled|not provided|required|deleted",
 			"authorization failed|missing authentication|authentication failed|authentication fails|authentication error|authentication required|unauthenticated|not authenticated|invalid authentication|login fail",
 			"token expired|token has expired|token is expired|expired token|unrecognized client|invalid signature exception|request signature we calculated|authorization header",
 			"unregistered callers|signature expired|could not authenticate|could not validate credentials|expired key|key has been disabled|key has been revoked|key is blocked",
-			"令牌|密钥|api key ~ 无效|过期|错误|不正确|不可用|禁用", "无效的令牌|未提供令牌|身份验证失败|认证失败|鉴权失败",
+			"令牌|密钥|api key ~ 无效|过期|错误|不正确|不可用|禁用",
+			"无效的令牌|未提供令牌|身份验证失败|认证失败|鉴权失败",
 		),
-		unless: anyOf("service unavailable|temporarily|timed out|timeout|no available|auth unavailable|internal server error|invalid model"),
+		unless: anyOf(
+			"service unavailable|temporarily|timed out|timeout|no available|auth unavailable|internal server error|invalid model",
+		),
 	},
 	{
 		class: llm.ClassAuth, reason: "a 403 that blames the token is about the key, not about what it may do",
@@ -80,24 +85,31 @@ var accessRules = []rule{
 		codes:  "1211 1221 1222",
 	},
 	{
-		class: llm.ClassNotFound, reason: "the provider does not serve this model",
-		on: notServerError,
+		class:  llm.ClassNotFound,
+		reason: "the provider does not serve this model",
+		on:     notServerError,
 		says: anyOf(
 			aModel+" ~ not exist|not found|decommissioned|been deprecated|been retired|been removed|been discontinued|no longer|end of life",
 			"not supported by any provider|non serverless model|not a valid model|does not exist or you",
 			"model identifier is invalid|model not supported|model is not supported|unsupported model|model not available|unavailable model",
 			"supported api model names|on demand throughput|llm provider not provided",
 		),
-		unless: anyOf("parameter|tool|temperature|prefill|thinking|image|file$|unsupported api", "not support ~ endpoint$|api$|completions|responses"),
+		unless: anyOf(
+			"parameter|tool|temperature|prefill|thinking|image|file$|unsupported api",
+			"not support ~ endpoint$|api$|completions|responses",
+		),
 	},
 	{
 		class: llm.ClassNotFound, reason: "a relay refuses a model that it does not have as if the key were at fault",
 		on: status(401), says: anyOf("model$ ~ not supported"),
 	},
 	{
-		class: llm.ClassNotFound, reason: "the server has no such endpoint, so the base URL is probably wrong",
-		says: anyOf("unexpected endpoint|unknown endpoint|invalid url post|unknown request url|unknown url|404 not found|404 page not found|no route matched|can not post$|unknown operation exception"),
-		on:   except(400, 422, 502, 503),
+		class:  llm.ClassNotFound,
+		reason: "the server has no such endpoint, so the base URL is probably wrong",
+		says: anyOf(
+			"unexpected endpoint|unknown endpoint|invalid url post|unknown request url|unknown url|404 not found|404 page not found|no route matched|can not post$|unknown operation exception",
+		),
+		on: except(400, 422, 502, 503),
 	},
 	{
 		class: llm.ClassConfig, reason: "the base URL says http where the server wants https",

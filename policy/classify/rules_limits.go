@@ -43,15 +43,19 @@ func asksMoreThanLimit(e *evidence) bool {
 // words: a limit that lifts soon, an allowance that is spent, and a busy provider.
 var limitRules = []rule{
 	{
-		class: llm.ClassContextOverflow, reason: "this one request is larger than a whole minute's limit, so no wait makes it fit",
-		says: anyOf(shortPeriod, "request too large"), when: asksMoreThanLimit, sizeCap: true,
+		class:   llm.ClassContextOverflow,
+		reason:  "this one request is larger than a whole minute's limit, so no wait makes it fit",
+		says:    anyOf(shortPeriod, "request too large"),
+		when:    asksMoreThanLimit,
+		sizeCap: true,
 	},
 	{
 		class: llm.ClassRateLimit, reason: "Alibaba words its per-minute throttle as a lack of quota",
 		on: status(429), unless: anyOf("free", longPeriod),
 		says: anyOf("quota"),
 		when: func(e *evidence) bool {
-			return e.links.Says("aliyun|alibabacloud & token limit") || e.words.Says("allocated quota exceeded|throttling allocation quota")
+			return e.links.Says("aliyun|alibabacloud & token limit") ||
+				e.words.Says("allocated quota exceeded|throttling allocation quota")
 		},
 	},
 	{
@@ -98,12 +102,19 @@ var limitRules = []rule{
 		on: status(429), when: func(e *evidence) bool { return e.anyWait() > longWait },
 	},
 	{
-		class: llm.ClassRateLimit, reason: "the limit is counted by the second, the minute or the hour",
-		says: anyOf(shortPeriod+"|per hour & "+aLimit, "per base model"), unless: anyOf("in a minute|for a minute|wait a minute"),
+		class:  llm.ClassRateLimit,
+		reason: "the limit is counted by the second, the minute or the hour",
+		says: anyOf(
+			shortPeriod+"|per hour & "+aLimit,
+			"per base model",
+		),
+		unless: anyOf("in a minute|for a minute|wait a minute"),
 	},
 	{
-		class: llm.ClassPermission, reason: "the account is restricted until the provider lifts it, though it is worded as a limit",
-		says: anyOf("fair usage policy|fair use policy|公平使用"), codes: "1313",
+		class:  llm.ClassPermission,
+		reason: "the account is restricted until the provider lifts it, though it is worded as a limit",
+		says:   anyOf("fair usage policy|fair use policy|公平使用"),
+		codes:  "1313",
 	},
 	{
 		class: llm.ClassOverloaded, reason: "the provider as a whole is short of capacity",
@@ -119,18 +130,28 @@ var limitRules = []rule{
 		unless: anyOf("error loading|failed loading|no overload|context overflow|concurrency"),
 	},
 	{
-		class: llm.ClassQuota, reason: "a plan's allowance is spent, and no short wait is stated",
+		class:  llm.ClassQuota,
+		reason: "a plan's allowance is spent, and no short wait is stated",
 		says: anyOf(
 			"usage limit|usage cap|session limit|plan limit$|plan limits|free limit|exceeded your current quota|hit your limit|out of quota|no quota|not have a free quota|使用上限|用量上限",
 			"quota ~ exceeded|exhausted|reached|used up|depleted|will reset|will be refreshed|will be replenished",
-			"exceeded|exhausted|reached|used up ~ quota|allowance", "额度|配额|限额 ~ 用完|用尽|耗尽|上限|不足",
+			"exceeded|exhausted|reached|used up ~ quota|allowance",
+			"额度|配额|限额 ~ 用完|用尽|耗尽|上限|不足",
 		),
-		unless: anyOf("not your usage limit|check quota|rate quota|throttling|concurren|rate limit exceeded|quota rate limit"),
-		when:   func(e *evidence) bool { return e.anyWait() == 0 || e.anyWait() > shortWait },
+		unless: anyOf(
+			"not your usage limit|check quota|rate quota|throttling|concurren|rate limit exceeded|quota rate limit",
+		),
+		when: func(e *evidence) bool { return e.anyWait() == 0 || e.anyWait() > shortWait },
 	},
 	{
-		class: llm.ClassRateLimit, reason: "the provider says that calls come too fast",
-		says:   anyOf(rateWords, "quota|usage limit ~ exceeded|exhausted|reached|reset", "exceeded ~ quota", "concurren ~ limit|exceeded"),
+		class:  llm.ClassRateLimit,
+		reason: "the provider says that calls come too fast",
+		says: anyOf(
+			rateWords,
+			"quota|usage limit ~ exceeded|exhausted|reached|reset",
+			"exceeded ~ quota",
+			"concurren ~ limit|exceeded",
+		),
 		unless: anyOf("unable to check|failed to check", "rate limiter ~ unavailable|error|fail"),
 		codes:  "1302 1303",
 	},

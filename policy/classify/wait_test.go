@@ -143,8 +143,20 @@ func FuzzWait(f *testing.F) {
 }
 
 func BenchmarkAnnounced(b *testing.B) {
-	header := headers("x-ratelimit-limit-requests", "60", "x-ratelimit-remaining-requests", "59", "x-ratelimit-reset-requests", "1s",
-		"x-ratelimit-limit-tokens", "9000", "x-ratelimit-remaining-tokens", "900", "x-ratelimit-reset-tokens", "6m0s")
+	header := headers(
+		"x-ratelimit-limit-requests",
+		"60",
+		"x-ratelimit-remaining-requests",
+		"59",
+		"x-ratelimit-reset-requests",
+		"1s",
+		"x-ratelimit-limit-tokens",
+		"9000",
+		"x-ratelimit-remaining-tokens",
+		"900",
+		"x-ratelimit-reset-tokens",
+		"6m0s",
+	)
 	for b.Loop() {
 		Announced(header, now)
 	}

@@ -14,7 +14,11 @@ const mostFields = 48
 func verdictWords(texts []string) (words, links wording.Text) {
 	var said, linked []string
 	for _, text := range texts[:min(len(texts), mostFields)] {
-		text, found := cutOut(text, "://", func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"'\<>)`, r) })
+		text, found := cutOut(
+			text,
+			"://",
+			func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"'\<>)`, r) },
+		)
 		for _, mark := range toolNames {
 			text, _ = cutOut(text, mark, func(r rune) bool { return strings.ContainsRune("'\"` ", r) })
 		}
@@ -44,7 +48,14 @@ func cutOut(text, mark string, ends func(rune) bool) (kept string, removed []str
 
 // echoes begin the part of a message that quotes the request, or a relay's own settings.
 var echoes = []string{
-	", 'input': ", `,"input":`, `, "input":`, "input_value=", "failed_generation", "\nMessages: ", "Received Model Group", "context_window_fallbacks",
+	", 'input': ",
+	`,"input":`,
+	`, "input":`,
+	"input_value=",
+	"failed_generation",
+	"\nMessages: ",
+	"Received Model Group",
+	"context_window_fallbacks",
 }
 
 func withoutEcho(text string) string {

@@ -14,7 +14,9 @@ import (
 // rejected goes through the classifier, since a repair is tried only for the classes that it gives.
 func rejected(message string) *llm.Failure {
 	quoted, _ := json.Marshal(message)
-	return classify.Response(classify.Reply{Status: 400, Body: `{"error":{"type":"invalid_request_error","message":` + string(quoted) + `}}`})
+	return classify.Response(
+		classify.Reply{Status: 400, Body: `{"error":{"type":"invalid_request_error","message":` + string(quoted) + `}}`},
+	)
 }
 
 func checkRepair(t *testing.T, message string, want llm.Rules, wantRemembered bool) {
@@ -22,7 +24,16 @@ func checkRepair(t *testing.T, message string, want llm.Rules, wantRemembered bo
 	failure := rejected(message)
 	fix, remember, known := For(failure)
 	if !known || !reflect.DeepEqual(fix, want) || remember != wantRemembered {
-		t.Errorf("%s\n\t%s (history %v): got %+v, remember %v, known %v; want %+v", message, failure.Class, failure.History, fix, remember, known, want)
+		t.Errorf(
+			"%s\n\t%s (history %v): got %+v, remember %v, known %v; want %+v",
+			message,
+			failure.Class,
+			failure.History,
+			fix,
+			remember,
+			known,
+			want,
+		)
 	}
 }
 
@@ -126,7 +137,12 @@ func TestHarmlessFieldsAreDropped(t *testing.T) {
 	} {
 		checkRepair(t, message, llm.Rules{Drop: want}, true)
 	}
-	checkRepair(t, "Unsupported parameters: temperature, seed", llm.Rules{Quirks: llm.NoSampling, Drop: []string{"seed"}}, true)
+	checkRepair(
+		t,
+		"Unsupported parameters: temperature, seed",
+		llm.Rules{Quirks: llm.NoSampling, Drop: []string{"seed"}},
+		true,
+	)
 }
 
 func TestWhatMattersIsNeverRepairedAway(t *testing.T) {

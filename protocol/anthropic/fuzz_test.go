@@ -14,8 +14,24 @@ import (
 func FuzzRequest(f *testing.F) {
 	f.Add(agentTurn, uint64(0), "")
 	f.Add(agentTurn, uint64(llm.NoInlineSystem|llm.BudgetThinking|llm.PlainSchemas), "so|go on")
-	f.Add(request(hello+step("a:1", unsigned+","+blank)+","+assistant(words), manual, forced, `"tools":[{"name":"f","strict":true}]`), ^uint64(0), "so ")
-	f.Add(request(user(`{"type":"document","source":{"type":"base64","data":"QQ=="}}`), `"output_format":{"schema":{"properties":{"a":{"$ref":"#"}}}}`), uint64(0), "")
+	f.Add(
+		request(
+			hello+step("a:1", unsigned+","+blank)+","+assistant(words),
+			manual,
+			forced,
+			`"tools":[{"name":"f","strict":true}]`,
+		),
+		^uint64(0),
+		"so ",
+	)
+	f.Add(
+		request(
+			user(`{"type":"document","source":{"type":"base64","data":"QQ=="}}`),
+			`"output_format":{"schema":{"properties":{"a":{"$ref":"#"}}}}`,
+		),
+		uint64(0),
+		"",
+	)
 	f.Fuzz(func(t *testing.T, body string, quirks uint64, resume string) {
 		wiretest.CheckRequest(t, format, []byte(body), llm.Quirk(quirks), resume)
 	})
@@ -50,8 +66,23 @@ func FuzzWhole(f *testing.F) {
 func BenchmarkAgentTurn(b *testing.B) {
 	messages := hello
 	for i := range 100 {
-		messages += strings.Replace(step(fmt.Sprint("toolu_", i), words), `"ok"`, `"`+strings.Repeat(`\tif err != nil { return \"failed\" }\n`, 100)+`"`, 1)
+		messages += strings.Replace(
+			step(fmt.Sprint("toolu_", i), words),
+			`"ok"`,
+			`"`+strings.Repeat(`\tif err != nil { return \"failed\" }\n`, 100)+`"`,
+			1,
+		)
 	}
-	stream := opened + start(0, textStart) + strings.Repeat(text(0, "a few words "), 500) + stop(0) + closing("end_turn") + over
+	stream := opened + start(
+		0,
+		textStart,
+	) + strings.Repeat(
+		text(0, "a few words "),
+		500,
+	) + stop(
+		0,
+	) + closing(
+		"end_turn",
+	) + over
 	wiretest.Benchmark(b, format, request(messages), wiretest.Frames(stream))
 }

@@ -23,7 +23,8 @@ func (c *conversion) conversation(root rawjson.Value) {
 	messages := root.Get("messages")
 	c.Messages = make([]llm.Message, 0, messages.Len()+1)
 	system := c.parts(nil, root.Get("system"))
-	if len(system) > 0 && strings.HasPrefix(string(system[0].Text), billingBlock) && !strings.Contains(string(system[0].Text), `\n`) {
+	if len(system) > 0 && strings.HasPrefix(string(system[0].Text), billingBlock) &&
+		!strings.Contains(string(system[0].Text), `\n`) {
 		system = system[1:]
 		c.notes.Dropped("the billing header in system")
 	}
@@ -110,7 +111,10 @@ func (c *conversion) block(parts []llm.Part, block rawjson.Value) []llm.Part {
 			IsError: block.Get("is_error").Bool(),
 		}})
 	case "thinking", "redacted_thinking":
-		return append(parts, llm.Part{Kind: llm.ThinkingPart, Text: wire.Literal(block.Get("thinking")), Signature: signatureOf(block)})
+		return append(
+			parts,
+			llm.Part{Kind: llm.ThinkingPart, Text: wire.Literal(block.Get("thinking")), Signature: signatureOf(block)},
+		)
 	case "image":
 		return c.attachment(parts, llm.ImagePart, block)
 	case "document":

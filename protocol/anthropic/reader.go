@@ -130,7 +130,9 @@ func (r *reader) startMessage() error {
 		return nil
 	}
 	r.phase, r.finish.Usage = inContent, addUsage(nil, message.Get("usage"))
-	r.emit(llm.Event{Kind: llm.Start, ID: message.Get("id").Str(), Name: message.Get("model").Str(), Usage: r.finish.Usage})
+	r.emit(
+		llm.Event{Kind: llm.Start, ID: message.Get("id").Str(), Name: message.Get("model").Str(), Usage: r.finish.Usage},
+	)
 	if r.finish.Usage == nil {
 		r.edit.Set(message, "usage", noUsage)
 	}

@@ -14,7 +14,10 @@ const placeholder llm.Quoted = `"(no content)"`
 
 // mendHistory removes what a failover or a splice left in the conversation and Anthropic would reject.
 func (r *repair) mendHistory() {
-	if system := r.Body.Get("system"); system.Kind() == rawjson.Array && !r.mendBlocks(system).Exists() && system.Len() > 0 {
+	if system := r.Body.Get(
+		"system",
+	); system.Kind() == rawjson.Array && !r.mendBlocks(system).Exists() &&
+		system.Len() > 0 {
 		r.Remove(system)
 	}
 	messages := r.Body.Get("messages")

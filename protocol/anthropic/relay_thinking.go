@@ -86,7 +86,9 @@ func (r *repair) withinTargetsRange(t thinking) thinking {
 			}
 		}
 	}
-	t.effort = t.effort.Nearest(slices.DeleteFunc(slices.Clone(r.Rules.Efforts), func(e llm.Effort) bool { return !slices.Contains(levels, e) }))
+	t.effort = t.effort.Nearest(
+		slices.DeleteFunc(slices.Clone(r.Rules.Efforts), func(e llm.Effort) bool { return !slices.Contains(levels, e) }),
+	)
 	return t
 }
 
@@ -140,7 +142,8 @@ func (r *repair) inspectStep(content rawjson.Value) (thought, calls, foreign boo
 		case isThinking(block):
 			thought, foreign = thought || r.keepsThinking(block), true
 		case typeOf(block) == "tool_use":
-			calls, foreign = true, foreign || !strings.HasPrefix(block.Get("id").Str(), "toolu_") || isMinted(block.Get("id").Str())
+			calls, foreign = true, foreign || !strings.HasPrefix(block.Get("id").Str(), "toolu_") ||
+				isMinted(block.Get("id").Str())
 		}
 	}
 	return thought, calls, foreign

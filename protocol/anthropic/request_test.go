@@ -21,7 +21,10 @@ const hello = `{"role":"user","content":"hi"}`
 
 // request has the messages, and more fields if they are given.
 func request(messages string, fields ...string) string {
-	return `{` + strings.Join(append([]string{`"model":"m","max_tokens":8000,"messages":[` + messages + `]`}, fields...), ",") + `}`
+	return `{` + strings.Join(
+		append([]string{`"model":"m","max_tokens":8000,"messages":[` + messages + `]`}, fields...),
+		",",
+	) + `}`
 }
 
 func user(blocks string) string { return `{"role":"user","content":[` + blocks + `]}` }
@@ -68,7 +71,10 @@ func TestParseNamesTheFaultyField(t *testing.T) {
 }
 
 func TestParseMeasuresTheCall(t *testing.T) {
-	image := `{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + strings.Repeat("A", 9000) + `"}}`
+	image := `{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + strings.Repeat(
+		"A",
+		9000,
+	) + `"}}`
 	call := wiretest.Parse(t, format, request(
 		hello+","+assistant(`{"type":"redacted_thinking","data":"`+strings.Repeat("B", 9000)+`"}`)+","+
 			user(`{"type":"tool_result","tool_use_id":"a","content":[`+image+`]}`),
@@ -82,7 +88,10 @@ func TestParseMeasuresTheCall(t *testing.T) {
 
 func TestOpeningIgnoresCacheMarks(t *testing.T) {
 	opening := func(message string) string { return wiretest.Parse(t, format, request(message)).Opening }
-	if marked := opening(user(`{"type":"text","text":"hi","cache_control":{"type":"ephemeral"}}`)); marked != opening(hello) || marked == opening(user(``)) {
+	if marked := opening(
+		user(`{"type":"text","text":"hi","cache_control":{"type":"ephemeral"}}`),
+	); marked != opening(hello) ||
+		marked == opening(user(``)) {
 		t.Errorf("openings are %s and %s", marked, opening(hello))
 	}
 	const image = `{"type":"image", "source": {"type":"url","url":"u"}`
@@ -140,13 +149,23 @@ func TestNeutralParameters(t *testing.T) {
 		`"temperature":0.5,"top_p":0.9,"top_k":4,"stop_sequences":["END"],"thinking":{"type":"enabled","budget_tokens":4000}`,
 		`"tools":[{"name":"old"},{"name":"f","strict":true,"input_schema":`+closed+`}]`,
 		`"tool_choice":{"type":"tool","name":"f","disable_parallel_tool_use":true}`,
-		`"output_config":{"format":{"type":"json_schema","schema":`+closed+`}}`)))
+		`"output_config":{"format":{"type":"json_schema","schema":`+closed+`}}`,
+	)))
 	expected := &llm.Request{
-		Messages: []llm.Message{wiretest.Say(llm.User, "hi")}, MaxOutput: 8000,
-		Temperature: new(0.5), TopP: new(0.9), TopK: new(4), Stop: []llm.Quoted{`"END"`}, Effort: llm.EffortLow, ThinkingBudget: 4000,
-		Tools:      []llm.Tool{{Name: "f", Strict: true, Schema: closed}, {Name: "new"}},
-		ToolChoice: llm.ToolChoice{Mode: llm.ToolsNamed, Name: "f"}, SerialTools: true,
-		Output: &llm.OutputFormat{Name: "output", Schema: closed, Strict: true},
+		Messages:  []llm.Message{wiretest.Say(llm.User, "hi")},
+		MaxOutput: 8000,
+		Temperature: new(
+			0.5,
+		),
+		TopP:           new(0.9),
+		TopK:           new(4),
+		Stop:           []llm.Quoted{`"END"`},
+		Effort:         llm.EffortLow,
+		ThinkingBudget: 4000,
+		Tools:          []llm.Tool{{Name: "f", Strict: true, Schema: closed}, {Name: "new"}},
+		ToolChoice:     llm.ToolChoice{Mode: llm.ToolsNamed, Name: "f"},
+		SerialTools:    true,
+		Output:         &llm.OutputFormat{Name: "output", Schema: closed, Strict: true},
 	}
 	if err != nil || !reflect.DeepEqual(got, expected) {
 		t.Errorf("got %+v (%v)", got, err)

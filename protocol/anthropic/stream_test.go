@@ -26,7 +26,13 @@ func start(index int, block string) string {
 }
 
 func delta(index int, kind, field, text string) string {
-	return fmt.Sprintf(`{"type":"content_block_delta","index":%d,"delta":{"type":"%s_delta","%s":%q}}`+"\n", index, kind, field, text)
+	return fmt.Sprintf(
+		`{"type":"content_block_delta","index":%d,"delta":{"type":"%s_delta","%s":%q}}`+"\n",
+		index,
+		kind,
+		field,
+		text,
+	)
 }
 
 func text(index int, s string) string { return delta(index, "text", "text", s) }
@@ -59,7 +65,9 @@ func TestASoundStreamIsRelayedByteForByte(t *testing.T) {
 	if err != nil || !slices.Equal(wiretest.Split(relayed), frames) {
 		t.Fatalf("relayed %s (%v)", relayed, err)
 	}
-	if story := wiretest.Story(events); story != "~h|~m|sign:belay1:anthropic:SIG|sign:belay1:anthropic!:R|Hel|lo \"é\"\n|f{\"a\": 1}|calls" {
+	if story := wiretest.Story(
+		events,
+	); story != "~h|~m|sign:belay1:anthropic:SIG|sign:belay1:anthropic!:R|Hel|lo \"é\"\n|f{\"a\": 1}|calls" {
 		t.Errorf("read %q", story)
 	}
 	if usage := *events[len(events)-1].Usage; usage != (llm.Usage{Input: 5, CacheRead: 20, CacheWrite: 3, Output: 8}) {
@@ -85,27 +93,161 @@ var quirks = map[string]struct {
 	stream, story string
 	want          want
 }{
-	"no start":        {text(0, "a") + closing("end_turn") + over, "a|finished", want{"content.#.text": `["a"]`}},
-	"no usage":        {`{"type":"message_start","message":{}}` + "\n" + text(0, "a") + `{"type":"message_delta","delta":{"stop_reason":"end_turn"}}` + "\n" + over, "a|finished", want{"usage.output_tokens": "0"}},
-	"no last stop":    {opened + text(0, "a") + closing("max_tokens"), "a|limit", want{"stop_reason": `"max_tokens"`}},
-	"no reason":       {opened + text(0, "a") + `{"type":"message_delta","delta":{},"usage":{"output_tokens":4}}` + "\n" + over, "a|finished", want{"stop_reason": `"end_turn"`, "usage.output_tokens": "4"}},
-	"a late count":    {opened + closing("refusal") + `{"type":"message_delta","usage":{"output_tokens":9}}` + "\n" + over, "blocked", want{"stop_reason": `"refusal"`, "usage.output_tokens": "9"}},
-	"a stop sequence": {opened + `{"type":"message_delta","delta":{"stop_reason":"stop_sequence","stop_sequence":"X"}}` + "\n" + over, "finishedX", want{"stop_sequence": `"X"`}},
-	"skipped and reused indices": {opened + start(3, textStart) + text(3, "a") + stop(3) + start(3, textStart) + text(3, "b") + stop(3) + closing("pause_turn") + over,
-		"a|b|paused", want{"content.#.text": `["a","b"]`}},
-	"every stop at the end": {opened + start(0, thinkingStart) + think(0, "t") + start(1, textStart) + text(1, "a") + stop(0) + stop(1) + closing("end_turn") + over,
-		"~t|sign:|a|finished", want{"content.#.type": `["thinking","text"]`}},
-	"content in the starts": {opened + start(0, words) + stop(0) + start(1, `{"type":"tool_use","name":"f","input":{"a":1}}`) + stop(1) + closing("end_turn") + over,
-		`words|f{"a":1}|calls`, want{"content.0": words, "content.1.input": `{"a":1}`, `content.#(id%"toolu_*").name`: `"f"`, "stop_reason": `"tool_use"`}},
-	"content in the message": {`{"type":"message_start","message":{"content":[` + callStart + `]}}` + "\n" + over, "f{}|calls", want{"content.0": callStart}},
-	"calls side by side": {opened + start(0, callStart) + start(1, callStart) + input(1, `{"b":2}`) + input(0, `{"a":1}`) + closing("tool_use") + over,
-		`f{"a":1}|f{"b":2}|calls`, want{"content.#.input": `[{"a":1},{"b":2}]`}},
-	"a call cut by the limit":   {opened + start(0, callStart) + input(0, `{"a`) + stop(0) + closing("max_tokens") + over, "limit", nil},
+	"no start": {text(0, "a") + closing("end_turn") + over, "a|finished", want{"content.#.text": `["a"]`}},
+	"no usage": {
+		`{"type":"message_start","message":{}}` + "\n" + text(
+			0,
+			"a",
+		) + `{"type":"message_delta","delta":{"stop_reason":"end_turn"}}` + "\n" + over,
+		"a|finished",
+		want{"usage.output_tokens": "0"},
+	},
+	"no last stop": {opened + text(0, "a") + closing("max_tokens"), "a|limit", want{"stop_reason": `"max_tokens"`}},
+	"no reason": {
+		opened + text(0, "a") + `{"type":"message_delta","delta":{},"usage":{"output_tokens":4}}` + "\n" + over,
+		"a|finished",
+		want{"stop_reason": `"end_turn"`, "usage.output_tokens": "4"},
+	},
+	"a late count": {
+		opened + closing("refusal") + `{"type":"message_delta","usage":{"output_tokens":9}}` + "\n" + over,
+		"blocked",
+		want{"stop_reason": `"refusal"`, "usage.output_tokens": "9"},
+	},
+	"a stop sequence": {
+		opened + `{"type":"message_delta","delta":{"stop_reason":"stop_sequence","stop_sequence":"X"}}` + "\n" + over,
+		"finishedX",
+		want{"stop_sequence": `"X"`},
+	},
+	"skipped and reused indices": {
+		opened + start(
+			3,
+			textStart,
+		) + text(
+			3,
+			"a",
+		) + stop(
+			3,
+		) + start(
+			3,
+			textStart,
+		) + text(
+			3,
+			"b",
+		) + stop(
+			3,
+		) + closing(
+			"pause_turn",
+		) + over,
+		"a|b|paused",
+		want{"content.#.text": `["a","b"]`},
+	},
+	"every stop at the end": {
+		opened + start(
+			0,
+			thinkingStart,
+		) + think(
+			0,
+			"t",
+		) + start(
+			1,
+			textStart,
+		) + text(
+			1,
+			"a",
+		) + stop(
+			0,
+		) + stop(
+			1,
+		) + closing(
+			"end_turn",
+		) + over,
+		"~t|sign:|a|finished",
+		want{"content.#.type": `["thinking","text"]`},
+	},
+	"content in the starts": {
+		opened + start(
+			0,
+			words,
+		) + stop(
+			0,
+		) + start(
+			1,
+			`{"type":"tool_use","name":"f","input":{"a":1}}`,
+		) + stop(
+			1,
+		) + closing(
+			"end_turn",
+		) + over,
+		`words|f{"a":1}|calls`,
+		want{
+			"content.0":                    words,
+			"content.1.input":              `{"a":1}`,
+			`content.#(id%"toolu_*").name`: `"f"`,
+			"stop_reason":                  `"tool_use"`,
+		},
+	},
+	"content in the message": {
+		`{"type":"message_start","message":{"content":[` + callStart + `]}}` + "\n" + over,
+		"f{}|calls",
+		want{"content.0": callStart},
+	},
+	"calls side by side": {
+		opened + start(
+			0,
+			callStart,
+		) + start(
+			1,
+			callStart,
+		) + input(
+			1,
+			`{"b":2}`,
+		) + input(
+			0,
+			`{"a":1}`,
+		) + closing(
+			"tool_use",
+		) + over,
+		`f{"a":1}|f{"b":2}|calls`,
+		want{"content.#.input": `[{"a":1},{"b":2}]`},
+	},
+	"a call cut by the limit": {
+		opened + start(0, callStart) + input(0, `{"a`) + stop(0) + closing("max_tokens") + over,
+		"limit",
+		nil,
+	},
 	"a call begun at the limit": {opened + start(0, callStart) + stop(0) + closing("max_tokens") + over, "limit", nil},
-	"a hosted tool": {opened + start(0, `{"type":"server_tool_use","input":{}}`) + input(0, `{"q":1}`) + stop(0) + closing("end_turn") + over,
-		`{"type":"server_tool_use","input":{"q":1}}|finished`, nil},
-	"a compaction": {opened + start(0, `{"type":"compaction","content":null}`) + delta(0, "compaction", "content", "gist") + stop(0) + closing("compaction") + over,
-		`{"type":"compaction","content":"gist"}|paused`, nil},
+	"a hosted tool": {
+		opened + start(
+			0,
+			`{"type":"server_tool_use","input":{}}`,
+		) + input(
+			0,
+			`{"q":1}`,
+		) + stop(
+			0,
+		) + closing(
+			"end_turn",
+		) + over,
+		`{"type":"server_tool_use","input":{"q":1}}|finished`,
+		nil,
+	},
+	"a compaction": {
+		opened + start(
+			0,
+			`{"type":"compaction","content":null}`,
+		) + delta(
+			0,
+			"compaction",
+			"content",
+			"gist",
+		) + stop(
+			0,
+		) + closing(
+			"compaction",
+		) + over,
+		`{"type":"compaction","content":"gist"}|paused`,
+		nil,
+	},
 }
 
 func TestQuirksAreMended(t *testing.T) {
@@ -133,7 +275,10 @@ func TestBreaks(t *testing.T) {
 		opened + start(0, `{"type":"tool_use"}`):                                                   llm.ErrGarbled,
 		over:                                                                                       llm.ErrGarbled,
 	} {
-		if _, _, err := streams(t).Check(t, wiretest.Frames(stream)); !errors.Is(err, expected) || strings.Contains(err.Error(), "secret") {
+		if _, _, err := streams(
+			t,
+		).Check(t, wiretest.Frames(stream)); !errors.Is(err, expected) ||
+			strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s gave %v, want %v", stream, err, expected)
 		}
 	}
@@ -166,7 +311,11 @@ func TestTakeOverAtEveryFrame(t *testing.T) { streams(t).TakeOver(t, wiretest.Fr
 
 func TestWriterGoesOnInTheOpenBlock(t *testing.T) {
 	signature := &llm.Signature{Issuer: llm.Anthropic, Data: "SIG"}
-	again := []llm.Event{{Kind: llm.Thinking, Text: "t"}, {Kind: llm.ThinkingEnd, Signature: signature}, {Kind: llm.Finish}}
+	again := []llm.Event{
+		{Kind: llm.Thinking, Text: "t"},
+		{Kind: llm.ThinkingEnd, Signature: signature},
+		{Kind: llm.Finish},
+	}
 	s := streams(t)
 	takeOver := func(stream string, rest ...llm.Event) []byte {
 		events, _ := wiretest.Read(format.NewReader(s.Call), wiretest.Frames(stream))
@@ -177,7 +326,12 @@ func TestWriterGoesOnInTheOpenBlock(t *testing.T) {
 		Check(t, takeOver(opened+text(0, "a"), llm.Event{Kind: llm.Text, Text: "b"}, llm.Event{Kind: llm.Finish}))
 	signedBefore := opened + think(0, "so ") + delta(0, "signature", "signature", "OLD") + `{"type":"ping"}`
 	want{"content": `[{"type":"thinking","thinking":"so t","signature":"SIG"}]`}.Check(t, takeOver(signedBefore, again...))
-	want{"content.#.signature": `["","SIG"]`}.Check(t, takeOver(signedBefore, slices.Insert(again, 0, llm.Event{Kind: llm.ThinkingEnd})...))
+	want{
+		"content.#.signature": `["","SIG"]`,
+	}.Check(
+		t,
+		takeOver(signedBefore, slices.Insert(again, 0, llm.Event{Kind: llm.ThinkingEnd})...),
+	)
 }
 
 func TestStreamAndWholeAgree(t *testing.T) {
@@ -193,9 +347,11 @@ func TestStreamAndWholeAgree(t *testing.T) {
 		{Kind: llm.Finish, Stop: llm.StopToolCalls, Usage: &llm.Usage{Input: 1, CacheRead: 2, CacheWrite: 3, Output: 4}},
 	}
 	expected := want{
-		"model": `"other"`, `[@this].#(id%"msg_*").role`: `"assistant"`, "stop_reason": `"tool_use"`,
-		"content": `[` + foreign + `,{"type":"redacted_thinking","data":"R"},` + words + `,{"type":"server_tool_use","input":{"q":1}},` + callStart + `]`,
-		"usage":   `{"input_tokens":1,"cache_read_input_tokens":2,"cache_creation_input_tokens":3,"output_tokens":4}`,
+		"model":                      `"other"`,
+		`[@this].#(id%"msg_*").role`: `"assistant"`,
+		"stop_reason":                `"tool_use"`,
+		"content":                    `[` + foreign + `,{"type":"redacted_thinking","data":"R"},` + words + `,{"type":"server_tool_use","input":{"q":1}},` + callStart + `]`,
+		"usage":                      `{"input_tokens":1,"cache_read_input_tokens":2,"cache_creation_input_tokens":3,"output_tokens":4}`,
 	}
 	s := streams(t)
 	expected.Check(t, format.Whole(s.Call, answer))
@@ -218,7 +374,8 @@ func TestFailIsAnErrorThatAgentsUnderstand(t *testing.T) {
 
 func TestKeepAliveOpensTheMessage(t *testing.T) {
 	frames := wiretest.Split(format.NewWriter(streams(t).Call).KeepAlive(nil))
-	if len(frames) != 2 || frames[0].Name != "message_start" || frames[1] != (sse.Event{Name: "ping", Data: `{"type":"ping"}`}) {
+	if len(frames) != 2 || frames[0].Name != "message_start" ||
+		frames[1] != (sse.Event{Name: "ping", Data: `{"type":"ping"}`}) {
 		t.Errorf("sent %v", frames)
 	}
 }
@@ -227,12 +384,19 @@ const wholeMessage = `{"id":"msg_1", "content":[` + signed + `,` + words + `,` +
 
 func TestReadWhole(t *testing.T) {
 	answer, relay, err := format.ReadWhole([]byte(wholeMessage))
-	if err != nil || string(relay) != wholeMessage || wiretest.Story(answer) != "~t|sign:belay1:anthropic:SIG|words|f{}|calls" {
+	if err != nil || string(relay) != wholeMessage ||
+		wiretest.Story(answer) != "~t|sign:belay1:anthropic:SIG|words|f{}|calls" {
 		t.Errorf("read %s and %s (%v)", wiretest.Story(answer), relay, err)
 	}
-	_, relay, _ = format.ReadWhole([]byte(`{"content":[{"type":"tool_use","name":"f","input":"{\"a\":1}"}],"stop_reason":"end_turn"}`))
+	_, relay, _ = format.ReadWhole(
+		[]byte(`{"content":[{"type":"tool_use","name":"f","input":"{\"a\":1}"}],"stop_reason":"end_turn"}`),
+	)
 	want{"content.0.input": `{"a":1}`, "stop_reason": `"tool_use"`, "usage.input_tokens": "0"}.Check(t, relay)
-	if answer, _, _ = format.ReadWhole([]byte(`{"content":[` + callStart + `],"stop_reason":"max_tokens"}`)); wiretest.Story(answer) != "limit" {
+	if answer, _, _ = format.ReadWhole(
+		[]byte(`{"content":[` + callStart + `],"stop_reason":"max_tokens"}`),
+	); wiretest.Story(
+		answer,
+	) != "limit" {
 		t.Errorf("read %s", wiretest.Story(answer))
 	}
 	for _, body := range []string{`<html>`, `{"choices":[]}`, `{"type":"error","error":{}}`, wholeMessage[:60]} {

@@ -169,7 +169,12 @@ func (t *translation) tools() {
 	t.toolChoice()
 }
 
-var toolModes = map[llm.ToolMode]string{llm.ToolsAuto: "auto", llm.ToolsNone: "none", llm.ToolsRequired: "any", llm.ToolsNamed: "tool"}
+var toolModes = map[llm.ToolMode]string{
+	llm.ToolsAuto:     "auto",
+	llm.ToolsNone:     "none",
+	llm.ToolsRequired: "any",
+	llm.ToolsNamed:    "tool",
+}
 
 func (t *translation) toolChoice() {
 	choice, serial := t.request.ToolChoice, t.request.SerialTools

@@ -60,7 +60,10 @@ func (t *translation) arrange() (system []llm.Part, turns []llm.Message) {
 	if len(turns) == 0 || turns[0].Role != llm.User {
 		turns = slices.Insert(turns, 0, llm.Message{Parts: appendText(nil, placeholder)})
 	}
-	if n := len(t.request.Messages); turns[len(turns)-1].Role == llm.Assistant && t.request.Messages[n-1].Role != llm.Assistant {
+	if n := len(
+		t.request.Messages,
+	); turns[len(turns)-1].Role == llm.Assistant &&
+		t.request.Messages[n-1].Role != llm.Assistant {
 		add(llm.User, wire.TextPart(placeholder))
 	}
 	for _, turn := range turns {

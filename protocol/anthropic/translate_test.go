@@ -85,7 +85,15 @@ func TestTranslateSetsFourCacheMarksThatAResumeKeeps(t *testing.T) {
 	const mark = `{"type":"ephemeral"}`
 	for _, plan := range []llm.Plan{{}, resuming("so", "go on")} {
 		out, _ := format.Translate(&request, plan)
-		want{"tools.1.cache_control": mark, "system.0.cache_control": mark, "messages.2.content.0.cache_control": mark, "messages.4.content.0.cache_control": mark}.Check(t, out.Body)
+		want{
+			"tools.1.cache_control":              mark,
+			"system.0.cache_control":             mark,
+			"messages.2.content.0.cache_control": mark,
+			"messages.4.content.0.cache_control": mark,
+		}.Check(
+			t,
+			out.Body,
+		)
 		if n := strings.Count(string(out.Body), "cache_control"); n != 4 {
 			t.Errorf("%d marks in %s", n, out.Body)
 		}

@@ -55,7 +55,10 @@ func (Format) ReadWhole(body []byte) ([]llm.Event, []byte, error) {
 	if edit.Changed() {
 		body = edit.Bytes()
 	}
-	return append(answer, llm.Event{Kind: llm.Finish, Stop: stop, Text: message.Get("stop_sequence").Str(), Usage: usage}), body, nil
+	return append(
+		answer,
+		llm.Event{Kind: llm.Finish, Stop: stop, Text: message.Get("stop_sequence").Str(), Usage: usage},
+	), body, nil
 }
 
 func isError(v rawjson.Value) bool { return typeOf(v) == "error" || v.Get("error").Present() }

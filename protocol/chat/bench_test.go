@@ -12,7 +12,9 @@ import (
 
 // lateTurn is an agent's request of about 400 KB.
 func lateTurn() []byte {
-	source := rawjson.Quote(strings.Repeat("\tif n, err := file.Read(buffer[:size]); err != nil {\n\t\treturn \"\", err\n\t}\n", 46))
+	source := rawjson.Quote(
+		strings.Repeat("\tif n, err := file.Read(buffer[:size]); err != nil {\n\t\treturn \"\", err\n\t}\n", 46),
+	)
 	messages := `{"role":"user","content":"Fix it."}`
 	for i := range 100 {
 		messages += fmt.Sprintf(`,{"role":"assistant","content":"Next.","tool_calls":[{"id":"call_%d","type":"function",`+

@@ -133,7 +133,11 @@ func (c *calls) begin(edit *rawjson.Editor, p *piece) *pendingCall {
 	if c.list == nil {
 		c.byIndex, c.byID = map[int]*pendingCall{}, map[string]*pendingCall{}
 	}
-	call := &pendingCall{ToolCall: llm.ToolCall{ID: p.id, Name: p.name, Custom: p.custom}, position: len(c.list), givenID: p.id}
+	call := &pendingCall{
+		ToolCall: llm.ToolCall{ID: p.id, Name: p.name, Custom: p.custom},
+		position: len(c.list),
+		givenID:  p.id,
+	}
 	if p.id == "" || c.byID[p.id] != nil {
 		call.ID = toolid.Mint("call_")
 	}

@@ -84,9 +84,12 @@ func checkToolCall(call rawjson.Value) *llm.FieldError {
 	if call.Get("type").Str() == "custom" {
 		return cmp.Or(allow(call, "id", rawjson.String), inside(call, "custom", checkFunction))
 	}
-	return cmp.Or(allow(call, "id", rawjson.String), inside(call, "function", func(function rawjson.Value) *llm.FieldError {
-		return cmp.Or(need(function, "name", rawjson.String), allow(function, "arguments", rawjson.String, rawjson.Object))
-	}))
+	return cmp.Or(
+		allow(call, "id", rawjson.String),
+		inside(call, "function", func(function rawjson.Value) *llm.FieldError {
+			return cmp.Or(need(function, "name", rawjson.String), allow(function, "arguments", rawjson.String, rawjson.Object))
+		}),
+	)
 }
 
 func checkTool(tool rawjson.Value) *llm.FieldError {
@@ -107,7 +110,8 @@ func checkFunction(function rawjson.Value) *llm.FieldError {
 
 func checkToolChoice(root rawjson.Value) *llm.FieldError {
 	choice := root.Get("tool_choice")
-	if choice.Kind() == rawjson.String && !slices.Contains([]string{"auto", "none", "required", "any", "validated"}, choice.Str()) {
+	if choice.Kind() == rawjson.String &&
+		!slices.Contains([]string{"auto", "none", "required", "any", "validated"}, choice.Str()) {
 		return &llm.FieldError{Field: "tool_choice", Problem: "must be auto, none, required or an object that names a tool"}
 	}
 	if choice.Kind() == rawjson.Object {

@@ -88,7 +88,9 @@ func bareFailure(root, choices rawjson.Value) bool {
 }
 
 func reported(code, message string) error {
-	return &llm.ReportedError{Body: `{"error":{"code":` + rawjson.Quote(code) + `,"message":` + rawjson.Quote(message) + "}}"}
+	return &llm.ReportedError{
+		Body: `{"error":{"code":` + rawjson.Quote(code) + `,"message":` + rawjson.Quote(message) + "}}",
+	}
 }
 
 // findUsage also looks where Groq and Moonshot put it.
@@ -119,7 +121,12 @@ func readUsage(usage rawjson.Value) *llm.Usage {
 
 func writeUsage(b *rawjson.Builder, u *llm.Usage) {
 	b.Key("usage").Open('{')
-	b.Key("prompt_tokens").Int(u.Prompt()).Key("completion_tokens").Int(u.Output).Key("total_tokens").Int(u.Prompt() + u.Output)
+	b.Key("prompt_tokens").
+		Int(u.Prompt()).
+		Key("completion_tokens").
+		Int(u.Output).
+		Key("total_tokens").
+		Int(u.Prompt() + u.Output)
 	b.Key("prompt_tokens_details").Open('{').Key("cached_tokens").Int(u.CacheRead)
 	if u.CacheWrite > 0 {
 		b.Key("cache_write_tokens").Int(u.CacheWrite)

@@ -16,7 +16,12 @@ func FuzzRequest(f *testing.F) {
 		f.Add(body, uint64(0))
 	}
 	f.Add(request(conversation), ^uint64(0))
-	f.Add(request(conversation+`,"tool_choice":"required","stream":true,"tools":[{"function":{"name":"f","parameters":{"anyOf":[{"$ref":"#/a"}],"a":{}}}}]`), uint64(0x5555555))
+	f.Add(
+		request(
+			conversation+`,"tool_choice":"required","stream":true,"tools":[{"function":{"name":"f","parameters":{"anyOf":[{"$ref":"#/a"}],"a":{}}}}]`,
+		),
+		uint64(0x5555555),
+	)
 	f.Fuzz(func(t *testing.T, body string, quirks uint64) {
 		call, err := Format{}.Parse([]byte(body))
 		if err != nil {
@@ -25,7 +30,11 @@ func FuzzRequest(f *testing.F) {
 			}
 			return
 		}
-		plan := llm.Plan{Model: "p", Rules: llm.Rules{Quirks: llm.Quirk(quirks), MaxOutput: 9}, Resume: &llm.Resume{Delivered: "a", Prompt: "b"}}
+		plan := llm.Plan{
+			Model:  "p",
+			Rules:  llm.Rules{Quirks: llm.Quirk(quirks), MaxOutput: 9},
+			Resume: &llm.Resume{Delivered: "a", Prompt: "b"},
+		}
 		out, _ := Format{}.Relay(call, plan)
 		mustParse(t, string(out.Body))
 		request, err := Format{}.Neutral(call)
@@ -34,7 +43,8 @@ func FuzzRequest(f *testing.F) {
 		}
 		out, err = Format{}.Translate(request, plan)
 		again, _ := Format{}.Translate(request, plan)
-		if err != nil && strings.Contains(err.Error(), "cannot be written") || err == nil && !json.Valid(out.Body) || !bytes.Equal(out.Body, again.Body) {
+		if err != nil && strings.Contains(err.Error(), "cannot be written") || err == nil && !json.Valid(out.Body) ||
+			!bytes.Equal(out.Body, again.Body) {
 			t.Fatalf("%v: %s", err, out.Body)
 		}
 	})

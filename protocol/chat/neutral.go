@@ -135,7 +135,10 @@ func (l *lifter) tools(root rawjson.Value) {
 			l.request.Tools = append(l.request.Tools, functionTool(tool.Get("function")))
 		case "custom":
 			custom, grammar := functionTool(tool.Get("custom")), tool.Get("custom", "format", "grammar")
-			custom.Custom, custom.Grammar, custom.GrammarSyntax = true, grammar.Get("definition").Str(), grammar.Get("syntax").Str()
+			custom.Custom, custom.Grammar, custom.GrammarSyntax = true, grammar.Get("definition").
+				Str(),
+				grammar.Get("syntax").
+					Str()
 			l.request.Tools = append(l.request.Tools, custom)
 		default:
 			l.refuse("a vendor's built-in tool (" + item("tools", i) + ")")

@@ -18,7 +18,10 @@ func (l *lifter) messages(messages rawjson.Value) {
 		case "assistant":
 			turn = llm.Message{Role: llm.Assistant, Parts: l.assistant(message, i)}
 		case "tool", "function":
-			result := &llm.ToolResult{CallID: cmp.Or(message.Get("tool_call_id").Str(), l.legacyID), Parts: l.content(nil, message)}
+			result := &llm.ToolResult{
+				CallID: cmp.Or(message.Get("tool_call_id").Str(), l.legacyID),
+				Parts:  l.content(nil, message),
+			}
 			turn.Parts = []llm.Part{{Kind: llm.ToolResultPart, Result: result}}
 		default:
 			if turn.Parts = l.content(nil, message); isSystem(role) {
@@ -61,7 +64,11 @@ func (l *lifter) assistant(message rawjson.Value, index int) (parts []llm.Part) 
 func callPart(call rawjson.Value, id string) llm.Part {
 	body, input, custom := callBody(call)
 	return llm.Part{Kind: llm.ToolCallPart, Call: &llm.ToolCall{
-		ID: id, Name: body.Get("name").Str(), Arguments: inputText(input), Custom: custom, ThoughtSignature: thoughtSignature(call),
+		ID:               id,
+		Name:             body.Get("name").Str(),
+		Arguments:        inputText(input),
+		Custom:           custom,
+		ThoughtSignature: thoughtSignature(call),
 	}}
 }
 

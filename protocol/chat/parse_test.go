@@ -13,7 +13,11 @@ import (
 func userSays(parts string) string { return `"messages":[{"role":"user","content":[` + parts + `]}]` }
 
 var faults = map[string]string{
-	`{"model":`: "", `[]`: "", `{` + hello + `}`: "model", `{"model":"",` + hello + `}`: "model", `{"model":"m"}`: "messages",
+	`{"model":`:                  "",
+	`[]`:                         "",
+	`{` + hello + `}`:            "model",
+	`{"model":"",` + hello + `}`: "model",
+	`{"model":"m"}`:              "messages",
 
 	request(`"messages":[]`):                                                             "messages",
 	request(`"messages":"Hi"`):                                                           "messages",
@@ -51,15 +55,22 @@ func TestParseNamesTheFaultyField(t *testing.T) {
 }
 
 func TestParseAdmitsWhatVendorsTake(t *testing.T) {
-	mustParse(t, request(`"tools":[{"type":"web_search"}],"max_tokens":-1,"stop":null,"tool_choice":"any","temperature":null,"messages":[
+	mustParse(
+		t,
+		request(
+			`"tools":[{"type":"web_search"}],"max_tokens":-1,"stop":null,"tool_choice":"any","temperature":null,"messages":[
 		{"role":"developer","content":[]},{"role":"user","content":[{"type":"video_url"},{"type":"image_url","image_url":"https://a.test/b"}]},
 		{"role":"assistant","tool_calls":[{"function":{"name":"f","arguments":{}}}]},{"role":"tool","tool_call_id":"","content":null},
-		{"role":"assistant","content":null,"tool_calls":null}]`))
+		{"role":"assistant","content":null,"tool_calls":null}]`,
+		),
+	)
 }
 
 func TestParseFindsWhatRoutingNeeds(t *testing.T) {
 	image := `{"type":"image_url","image_url":{"url":"data:image/png;base64,` + strings.Repeat("A", 9000) + `"}}`
-	body := request(`"stream":true,"max_tokens":1,"max_completion_tokens":9,"tools":[{"function":{"name":"f"}}],` + userSays(image))
+	body := request(
+		`"stream":true,"max_tokens":1,"max_completion_tokens":9,"tools":[{"function":{"name":"f"}}],` + userSays(image),
+	)
 	call := mustParse(t, body)
 	if call.Model != "m" || !call.Stream || !call.HasTools || !call.HasImages || call.Indivisible ||
 		call.MaxOutput != 9 || call.Attachments != 1 || call.TextBytes != len(body)-len(image) {
@@ -90,7 +101,17 @@ const conversation = `"messages":[{"role":"developer","content":"S"},
 	{"role":"assistant","function_call":{"name":"g","arguments":"{}"}},{"role":"function","name":"g","content":"q"}]`
 
 func TestNeutral(t *testing.T) {
-	f, g := llm.Tool{Name: "f", Description: `"d"`, Schema: `{"type":"object"}`, Strict: true}, llm.Tool{Name: "g", Custom: true, Grammar: "x", GrammarSyntax: "lark"}
+	f, g := llm.Tool{
+		Name:        "f",
+		Description: `"d"`,
+		Schema:      `{"type":"object"}`,
+		Strict:      true,
+	}, llm.Tool{
+		Name:          "g",
+		Custom:        true,
+		Grammar:       "x",
+		GrammarSyntax: "lark",
+	}
 	const tools = `"tools":[{"type":"function","function":{"name":"f","description":"d","parameters":{"type":"object"},"strict":true}},
 		{"type":"custom","custom":{"name":"g","format":{"type":"grammar","grammar":{"definition":"x","syntax":"lark"}}}}],`
 	for fields, want := range map[string]llm.Request{

@@ -23,74 +23,257 @@ var streams = []struct {
 	frames []string
 	want   string
 }{
-	{"plain", []string{role, text("a"), text("b"), finish("stop"), usageOnly, done}, "text:a text:b finished {10 0 0 5 0}"},
+	{
+		"plain",
+		[]string{role, text("a"), text("b"), finish("stop"), usageOnly, done},
+		"text:a text:b finished {10 0 0 5 0}",
+	},
 	{"empty answer", []string{role, finish("stop"), done}, "finished"},
 	{"no role", []string{text("a"), finish("stop"), done}, "text:a finished"},
-	{"role in every chunk", []string{role, delta(`"role":"assistant","content":"a"`), finish("stop"), done}, "text:a finished"},
+	{
+		"role in every chunk",
+		[]string{role, delta(`"role":"assistant","content":"a"`), finish("stop"), done},
+		"text:a finished",
+	},
 	{"no [DONE]", []string{role, text("a"), finish("stop")}, "text:a finished"},
 	{"no finish", []string{role, text("a"), usageOnly, done}, "text:a finished {10 0 0 5 0}"},
 	{"two finishes", []string{role, text("a"), finish("stop"), finish("stop"), done}, "text:a finished"},
 	{"empty finish reason", []string{role, finish(""), text("a"), finish("length"), done}, "text:a limit"},
 	{"filtered", []string{role, text("a"), finish("sensitive"), done}, "text:a blocked"},
 	{"changing id", []string{role, strings.Replace(text("a"), "c1", "c2", 1), finish("stop"), done}, "text:a finished"},
-	{"no id, index or delta", []string{`{"choices":[{"delta":{"content":"a"}}]}`, `{"choices":[{"finish_reason":"stop"}]}`}, "text:a finished"},
-	{"index counts chunks", []string{role, chunk(`"choices":[{"index":1,"delta":{"content":"a"}}]`), finish("stop")}, "text:a finished"},
-	{"Azure's prelude", []string{`{"id":"","choices":[],"prompt_filter_results":[]}`, role, text("a"), finish("stop")}, "text:a finished"},
-	{"pings", []string{"ping|{}", "", role, `{"type":"ping"}`, "null", "note|plain", text("a"), finish("stop"), done}, "text:a finished"},
+	{
+		"no id, index or delta",
+		[]string{`{"choices":[{"delta":{"content":"a"}}]}`, `{"choices":[{"finish_reason":"stop"}]}`},
+		"text:a finished",
+	},
+	{
+		"index counts chunks",
+		[]string{role, chunk(`"choices":[{"index":1,"delta":{"content":"a"}}]`), finish("stop")},
+		"text:a finished",
+	},
+	{
+		"Azure's prelude",
+		[]string{`{"id":"","choices":[],"prompt_filter_results":[]}`, role, text("a"), finish("stop")},
+		"text:a finished",
+	},
+	{
+		"pings",
+		[]string{"ping|{}", "", role, `{"type":"ping"}`, "null", "note|plain", text("a"), finish("stop"), done},
+		"text:a finished",
+	},
 	{"error after the finish", []string{role, text("a"), finish("stop"), `{"error":{"message":"x"}}`}, "text:a finished"},
 	{"garbage after the finish", []string{role, text("a"), finish("stop"), `{"id`}, "text:a finished"},
-	{"null error", []string{chunk(`"error":null,"base_resp":{"status_code":0},"choices":[{"index":0,"delta":{"content":"a"}}]`), done}, "text:a finished"},
-	{"a whole body as one event", []string{chunk(`"choices":[{"message":{"content":"a"},"finish_reason":"stop"}]`)}, "text:a finished"},
-	{"the message repeated at the end", []string{text("a"), chunk(`"choices":[{"message":{"content":"a"},"finish_reason":"stop"}]`)}, "text:a finished"},
+	{
+		"null error",
+		[]string{chunk(`"error":null,"base_resp":{"status_code":0},"choices":[{"index":0,"delta":{"content":"a"}}]`), done},
+		"text:a finished",
+	},
+	{
+		"a whole body as one event",
+		[]string{chunk(`"choices":[{"message":{"content":"a"},"finish_reason":"stop"}]`)},
+		"text:a finished",
+	},
+	{
+		"the message repeated at the end",
+		[]string{text("a"), chunk(`"choices":[{"message":{"content":"a"},"finish_reason":"stop"}]`)},
+		"text:a finished",
+	},
 	{"refusal", []string{role, delta(`"content":null,"refusal":"no"`), finish("stop")}, "text:no finished"},
-	{"content as parts", []string{
-		delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"h"}]}]`), delta(`"content":[{"type":"text","text":"a"}]`), done,
-	}, "think:h thought text:a finished"},
-	{"reasoning in three fields", []string{
-		delta(`"reasoning_content":"1","reasoning":"1"`), delta(`"reasoning":"2","reasoning_details":[{"type":"reasoning.text","text":"2"}]`),
-		delta(`"reasoning_details":[{"type":"reasoning.summary","summary":"3"}]`), finish("stop"),
-	}, "think:1 think:2 think:3 thought finished"},
+	{
+		"content as parts",
+		[]string{
+			delta(
+				`"content":[{"type":"thinking","thinking":[{"type":"text","text":"h"}]}]`,
+			),
+			delta(`"content":[{"type":"text","text":"a"}]`),
+			done,
+		},
+		"think:h thought text:a finished",
+	},
+	{
+		"reasoning in three fields",
+		[]string{
+			delta(
+				`"reasoning_content":"1","reasoning":"1"`,
+			),
+			delta(`"reasoning":"2","reasoning_details":[{"type":"reasoning.text","text":"2"}]`),
+			delta(`"reasoning_details":[{"type":"reasoning.summary","summary":"3"}]`),
+			finish("stop"),
+		},
+		"think:1 think:2 think:3 thought finished",
+	},
 
-	{"usage in the finish", []string{role, chunk(`"choices":[{"index":0,"delta":{},"finish_reason":"stop"}],"usage":{"prompt_tokens":10,"completion_tokens":5,` +
-		`"prompt_tokens_details":{"cached_tokens":6,"cache_write_tokens":1},"completion_tokens_details":{"reasoning_tokens":2}}`)}, "finished {3 6 1 5 2}"},
-	{"usage without choices", []string{role, finish("stop"), `{"usage":{"prompt_tokens":10,"completion_tokens":5,"prompt_cache_hit_tokens":4}}`}, "finished {6 4 0 5 0}"},
-	{"usage in the choice", []string{role, chunk(`"choices":[{"index":0,"finish_reason":"stop","usage":{"prompt_tokens":1,"completion_tokens":2}}]`)}, "finished {1 0 0 2 0}"},
-	{"reasoning outside the completion", []string{role, finish("stop"), chunk(`"choices":[],"usage":{"prompt_tokens":1,"completion_tokens":2,"total_tokens":7,` +
-		`"completion_tokens_details":{"reasoning_tokens":4}}`)}, "finished {1 0 0 6 4}"},
+	{
+		"usage in the finish",
+		[]string{
+			role,
+			chunk(
+				`"choices":[{"index":0,"delta":{},"finish_reason":"stop"}],"usage":{"prompt_tokens":10,"completion_tokens":5,` +
+					`"prompt_tokens_details":{"cached_tokens":6,"cache_write_tokens":1},"completion_tokens_details":{"reasoning_tokens":2}}`,
+			),
+		},
+		"finished {3 6 1 5 2}",
+	},
+	{
+		"usage without choices",
+		[]string{role, finish("stop"), `{"usage":{"prompt_tokens":10,"completion_tokens":5,"prompt_cache_hit_tokens":4}}`},
+		"finished {6 4 0 5 0}",
+	},
+	{
+		"usage in the choice",
+		[]string{
+			role,
+			chunk(`"choices":[{"index":0,"finish_reason":"stop","usage":{"prompt_tokens":1,"completion_tokens":2}}]`),
+		},
+		"finished {1 0 0 2 0}",
+	},
+	{
+		"reasoning outside the completion",
+		[]string{
+			role,
+			finish("stop"),
+			chunk(`"choices":[],"usage":{"prompt_tokens":1,"completion_tokens":2,"total_tokens":7,` +
+				`"completion_tokens_details":{"reasoning_tokens":4}}`),
+		},
+		"finished {1 0 0 6 4}",
+	},
 
 	{"call", []string{role, tool(openCall), args(`{\"x\":`), args(`1}`), finish("tool_calls"), done}, `a=f{"x":1} calls`},
 	{"stop after a call", []string{tool(openCall), args("{}"), finish("stop"), done}, "a=f{} calls"},
 	{"call without a finish", []string{tool(openCall), args("{}"), done}, "a=f{} calls"},
 	{"length after a whole call", []string{tool(openCall), args("{}"), finish("length")}, "a=f{} limit"},
 	{"no arguments", []string{tool(openCall), finish("tool_calls")}, "a=f{} calls"},
-	{"no arguments, in the finish", []string{chunk(`"choices":[{"index":0,"delta":{"tool_calls":[` + openCall + `]},"finish_reason":"stop"}]`)}, "a=f{} calls"},
-	{"{} before the arguments", []string{tool(`{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}`), args(`{\"x\":1}`), done}, `a=f{"x":1} calls`},
-	{"null for arguments", []string{tool(`{"index":0,"id":"a","function":{"name":"f","arguments":"null"}}`), done}, "a=f{} calls"},
-	{"arguments as an object", []string{tool(`{"id":"a","function":{"name":"f","arguments":{"x":1}}}`), done}, `a=f{"x":1} calls`},
-	{"no function object", []string{tool(`{"index":0,"id":"a"}`), tool(`{"index":0,"name":"f","arguments":"{}"}`), done}, `a=f{} calls`},
-	{"no index", []string{
-		tool(`{"id":"a","function":{"name":"f","arguments":"{"}}`), tool(`{"function":{"arguments":"}"}}`), tool(`{"id":"b","function":{"name":"f"}}`), done,
-	}, "a=f{} b=f{} calls"},
-	{"all at index 0", []string{tool(openCall), args("{}"), tool(strings.Replace(openCall, `"a"`, `"b"`, 1)), args(`{\"y\":2}`), done}, `a=f{} b=f{"y":2} calls`},
-	{"first index is 1", []string{tool(`{"index":1,"id":"a","function":{"name":"f"}}`), tool(`{"index":1,"function":{"arguments":"{}"}}`), done}, "a=f{} calls"},
-	{"interleaved", []string{
-		tool(openCall + `,{"index":1,"id":"b","function":{"name":"g","arguments":"{"}}`), args(`{\"x\":1}`), tool(`{"index":1,"function":{"arguments":"}"}}`), done,
-	}, `a=f{"x":1} b=g{} calls`},
-	{"no ids, all at index 0", []string{
-		tool(`{"index":0,"function":{"name":"f","arguments":"{\"x\":\"}\\\"\"}"}}`), tool(`{"index":0,"function":{"name":"f","arguments":"{\"x\":2}"}}`), done,
-	}, `call_MINTED=f{"x":"}\""} call_MINTED=f{"x":2} calls`},
-	{"one id for two calls", []string{tool(openCall), args("{}"), tool(`{"index":1,"id":"a","function":{"name":"g"}}`), done}, "a=f{} call_MINTED=g{} calls"},
-	{"a new id for each piece", []string{tool(openCall), tool(`{"index":0,"id":"z","function":{"arguments":"{}"}}`), done}, "a=f{} calls"},
-	{"repeated name and id", []string{
-		tool(`{"index":0,"id":"a","function":{"name":"f","arguments":"{\"x\":"}}`), tool(`{"index":0,"id":"a","function":{"name":"f","arguments":"{}}"}}`),
-		tool(`{"index":0,"id":"","type":"","function":{"name":"","arguments":""}}`), done,
-	}, `a=f{"x":{}} calls`},
-	{"name in pieces", []string{tool(openCall), tool(`{"index":0,"function":{"name":"oo","arguments":"{}"}}`), done}, "a=foo{} calls"},
-	{"the call repeated at the end", []string{tool(openCall), args(`{\"x\":1}`), tool(`{"index":0,"id":"a","function":{"name":"f","arguments":"{\"x\":1}"}}`), done}, `a=f{"x":1} calls`},
+	{
+		"no arguments, in the finish",
+		[]string{chunk(`"choices":[{"index":0,"delta":{"tool_calls":[` + openCall + `]},"finish_reason":"stop"}]`)},
+		"a=f{} calls",
+	},
+	{
+		"{} before the arguments",
+		[]string{tool(`{"index":0,"id":"a","function":{"name":"f","arguments":"{}"}}`), args(`{\"x\":1}`), done},
+		`a=f{"x":1} calls`,
+	},
+	{
+		"null for arguments",
+		[]string{tool(`{"index":0,"id":"a","function":{"name":"f","arguments":"null"}}`), done},
+		"a=f{} calls",
+	},
+	{
+		"arguments as an object",
+		[]string{tool(`{"id":"a","function":{"name":"f","arguments":{"x":1}}}`), done},
+		`a=f{"x":1} calls`,
+	},
+	{
+		"no function object",
+		[]string{tool(`{"index":0,"id":"a"}`), tool(`{"index":0,"name":"f","arguments":"{}"}`), done},
+		`a=f{} calls`,
+	},
+	{
+		"no index",
+		[]string{
+			tool(
+				`{"id":"a","function":{"name":"f","arguments":"{"}}`,
+			),
+			tool(`{"function":{"arguments":"}"}}`),
+			tool(`{"id":"b","function":{"name":"f"}}`),
+			done,
+		},
+		"a=f{} b=f{} calls",
+	},
+	{
+		"all at index 0",
+		[]string{tool(openCall), args("{}"), tool(strings.Replace(openCall, `"a"`, `"b"`, 1)), args(`{\"y\":2}`), done},
+		`a=f{} b=f{"y":2} calls`,
+	},
+	{
+		"first index is 1",
+		[]string{
+			tool(`{"index":1,"id":"a","function":{"name":"f"}}`),
+			tool(`{"index":1,"function":{"arguments":"{}"}}`),
+			done,
+		},
+		"a=f{} calls",
+	},
+	{
+		"interleaved",
+		[]string{
+			tool(
+				openCall + `,{"index":1,"id":"b","function":{"name":"g","arguments":"{"}}`,
+			),
+			args(`{\"x\":1}`),
+			tool(`{"index":1,"function":{"arguments":"}"}}`),
+			done,
+		},
+		`a=f{"x":1} b=g{} calls`,
+	},
+	{
+		"no ids, all at index 0",
+		[]string{
+			tool(
+				`{"index":0,"function":{"name":"f","arguments":"{\"x\":\"}\\\"\"}"}}`,
+			),
+			tool(`{"index":0,"function":{"name":"f","arguments":"{\"x\":2}"}}`),
+			done,
+		},
+		`call_MINTED=f{"x":"}\""} call_MINTED=f{"x":2} calls`,
+	},
+	{
+		"one id for two calls",
+		[]string{tool(openCall), args("{}"), tool(`{"index":1,"id":"a","function":{"name":"g"}}`), done},
+		"a=f{} call_MINTED=g{} calls",
+	},
+	{
+		"a new id for each piece",
+		[]string{tool(openCall), tool(`{"index":0,"id":"z","function":{"arguments":"{}"}}`), done},
+		"a=f{} calls",
+	},
+	{
+		"repeated name and id",
+		[]string{
+			tool(
+				`{"index":0,"id":"a","function":{"name":"f","arguments":"{\"x\":"}}`,
+			),
+			tool(`{"index":0,"id":"a","function":{"name":"f","arguments":"{}}"}}`),
+			tool(`{"index":0,"id":"","type":"","function":{"name":"","arguments":""}}`),
+			done,
+		},
+		`a=f{"x":{}} calls`,
+	},
+	{
+		"name in pieces",
+		[]string{tool(openCall), tool(`{"index":0,"function":{"name":"oo","arguments":"{}"}}`), done},
+		"a=foo{} calls",
+	},
+	{
+		"the call repeated at the end",
+		[]string{
+			tool(openCall),
+			args(`{\"x\":1}`),
+			tool(`{"index":0,"id":"a","function":{"name":"f","arguments":"{\"x\":1}"}}`),
+			done,
+		},
+		`a=f{"x":1} calls`,
+	},
 	{"an empty entry", []string{text("a"), tool(`{"index":0,"function":{}}`), done}, "text:a finished"},
-	{"a finish after each call", []string{tool(openCall), finish("stop"), tool(`{"index":0,"id":"b","function":{"name":"g"}}`), finish("stop")}, "a=f{} b=g{} calls"},
-	{"Gemini's signature", []string{tool(`{"id":"a","function":{"name":"f"},"extra_content":{"google":{"thought_signature":"SIG"}}}`), done}, "a=f{}SIG calls"},
-	{"function_call unasked", []string{delta(`"function_call":{"name":"f","arguments":"{"}`), delta(`"function_call":{"arguments":"}"}`), finish("function_call")}, "call_MINTED=f{} calls"},
+	{
+		"a finish after each call",
+		[]string{tool(openCall), finish("stop"), tool(`{"index":0,"id":"b","function":{"name":"g"}}`), finish("stop")},
+		"a=f{} b=g{} calls",
+	},
+	{
+		"Gemini's signature",
+		[]string{tool(`{"id":"a","function":{"name":"f"},"extra_content":{"google":{"thought_signature":"SIG"}}}`), done},
+		"a=f{}SIG calls",
+	},
+	{
+		"function_call unasked",
+		[]string{
+			delta(`"function_call":{"name":"f","arguments":"{"}`),
+			delta(`"function_call":{"arguments":"}"}`),
+			finish("function_call"),
+		},
+		"call_MINTED=f{} calls",
+	},
 }
 
 func TestEveryQuirkGivesTheSameWellFormedAnswerInBothLanes(t *testing.T) {
@@ -161,7 +344,8 @@ func TestOneOfTwoChoicesIsNotAnAnswer(t *testing.T) {
 func TestALaterChoiceBeginsNoCallThatItWillNotEnd(t *testing.T) {
 	second := chunk(`"choices":[{"index":1,"delta":{"tool_calls":[` + openCall + `]},"finish_reason":"tool_calls"}]`)
 	events, err := read(mustParse(t, request(`"n":2`)), []string{role, second, finish("length")})
-	if err != nil || summary(events) != "limit" || slices.ContainsFunc(events, func(e llm.Event) bool { return e.Kind == llm.ToolBegin }) {
+	if err != nil || summary(events) != "limit" ||
+		slices.ContainsFunc(events, func(e llm.Event) bool { return e.Kind == llm.ToolBegin }) {
 		t.Errorf("%v, %v", events, err)
 	}
 }
@@ -173,7 +357,19 @@ func TestMarksPrecedeAFramesOtherEvents(t *testing.T) {
 	for _, event := range events {
 		got = append(got, event.Kind)
 	}
-	if want := []llm.EventKind{llm.Start, llm.ToolBegin, llm.Closing, llm.Text, llm.ToolDone, llm.Frame, llm.Frame, llm.Finish}; !slices.Equal(got, want) {
+	if want := []llm.EventKind{
+		llm.Start,
+		llm.ToolBegin,
+		llm.Closing,
+		llm.Text,
+		llm.ToolDone,
+		llm.Frame,
+		llm.Frame,
+		llm.Finish,
+	}; !slices.Equal(
+		got,
+		want,
+	) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -181,7 +377,11 @@ func TestMarksPrecedeAFramesOtherEvents(t *testing.T) {
 func TestACallCutByTheLimitIsLeftOut(t *testing.T) {
 	for _, cut := range []string{"", `{\"x`} {
 		second := tool(`{"index":1,"id":"b","function":{"name":"g","arguments":"` + cut + `"}}`)
-		if events, err := read(nil, []string{tool(openCall), second, finish("length")}); err != nil || summary(events) != "a=f{} limit" {
+		if events, err := read(
+			nil,
+			[]string{tool(openCall), second, finish("length")},
+		); err != nil ||
+			summary(events) != "a=f{} limit" {
 			t.Errorf("%q: %s, %v", cut, summary(events), err)
 		}
 	}
@@ -206,7 +406,8 @@ func TestBreaks(t *testing.T) {
 		"choices of a bad kind":  {[]string{chunk(`"choices":[1]`)}, llm.ErrGarbled},
 	} {
 		events, err := read(nil, test.frames)
-		if !errors.Is(err, test.want) || strings.Contains(err.Error(), "SECRET") || strings.Contains(summary(events), "calls") {
+		if !errors.Is(err, test.want) || strings.Contains(err.Error(), "SECRET") ||
+			strings.Contains(summary(events), "calls") {
 			t.Errorf("%s: %s, %v", name, summary(events), err)
 		}
 	}
@@ -258,8 +459,14 @@ func TestEndlessArgumentsAreGarbled(t *testing.T) {
 func TestOpenRoutersSignedReasoningSurvivesAnotherProtocol(t *testing.T) {
 	detail := func(fields string) string { return delta(`"reasoning_details":[{` + fields + `}]`) }
 	events, _ := read(nil, []string{
-		detail(`"type":"reasoning.text","text":"a"`), detail(`"type":"reasoning.text","text":"b"`), detail(`"type":"reasoning.text","signature":"S"`),
-		detail(`"type":"reasoning.encrypted","data":"D"`), text("x"), done,
+		detail(
+			`"type":"reasoning.text","text":"a"`,
+		),
+		detail(`"type":"reasoning.text","text":"b"`),
+		detail(`"type":"reasoning.text","signature":"S"`),
+		detail(`"type":"reasoning.encrypted","data":"D"`),
+		text("x"),
+		done,
 	})
 	end := events[slices.IndexFunc(events, func(e llm.Event) bool { return e.Kind == llm.ThinkingEnd })]
 	returned := llm.SignatureFrom(llm.Anthropic, end.Signature.For(llm.Anthropic))

@@ -151,7 +151,8 @@ func offSwitches(root rawjson.Value) (fields []string) {
 }
 
 func thinkingOff(root rawjson.Value) bool {
-	return root.Get("reasoning_effort").Str() == "none" || root.Get("reasoning", "effort").Str() == "none" || offSwitches(root) != nil
+	return root.Get("reasoning_effort").Str() == "none" || root.Get("reasoning", "effort").Str() == "none" ||
+		offSwitches(root) != nil
 }
 
 // forcedTool gives up thinking before it gives up the call, which the client's code depends on.

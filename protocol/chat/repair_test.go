@@ -28,8 +28,12 @@ func TestRelayChangesOnlyTheModel(t *testing.T) {
 }
 
 func round(id, callFields, messageFields string) string {
-	return fmt.Sprintf(`"messages":[{"role":"assistant"%s,"tool_calls":[{"id":%q,"function":{"name":"f"}%s}]},{"role":"tool","tool_call_id":%[2]q}]`,
-		messageFields, id, callFields)
+	return fmt.Sprintf(
+		`"messages":[{"role":"assistant"%s,"tool_calls":[{"id":%q,"function":{"name":"f"}%s}]},{"role":"tool","tool_call_id":%[2]q}]`,
+		messageFields,
+		id,
+		callFields,
+	)
 }
 
 func TestRepairs(t *testing.T) {
@@ -114,7 +118,11 @@ func TestResume(t *testing.T) {
 		{llm.PartialFlag, "", user, user + `,{"role":"assistant","content":"so far","partial":true}`},
 		{0, "Go on", user + `,{"role":"assistant","content":"And ","prefix":true}`, user + `,{"role":"assistant","content":"And so far"},` + prompt},
 	} {
-		out := relay(t, `"messages":[`+test.given+"]", llm.Plan{Rules: llm.Rules{Quirks: test.quirks}, Resume: &llm.Resume{Delivered: "so far", Prompt: test.prompt}})
+		out := relay(
+			t,
+			`"messages":[`+test.given+"]",
+			llm.Plan{Rules: llm.Rules{Quirks: test.quirks}, Resume: &llm.Resume{Delivered: "so far", Prompt: test.prompt}},
+		)
 		sameJSON(t, string(out.Body), request(`"messages":[`+test.want+"]"))
 	}
 }

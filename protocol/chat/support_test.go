@@ -94,7 +94,11 @@ func read(relayTo *llm.Call, frames []string) (events []llm.Event, err error) {
 		if name, rest, named := strings.Cut(data, "|"); named && !strings.HasPrefix(name, "{") {
 			frame = sse.Event{Name: name, Data: rest}
 		}
-		if events, err = reader.Read(events, frame); err != nil || len(events) > 0 && events[len(events)-1].Kind == llm.Finish {
+		if events, err = reader.Read(
+			events,
+			frame,
+		); err != nil ||
+			len(events) > 0 && events[len(events)-1].Kind == llm.Finish {
 			return events, err
 		}
 	}
@@ -165,7 +169,8 @@ func (c *client) add(data string) (problem string) {
 			}
 		}
 	}
-	if json.Unmarshal([]byte(data), &chunk) != nil || chunk.Choices == nil || chunk.ID == "" || c.id != "" && chunk.ID != c.id {
+	if json.Unmarshal([]byte(data), &chunk) != nil || chunk.Choices == nil || chunk.ID == "" ||
+		c.id != "" && chunk.ID != c.id {
 		return "a bad envelope"
 	}
 	if c.id = chunk.ID; chunk.Usage != nil {
@@ -182,7 +187,8 @@ func (c *client) add(data string) (problem string) {
 			c.finishes = append(c.finishes, *choice.Finish)
 		}
 		for _, piece := range choice.Delta.Calls {
-			if piece.Index == nil || *piece.Index > len(c.calls) || *piece.Index == len(c.calls) && (piece.ID == "" || piece.Type != "function") {
+			if piece.Index == nil || *piece.Index > len(c.calls) ||
+				*piece.Index == len(c.calls) && (piece.ID == "" || piece.Type != "function") {
 				return "a bad tool call"
 			}
 			if *piece.Index == len(c.calls) {

@@ -38,7 +38,9 @@ func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, erro
 	}
 	root, err := rawjson.ParseBytes(t.Buf)
 	if err != nil {
-		return llm.Outgoing{}, &llm.UnsupportedError{Reason: fmt.Sprintf("the request cannot be written as Chat Completions: %v", err)}
+		return llm.Outgoing{}, &llm.UnsupportedError{
+			Reason: fmt.Sprintf("the request cannot be written as Chat Completions: %v", err),
+		}
 	}
 	r := repair(root, plan, t.notes)
 	if r.edit.Changed() {

@@ -35,17 +35,25 @@ func TestTranslateAConversation(t *testing.T) {
 	failed := result("b", words("gone"))
 	failed.Result.IsError = true
 	body, notes := translate(t, llm.Request{Notes: []string{"earlier"}, Messages: []llm.Message{
-		turn(llm.System, words("S1")), turn(llm.System, words(`"S2"`)),
+		turn(llm.System, words("S1")),
+		turn(llm.System, words(`"S2"`)),
 		turn(llm.User, words("a"), words("b")),
-		turn(llm.Assistant, llm.Part{Kind: llm.ThinkingPart, Text: `"h"`, Signature: &llm.Signature{Issuer: llm.Anthropic, Data: "S"}}),
+		turn(
+			llm.Assistant,
+			llm.Part{Kind: llm.ThinkingPart, Text: `"h"`, Signature: &llm.Signature{Issuer: llm.Anthropic, Data: "S"}},
+		),
 		turn(llm.Assistant, calling(llm.ToolCall{ID: long, Name: "f", ThoughtSignature: "SIG"})),
 		turn(llm.Assistant, calling(llm.ToolCall{ID: "b", Name: "f", Arguments: `{"cut`})),
-		turn(llm.User, result(long, words("r"), image)), turn(llm.User, words("next"), failed),
+		turn(llm.User, result(long, words("r"), image)),
+		turn(llm.User, words("next"), failed),
 		turn(llm.Assistant, llm.Part{Kind: llm.ThinkingPart, Text: `"own"`}, words("do"), words("ne")),
 		turn(llm.User, llm.Part{Kind: llm.DocumentPart, Media: &llm.Media{Type: "text/plain", Base64: "aGk="}},
 			llm.Part{Kind: llm.DocumentPart, Media: &llm.Media{Type: "application/pdf", Base64: "BBBB"}}),
 	}}, llm.Rules{})
-	sameJSON(t, body, request(strings.ReplaceAll(`"messages":[{"role":"system","content":"S1\n\n\"S2\""},{"role":"user","content":"a\n\nb"},
+	sameJSON(
+		t,
+		body,
+		request(strings.ReplaceAll(`"messages":[{"role":"system","content":"S1\n\n\"S2\""},{"role":"user","content":"a\n\nb"},
 		{"role":"assistant","content":null,"tool_calls":[{"id":"FIT","type":"function","function":{"name":"f","arguments":"{}"}},
 			{"id":"b","type":"function","function":{"name":"f","arguments":"{\"input\":\"{\\\"cut\"}"}}]},
 		{"role":"tool","tool_call_id":"FIT","content":"r\n\n(See the attachment in the next message.)"},
@@ -54,7 +62,8 @@ func TestTranslateAConversation(t *testing.T) {
 			{"type":"image_url","image_url":{"url":"data:image/png;base64,AAAA"}},{"type":"text","text":"next"}]},
 		{"role":"assistant","content":"done","reasoning_content":"own"},
 		{"role":"user","content":[{"type":"text","text":"hi"},{"type":"file","file":{"filename":"document.pdf","file_data":"data:application/pdf;base64,BBBB"}}]}]`,
-		"FIT", toolid.Fit(long, 40))))
+			"FIT", toolid.Fit(long, 40))),
+	)
 	if notes[0] != "earlier" || !slices.Contains(notes, "dropped another vendor's thinking") {
 		t.Errorf("notes %q", notes)
 	}

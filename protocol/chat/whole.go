@@ -101,7 +101,13 @@ func readCalls(edit *rawjson.Editor, message rawjson.Value, stop llm.Stop) (call
 	seen := map[string]bool{"": true}
 	for i, entry := range entries {
 		p := readPiece(entry)
-		call := &llm.ToolCall{ID: p.id, Name: p.name, Arguments: p.text, Custom: p.custom, ThoughtSignature: thoughtSignature(entry)}
+		call := &llm.ToolCall{
+			ID:               p.id,
+			Name:             p.name,
+			Arguments:        p.text,
+			Custom:           p.custom,
+			ThoughtSignature: thoughtSignature(entry),
+		}
 		if ok, err := complete(call, stop, i == len(entries)-1); err != nil {
 			return nil, err
 		} else if !ok {
@@ -149,7 +155,14 @@ func (Format) Whole(call *llm.Call, answer []llm.Event) []byte {
 	}
 	id, model := identity(call, start)
 	b := rawjson.Builder{Buf: make([]byte, 0, 512+(text.Len()+thinking.Len())*9/8)}
-	b.Open('{').Key("id").Str(id).Raw(`"object":"chat.completion"`).Key("created").Int(int(time.Now().Unix())).Key("model").Str(model)
+	b.Open('{').
+		Key("id").
+		Str(id).
+		Raw(`"object":"chat.completion"`).
+		Key("created").
+		Int(int(time.Now().Unix())).
+		Key("model").
+		Str(model)
 	b.Raw(`"choices":[{"index":0,"message":{"role":"assistant","content":`)
 	if text.Len() == 0 && len(calls) > 0 {
 		b.Raw("null")

@@ -16,18 +16,36 @@ const wholeCall = `{"id":"a","type":"function","function":{"name":"f","arguments
 var wholes = []struct{ name, choices, want, mended string }{
 	{"plain", message(`"content":"a", "reasoning":"h", "x":1.0`, "stop"), "think:h thought text:a finished", ""},
 	{"call", message(`"content":null,"tool_calls":[`+wholeCall+`]`, "tool_calls"), "a=f{} calls", ""},
-	{"function_call", message(`"function_call":{"name":"f","arguments":"{}"}`, "function_call"), "call_MINTED=f{} calls", ""},
+	{
+		"function_call",
+		message(`"function_call":{"name":"f","arguments":"{}"}`, "function_call"),
+		"call_MINTED=f{} calls",
+		"",
+	},
 	{"refusal", message(`"refusal":"no"`, "content_filter"), "text:no blocked", ""},
 	{"two choices", message(`"content":"a"`, "stop") + "," + message(`"content":"b"`, "length"), "text:a finished", ""},
 	{"no role, index or finish", `{"message":{"content":"a"}}`, "text:a finished", message(`"content":"a"`, "stop")},
 	{"no message", `{"finish_reason":"content_filter"}`, "blocked", message(`"content":null`, "content_filter")},
 	{"content as parts", message(`"content":[{"type":"thinking","thinking":"h"},{"type":"text","text":"a"}]`, "stop"),
 		"think:h thought text:a finished", message(`"content":"a","reasoning_content":"h"`, "stop")},
-	{"loose calls", message(`"tool_calls":[{"id":"a","function":{"name":"f","arguments":""}},{"id":"a","function":{"name":"g","arguments":{"x":1}}}]`, "stop"),
+	{
+		"loose calls",
+		message(
+			`"tool_calls":[{"id":"a","function":{"name":"f","arguments":""}},{"id":"a","function":{"name":"g","arguments":{"x":1}}}]`,
+			"stop",
+		),
 		`a=f{} call_MINTED=g{"x":1} calls`,
-		message(`"tool_calls":[`+wholeCall+`,{"id":"call_MINTED","type":"function","function":{"name":"g","arguments":"{\"x\":1}"}}]`, "tool_calls")},
-	{"a call cut by the limit", message(`"content":"a","tool_calls":[{"id":"b","function":{"name":"g","arguments":"{"}}]`, "length"),
-		"text:a limit", message(`"content":"a"`, "length")},
+		message(
+			`"tool_calls":[`+wholeCall+`,{"id":"call_MINTED","type":"function","function":{"name":"g","arguments":"{\"x\":1}"}}]`,
+			"tool_calls",
+		),
+	},
+	{
+		"a call cut by the limit",
+		message(`"content":"a","tool_calls":[{"id":"b","function":{"name":"g","arguments":"{"}}]`, "length"),
+		"text:a limit",
+		message(`"content":"a"`, "length"),
+	},
 }
 
 func TestReadWhole(t *testing.T) {

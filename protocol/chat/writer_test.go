@@ -14,14 +14,29 @@ func called(id string) llm.Event {
 
 var answer = []llm.Event{
 	{Kind: llm.Start, ID: "msg_1", Name: "claude"},
-	{Kind: llm.Thinking, Text: "hm"}, {Kind: llm.ThinkingEnd}, {Kind: llm.Text, Text: "b\n"},
-	{Kind: llm.Opaque, Name: "anthropic", Text: "{}"}, {Kind: llm.ToolBegin}, called("t1"), {Kind: llm.Closing},
-	{Kind: llm.Finish, Stop: llm.StopToolCalls, Usage: &llm.Usage{Input: 1, CacheRead: 2, CacheWrite: 4, Output: 8, Reasoning: 3}},
+	{Kind: llm.Thinking, Text: "hm"},
+	{Kind: llm.ThinkingEnd},
+	{Kind: llm.Text, Text: "b\n"},
+	{Kind: llm.Opaque, Name: "anthropic", Text: "{}"},
+	{Kind: llm.ToolBegin},
+	called("t1"),
+	{Kind: llm.Closing},
+	{
+		Kind:  llm.Finish,
+		Stop:  llm.StopToolCalls,
+		Usage: &llm.Usage{Input: 1, CacheRead: 2, CacheWrite: 4, Output: 8, Reasoning: 3},
+	},
 }
 
 func TestAWriterTakesOverAfterAnyRelayedFrame(t *testing.T) {
 	call := mustParse(t, request(withUse))
-	sent := []string{`{"id":"","choices":[]}`, chunk(`"choices":[]`), role, text("a"), tool(`{"id":"x","function":{"name":"f","arguments":"{ }"}}`)}
+	sent := []string{
+		`{"id":"","choices":[]}`,
+		chunk(`"choices":[]`),
+		role,
+		text("a"),
+		tool(`{"id":"x","function":{"name":"f","arguments":"{ }"}}`),
+	}
 	for n := range len(sent) + 1 {
 		events, _ := read(call, sent[:n])
 		w := Format{}.NewWriter(call)
@@ -38,7 +53,11 @@ func TestFinishReasons(t *testing.T) {
 	for stop, want := range map[llm.Stop]string{
 		llm.StopFinished: "stop", llm.StopToolCalls: "stop", llm.StopLimit: "length", llm.StopPaused: "length", llm.StopBlocked: "content_filter",
 	} {
-		c := assemble(t, Format{}.NewWriter(mustParse(t, request(""))).Write(nil, llm.Event{Kind: llm.Finish, Stop: stop, Usage: &llm.Usage{}}))
+		c := assemble(
+			t,
+			Format{}.NewWriter(mustParse(t, request(""))).
+				Write(nil, llm.Event{Kind: llm.Finish, Stop: stop, Usage: &llm.Usage{}}),
+		)
 		if c.finishes[0] != want || c.usages != 0 {
 			t.Errorf("stop %d: %+v", stop, c)
 		}
@@ -46,7 +65,15 @@ func TestFinishReasons(t *testing.T) {
 }
 
 func TestClientsGetIDsThatOpenAITakesBack(t *testing.T) {
-	c := assemble(t, writeEvents(Format{}.NewWriter(mustParse(t, request(""))), nil, called(strings.Repeat("x", 64)), llm.Event{Kind: llm.Finish}))
+	c := assemble(
+		t,
+		writeEvents(
+			Format{}.NewWriter(mustParse(t, request(""))),
+			nil,
+			called(strings.Repeat("x", 64)),
+			llm.Event{Kind: llm.Finish},
+		),
+	)
 	if id := c.calls[0].ID; len(id) > maxCallID {
 		t.Errorf("id %s", id)
 	}
@@ -58,19 +85,26 @@ func TestALegacyClientGetsAFunctionCall(t *testing.T) {
 	for _, got := range [][]byte{
 		writeEvents(Format{}.NewWriter(call), nil, answer...), Format{}.Whole(call, answer), relayFrames(Format{}.NewWriter(call), relayed),
 	} {
-		if !regexp.MustCompile(`(?s)"function_call":\{"name":"f".*"arguments":"\{\}".*"finish_reason":"function_call"`).Match(got) || strings.Contains(string(got), "tool_calls") {
+		if !regexp.MustCompile(`(?s)"function_call":\{"name":"f".*"arguments":"\{\}".*"finish_reason":"function_call"`).
+			Match(got) ||
+			strings.Contains(string(got), "tool_calls") {
 			t.Errorf("got %s", got)
 		}
 	}
 }
 
 func TestWhole(t *testing.T) {
-	body := regexp.MustCompile(`"created":\d{10},`).ReplaceAllString(string(Format{}.Whole(mustParse(t, request("")), answer)), "")
-	sameJSON(t, body, `{"id":"chatcmpl-MINTED","object":"chat.completion","model":"claude","choices":[{"index":0,"finish_reason":"tool_calls",
+	body := regexp.MustCompile(`"created":\d{10},`).
+		ReplaceAllString(string(Format{}.Whole(mustParse(t, request("")), answer)), "")
+	sameJSON(
+		t,
+		body,
+		`{"id":"chatcmpl-MINTED","object":"chat.completion","model":"claude","choices":[{"index":0,"finish_reason":"tool_calls",
 		"message":{"role":"assistant","content":"b\n","reasoning_content":"hm","tool_calls":[
 			{"id":"t1","type":"function","function":{"name":"f","arguments":"{}"},"extra_content":{"google":{"thought_signature":"SIG"}}}]}}],
 		"usage":{"prompt_tokens":7,"completion_tokens":8,"total_tokens":15,"prompt_tokens_details":{"cached_tokens":2,"cache_write_tokens":4},
-			"completion_tokens_details":{"reasoning_tokens":3}}}`)
+			"completion_tokens_details":{"reasoning_tokens":3}}}`,
+	)
 }
 
 func TestAStreamFailsInWordsThatAgentsActOn(t *testing.T) {
@@ -110,7 +144,11 @@ func TestError(t *testing.T) {
 }
 
 func TestModels(t *testing.T) {
-	sameJSON(t, string(Format{}.Models([]llm.Listing{{ID: "a", ContextWindow: 9, MaxOutput: 3}, {ID: "b"}})), `{"object":"list","data":[
+	sameJSON(
+		t,
+		string(Format{}.Models([]llm.Listing{{ID: "a", ContextWindow: 9, MaxOutput: 3}, {ID: "b"}})),
+		`{"object":"list","data":[
 		{"id":"a","object":"model","created":0,"owned_by":"belay","context_length":9,"max_completion_tokens":3},
-		{"id":"b","object":"model","created":0,"owned_by":"belay"}]}`)
+		{"id":"b","object":"model","created":0,"owned_by":"belay"}]}`,
+	)
 }

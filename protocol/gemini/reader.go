@@ -120,7 +120,15 @@ func (r *reader) response(dst []llm.Event, response rawjson.Value) ([]llm.Event,
 	}
 	if !r.started {
 		r.started = true
-		dst = append(dst, llm.Event{Kind: llm.Start, ID: response.Get("responseId").Str(), Name: response.Get("modelVersion").Str(), Usage: r.usage})
+		dst = append(
+			dst,
+			llm.Event{
+				Kind:  llm.Start,
+				ID:    response.Get("responseId").Str(),
+				Name:  response.Get("modelVersion").Str(),
+				Usage: r.usage,
+			},
+		)
 	}
 	for _, part := range candidate.Get("content", "parts").Items() {
 		if err := r.part(part); err != nil {
@@ -175,7 +183,8 @@ func (r *reader) call(function, part rawjson.Value) error {
 		return err
 	}
 	// Signatures are recalled by id, so it must be unique, and pass through every client unchanged.
-	if len(call.ID) < 8 || call.ID != toolid.Fit(call.ID, maxCallID) || strings.Contains(call.ID, call.Name) || r.callIDs[call.ID] {
+	if len(call.ID) < 8 || call.ID != toolid.Fit(call.ID, maxCallID) || strings.Contains(call.ID, call.Name) ||
+		r.callIDs[call.ID] {
 		call.ID = toolid.Mint("call_")
 	}
 	if r.callIDs == nil {
@@ -215,14 +224,18 @@ func reportedFailure(response rawjson.Value) error {
 	if failure := response.Get("error"); failure.Present() {
 		return &llm.ReportedError{Body: `{"error":` + failure.Raw() + "}"}
 	}
-	if reason := response.Get("promptFeedback", "blockReason").Str(); reason != "" && !strings.HasSuffix(reason, "UNSPECIFIED") {
+	if reason := response.Get("promptFeedback", "blockReason").
+		Str(); reason != "" &&
+		!strings.HasSuffix(reason, "UNSPECIFIED") {
 		return reported("content_filter", "Gemini blocked the prompt: "+reason+".")
 	}
 	return nil
 }
 
 func reported(code, message string) error {
-	return &llm.ReportedError{Body: `{"error":{"code":` + rawjson.Quote(code) + `,"message":` + rawjson.Quote(message) + "}}"}
+	return &llm.ReportedError{
+		Body: `{"error":{"code":` + rawjson.Quote(code) + `,"message":` + rawjson.Quote(message) + "}}",
+	}
 }
 
 func readUsage(metadata rawjson.Value) *llm.Usage {

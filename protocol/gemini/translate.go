@@ -33,7 +33,13 @@ func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, erro
 	if len(request.Stop) > maxStops {
 		return llm.Outgoing{}, &llm.UnsupportedError{Reason: "Gemini takes at most five stop sequences"}
 	}
-	t := translator{Rules: plan.Rules, plan: plan, request: request, notes: slices.Clone(request.Notes), calls: map[string]pastCall{}}
+	t := translator{
+		Rules:   plan.Rules,
+		plan:    plan,
+		request: request,
+		notes:   slices.Clone(request.Notes),
+		calls:   map[string]pastCall{},
+	}
 	t.Buf = make([]byte, 0, wire.SizeOf(request))
 	t.Open('{')
 	t.conversation()
@@ -187,7 +193,10 @@ func (t *translator) thinking() {
 }
 
 func (t *translator) level(effort llm.Effort) llm.Effort {
-	supported := slices.DeleteFunc(slices.Clone(t.Efforts), func(level llm.Effort) bool { return !slices.Contains(levels, level) })
+	supported := slices.DeleteFunc(
+		slices.Clone(t.Efforts),
+		func(level llm.Effort) bool { return !slices.Contains(levels, level) },
+	)
 	if len(supported) == 0 {
 		supported = commonLevels
 	}

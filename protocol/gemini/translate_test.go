@@ -87,7 +87,11 @@ func TestSignatures(t *testing.T) {
 		{"known", "OWN", 0, "OWN"}, {"known", "", 0, "RECALLED"}, {"other", "", 0, unsignedCall}, {"known", "OWN", llm.StripReasoning, unsignedCall},
 	} {
 		expect(t, llm.Request{Messages: []llm.Message{
-			turn(llm.Assistant, calling(llm.ToolCall{ID: test.id, Name: "f", ThoughtSignature: test.own})), turn(llm.User, result(test.id, image)),
+			turn(
+				llm.Assistant,
+				calling(llm.ToolCall{ID: test.id, Name: "f", ThoughtSignature: test.own}),
+			),
+			turn(llm.User, result(test.id, image)),
 		}}, llm.Plan{ThoughtSignature: recall, Rules: llm.Rules{Quirks: test.quirks | llm.NeedsThoughtSignature, Drop: []string{"id"}}}, `"contents":[
 			{"role":"user","parts":[{"text":"Begin."}]},
 			{"role":"model","parts":[{"functionCall":{"name":"f","args":{}},"thoughtSignature":"`+test.want+`"}]},
@@ -113,7 +117,11 @@ func TestTools(t *testing.T) {
 		{llm.ToolsNamed, llm.Rules{Quirks: llm.NoForcedTool}, `"toolConfig":null`},
 	} {
 		expect(t, llm.Request{
-			Tools: []llm.Tool{{Name: "f", Description: `"d"`, Schema: schema}, {Name: "g"}}, ToolChoice: llm.ToolChoice{Mode: test.choice, Name: "f"},
+			Tools: []llm.Tool{
+				{Name: "f", Description: `"d"`, Schema: schema},
+				{Name: "g"},
+			},
+			ToolChoice: llm.ToolChoice{Mode: test.choice, Name: "f"},
 		}, llm.Plan{Rules: test.rules}, test.want)
 	}
 }
@@ -146,7 +154,14 @@ func TestGenerationConfig(t *testing.T) {
 		{llm.Request{Effort: llm.EffortHigh}, llm.Rules{Quirks: llm.NoReasoning}, "", 1},
 	} {
 		test.request.Messages = []llm.Message{turn(llm.User, words("Hi"))}
-		if notes := expect(t, test.request, llm.Plan{Rules: test.rules}, `"generationConfig":{`+test.want+"}"); len(notes) != test.notes {
+		if notes := expect(
+			t,
+			test.request,
+			llm.Plan{Rules: test.rules},
+			`"generationConfig":{`+test.want+"}",
+		); len(
+			notes,
+		) != test.notes {
 			t.Errorf("%s has the notes %q", test.want, notes)
 		}
 	}

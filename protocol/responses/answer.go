@@ -53,7 +53,13 @@ func usageJSON(usage *llm.Usage) string {
 	usage = cmp.Or(usage, &llm.Usage{})
 	var b rawjson.Builder
 	b.Open('{').Key("input_tokens").Int(usage.Prompt())
-	b.Key("input_tokens_details").Open('{').Key("cached_tokens").Int(usage.CacheRead).Key("cache_write_tokens").Int(usage.CacheWrite).Close('}')
+	b.Key("input_tokens_details").
+		Open('{').
+		Key("cached_tokens").
+		Int(usage.CacheRead).
+		Key("cache_write_tokens").
+		Int(usage.CacheWrite).
+		Close('}')
 	b.Key("output_tokens").Int(usage.Output)
 	b.Key("output_tokens_details").Open('{').Key("reasoning_tokens").Int(usage.Reasoning).Close('}')
 	return b.Key("total_tokens").Int(usage.Prompt() + usage.Output).Close('}').String()

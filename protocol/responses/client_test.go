@@ -59,9 +59,21 @@ func (c *client) read(frame sse.Event) error {
 		return c.readSnapshot(name, wiretest.Field(event, "response"))
 	case "output_item.added":
 		return c.add(event)
-	case "output_item.done", "content_part.added", "content_part.done", "reasoning_summary_part.added", "reasoning_summary_part.done",
-		"output_text.delta", "output_text.done", "refusal.delta", "refusal.done", "reasoning_text.delta", "reasoning_text.done",
-		"reasoning_summary_text.delta", "reasoning_summary_text.done", "function_call_arguments.delta", "custom_tool_call_input.delta":
+	case "output_item.done",
+		"content_part.added",
+		"content_part.done",
+		"reasoning_summary_part.added",
+		"reasoning_summary_part.done",
+		"output_text.delta",
+		"output_text.done",
+		"refusal.delta",
+		"refusal.done",
+		"reasoning_text.delta",
+		"reasoning_text.done",
+		"reasoning_summary_text.delta",
+		"reasoning_summary_text.done",
+		"function_call_arguments.delta",
+		"custom_tool_call_input.delta":
 		return c.readItem(name, event)
 	}
 	return nil
@@ -111,7 +123,11 @@ func (c *client) readItem(name string, event object) error {
 		if final["id"] != item.id || final["type"] != item.kind {
 			return errors.New("the item changed")
 		}
-		if input := cmp.Or(final["arguments"], final["input"]); item.kind == "function_call" || item.kind == "custom_tool_call" {
+		if input := cmp.Or(
+			final["arguments"],
+			final["input"],
+		); item.kind == "function_call" ||
+			item.kind == "custom_tool_call" {
 			c.seen.Calls = append(c.seen.Calls, fmt.Sprintf("%v%v", final["name"], input))
 		}
 		return nil
@@ -132,7 +148,8 @@ func (c *client) readPart(item *clientItem, name string, event object) error {
 	}
 	index, parts := wiretest.Index(event, key), item.parts[key]
 	part := wiretest.Field(event, "part")
-	if strings.HasSuffix(kind, "_part") && key == "content_index" && !slices.Contains([]any{"output_text", "refusal", "reasoning_text"}, part["type"]) {
+	if strings.HasSuffix(kind, "_part") && key == "content_index" &&
+		!slices.Contains([]any{"output_text", "refusal", "reasoning_text"}, part["type"]) {
 		return nil
 	}
 	switch {

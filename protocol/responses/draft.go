@@ -107,7 +107,13 @@ func (d *draft) output() string {
 	return b.Close(']').String()
 }
 
-var idPrefixes = map[string]string{messageItem: "msg", reasoningItem: "rs", functionCall: "fc", customCall: "ctc", toolSearchCall: "tsc"}
+var idPrefixes = map[string]string{
+	messageItem:    "msg",
+	reasoningItem:  "rs",
+	functionCall:   "fc",
+	customCall:     "ctc",
+	toolSearchCall: "tsc",
+}
 
 func mintFor(kind string) string { return mint(cmp.Or(idPrefixes[kind], "item")) }
 

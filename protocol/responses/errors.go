@@ -87,7 +87,10 @@ func orNull(text string) string {
 func reportedIn(v rawjson.Value) error {
 	nested := v.Get("error")
 	if !nested.Present() && !v.Get("message").Present() {
-		return wire.Reported(cmp.Or(v.Get("code").Str(), "server_error"), "The provider reported a failure and gave no reason.")
+		return wire.Reported(
+			cmp.Or(v.Get("code").Str(), "server_error"),
+			"The provider reported a failure and gave no reason.",
+		)
 	}
 	var b rawjson.Builder
 	if b.Open('{').Key("error"); !nested.Present() {

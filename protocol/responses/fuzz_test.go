@@ -15,7 +15,13 @@ func FuzzRequest(f *testing.F) {
 	f.Add(agentTurn, uint64(0), "")
 	f.Add(agentTurn, ^uint64(0), "so|go on")
 	f.Add(`{"model":"m","input":"hi","text":{"format":{"type":"json_object"}}}`, uint64(0), "so ")
-	f.Add(request(user(`{"type":"input_file","file_data":"QQ=="}`)+reasoning("rs_1", "")+said("msg_belay_1", " ")+round("fc_1", "a:1")), uint64(0), "")
+	f.Add(
+		request(
+			user(`{"type":"input_file","file_data":"QQ=="}`)+reasoning("rs_1", "")+said("msg_belay_1", " ")+round("fc_1", "a:1"),
+		),
+		uint64(0),
+		"",
+	)
 	f.Fuzz(func(t *testing.T, body string, quirks uint64, resume string) {
 		wiretest.CheckRequest(t, format, []byte(body), llm.Quirk(quirks), resume)
 	})
@@ -50,9 +56,28 @@ func FuzzWhole(f *testing.F) {
 func BenchmarkAgentTurn(b *testing.B) {
 	items := hello
 	for i := range 100 {
-		items += strings.Replace(round(fmt.Sprint("fc_", i), fmt.Sprint("call_", i)), `"ok"`, `"`+strings.Repeat(`\tif err != nil { return \"failed\" }\n`, 100)+`"`, 1)
+		items += strings.Replace(
+			round(fmt.Sprint("fc_", i), fmt.Sprint("call_", i)),
+			`"ok"`,
+			`"`+strings.Repeat(`\tif err != nil { return \"failed\" }\n`, 100)+`"`,
+			1,
+		)
 	}
-	stream := opened + done(0, thinking) + added(1, messageStart) + event("content_part.added", inText+`"part":`+emptyText) +
-		strings.Repeat(text("a few words "), 500) + completed("")
+	stream := opened + done(
+		0,
+		thinking,
+	) + added(
+		1,
+		messageStart,
+	) + event(
+		"content_part.added",
+		inText+`"part":`+emptyText,
+	) +
+		strings.Repeat(
+			text("a few words "),
+			500,
+		) + completed(
+		"",
+	)
 	wiretest.Benchmark(b, format, request(items), wiretest.Frames(stream))
 }

@@ -11,7 +11,12 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-var roles = map[string]llm.Role{"user": llm.User, "assistant": llm.Assistant, "system": llm.System, "developer": llm.System}
+var roles = map[string]llm.Role{
+	"user":      llm.User,
+	"assistant": llm.Assistant,
+	"system":    llm.System,
+	"developer": llm.System,
+}
 
 func (c *conversion) conversation(root rawjson.Value) {
 	c.add(llm.System, appendText(nil, wire.Literal(root.Get("instructions")))...)

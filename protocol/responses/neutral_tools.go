@@ -13,7 +13,13 @@ import (
 const toolSearch = "tool_search"
 
 // hostedTools run at OpenAI, and a model that lacks them answers without.
-var hostedTools = []string{"web_search", "code_interpreter", "image_generation", toolSearch, "programmatic_tool_calling"}
+var hostedTools = []string{
+	"web_search",
+	"code_interpreter",
+	"image_generation",
+	toolSearch,
+	"programmatic_tool_calling",
+}
 
 var toolModes = map[string]llm.ToolMode{"auto": llm.ToolsAuto, "none": llm.ToolsNone, "required": llm.ToolsRequired}
 
@@ -109,7 +115,10 @@ func (c *conversion) allowOnly(tools rawjson.Value) {
 		allowed[tool.Get("name").Str()] = true
 	}
 	delete(allowed, "")
-	c.Tools = slices.DeleteFunc(c.Tools, func(tool llm.Tool) bool { return !allowed[tool.Name] && !allowed[tool.Namespace] })
+	c.Tools = slices.DeleteFunc(
+		c.Tools,
+		func(tool llm.Tool) bool { return !allowed[tool.Name] && !allowed[tool.Namespace] },
+	)
 }
 
 // searchesTools reports whether a request offers a tool search that the client runs.

@@ -49,7 +49,13 @@ type reader struct {
 func (Format) NewReader(relayTo *llm.Call) llm.StreamReader { return newReader(relayTo) }
 
 func newReader(relayTo *llm.Call) *reader {
-	r := &reader{relayTo: relayTo, byID: map[string]*item{}, byIndex: map[int]*item{}, byCall: map[string]*item{}, latest: map[string]*item{}}
+	r := &reader{
+		relayTo: relayTo,
+		byID:    map[string]*item{},
+		byIndex: map[int]*item{},
+		byCall:  map[string]*item{},
+		latest:  map[string]*item{},
+	}
 	if relayTo != nil {
 		var b rawjson.Builder
 		r.begin = func(name string) *rawjson.Builder {

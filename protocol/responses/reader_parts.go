@@ -26,7 +26,8 @@ func (r *reader) locate(kind, id string) *item {
 	if it := r.named(id); it != nil && it.kind == kind {
 		return it
 	}
-	if last := r.latest[kind]; last != nil && !last.done && (kind == messageItem || !r.event.Get("output_index").Exists()) {
+	if last := r.latest[kind]; last != nil && !last.done &&
+		(kind == messageItem || !r.event.Get("output_index").Exists()) {
 		return last
 	}
 	return nil

@@ -16,7 +16,9 @@ func (r *repair) mendHistory() error {
 	for _, item := range r.Body.Get("input").Items() {
 		switch kind := kindOf(item); {
 		case kind == "item_reference" && isMinted(idOf(item)):
-			return wire.Unsupported("an item_reference names an item that no provider has stored; send store: false and the items themselves")
+			return wire.Unsupported(
+				"an item_reference names an item that no provider has stored; send store: false and the items themselves",
+			)
 		case kind == messageItem && !r.mendMessage(item, begun):
 			r.Remove(item)
 			continue
@@ -135,7 +137,8 @@ func (r *repair) mendIDs(items []rawjson.Value) {
 		}
 		id := item.Get("id")
 		needsID := kind == "item_reference" || kind == "mcp_approval_request"
-		if id.Exists() && !needsID && !r.Removed(item) && (orphaned || isMinted(id.Str()) || r.Rules.Has(llm.StripReasoning)) {
+		if id.Exists() && !needsID && !r.Removed(item) &&
+			(orphaned || isMinted(id.Str()) || r.Rules.Has(llm.StripReasoning)) {
 			r.Remove(id)
 			r.Notes.Dropped("item ids")
 		}

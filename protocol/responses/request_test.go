@@ -69,7 +69,8 @@ func TestParseMeasuresTheCall(t *testing.T) {
 	call := wiretest.Parse(t, format, request(
 		hello+`,{"type":"additional_tools","tools":[{"type":"custom","name":"f"}]},{"type":"reasoning","encrypted_content":"`+big+`"},`+
 			`{"type":"function_call_output","call_id":"c","output":[{"type":"input_image","image_url":"data:image/png;base64,`+big+`"}]}`,
-		`"stream":true,"max_output_tokens":99,"text":{"format":{"type":"json_object"}}`))
+		`"stream":true,"max_output_tokens":99,"text":{"format":{"type":"json_object"}}`,
+	))
 	if !call.Stream || !call.HasTools || !call.HasImages || !call.Indivisible || call.Attachments != 1 ||
 		call.TextBytes > 600 || call.MaxOutput != 99 || call.Opening != `"hi"` || call.Stateful != "" {
 		t.Errorf("measured %+v", call)
@@ -96,11 +97,19 @@ func TestNeutralOfAnAgentsTurn(t *testing.T) {
 		`c2=tool_search({"q":"goal"}) user:c1[ok]+c2[Tools found, and now available:` + "\nget]"
 	tools := []llm.Tool{
 		{Name: "tool_search", Schema: `{"type":"object"}`},
-		{Name: "exec", Namespace: "functions", Description: `"Local.\n\nRuns."`, Custom: true, Grammar: "start: X", GrammarSyntax: "lark"},
+		{
+			Name:          "exec",
+			Namespace:     "functions",
+			Description:   `"Local.\n\nRuns."`,
+			Custom:        true,
+			Grammar:       "start: X",
+			GrammarSyntax: "lark",
+		},
 		{Name: "wait", Namespace: "functions", Schema: `{"type":"object"}`},
 		{Name: "get", Namespace: "goals"},
 	}
-	if wiretest.Outline(got.Messages) != outline || !slices.Equal(got.Tools, tools) || got.Effort != llm.EffortLow || !got.SerialTools {
+	if wiretest.Outline(got.Messages) != outline || !slices.Equal(got.Tools, tools) || got.Effort != llm.EffortLow ||
+		!got.SerialTools {
 		t.Errorf("got %s, %+v", wiretest.Outline(got.Messages), got)
 	}
 	for _, note := range []string{"dropped prompt_cache_key", "dropped text.verbosity", "dropped the hosted tool web_search"} {
@@ -128,18 +137,32 @@ func TestNeutralInput(t *testing.T) {
 
 func TestNeutralParameters(t *testing.T) {
 	const tools = `"tools":[{"type":"function","name":"f","strict":true},{"type":"namespace","name":"n","tools":[{"type":"function","name":"g"}]}]`
-	got, err := format.Neutral(wiretest.Parse(t, format, request(hello+`,{"type":"configuration_update","reasoning":{"effort":"high"}}`, tools,
-		`"temperature":0.5,"top_p":0.9,"max_output_tokens":50,"text":{"format":{"type":"json_schema","name":"o","strict":true,"schema":{}}}`,
-		`"tool_choice":{"type":"allowed_tools","mode":"required","tools":[{"type":"function","name":"f"}]}`)))
+	got, err := format.Neutral(
+		wiretest.Parse(t, format, request(
+			hello+`,{"type":"configuration_update","reasoning":{"effort":"high"}}`,
+			tools,
+			`"temperature":0.5,"top_p":0.9,"max_output_tokens":50,"text":{"format":{"type":"json_schema","name":"o","strict":true,"schema":{}}}`,
+			`"tool_choice":{"type":"allowed_tools","mode":"required","tools":[{"type":"function","name":"f"}]}`,
+		)),
+	)
 	expected := &llm.Request{
-		Messages: []llm.Message{wiretest.Say(llm.User, "hi")}, MaxOutput: 50, Temperature: new(0.5), TopP: new(0.9), Effort: llm.EffortHigh,
-		Tools: []llm.Tool{{Name: "f", Strict: true}}, ToolChoice: llm.ToolChoice{Mode: llm.ToolsRequired},
-		Output: &llm.OutputFormat{Name: "o", Schema: "{}", Strict: true},
+		Messages: []llm.Message{
+			wiretest.Say(llm.User, "hi"),
+		},
+		MaxOutput:   50,
+		Temperature: new(0.5),
+		TopP:        new(0.9),
+		Effort:      llm.EffortHigh,
+		Tools:       []llm.Tool{{Name: "f", Strict: true}},
+		ToolChoice:  llm.ToolChoice{Mode: llm.ToolsRequired},
+		Output:      &llm.OutputFormat{Name: "o", Schema: "{}", Strict: true},
 	}
 	if err != nil || !reflect.DeepEqual(got, expected) {
 		t.Errorf("got %+v (%v)", got, err)
 	}
-	got, err = format.Neutral(wiretest.Parse(t, format, request(hello, tools, `"tool_choice":{"type":"function","name":"g"}`)))
+	got, err = format.Neutral(
+		wiretest.Parse(t, format, request(hello, tools, `"tool_choice":{"type":"function","name":"g"}`)),
+	)
 	if err != nil || got.ToolChoice != (llm.ToolChoice{Mode: llm.ToolsNamed, Name: "g", Namespace: "n"}) {
 		t.Errorf("got %+v (%v)", got, err)
 	}
@@ -173,7 +196,13 @@ func TestHeadersAndModels(t *testing.T) {
 	if keyed.Get("Authorization") != "Bearer k" || len(keyless) > 0 {
 		t.Errorf("set %v and %v", keyed, keyless)
 	}
-	want{"object": `"list"`, "data.#.id": `["a","b"]`}.Check(t, format.Models([]llm.Listing{{ID: "a", ContextWindow: 9}, {ID: "b"}}))
+	want{
+		"object":    `"list"`,
+		"data.#.id": `["a","b"]`,
+	}.Check(
+		t,
+		format.Models([]llm.Listing{{ID: "a", ContextWindow: 9}, {ID: "b"}}),
+	)
 }
 
 func TestError(t *testing.T) {

@@ -51,18 +51,33 @@ func completed(output string) string {
 }
 
 func stopped(reason string) string {
-	return event("incomplete", `"response":{"id":"resp_1","status":"incomplete","incomplete_details":{"reason":"`+reason+`"}}`)
+	return event(
+		"incomplete",
+		`"response":{"id":"resp_1","status":"incomplete","incomplete_details":{"reason":"`+reason+`"}}`,
+	)
 }
 
 var (
 	opened = event("created", `"response":{"id":"resp_1","model":"g","output":[]}`)
 	sound  = numbered(opened + event("in_progress", `"response":{"id":"resp_1", "output":[]}`) +
 		added(0, thinkStart) + event("reasoning_summary_part.added", inThinking+`"part":{"type":"summary_text","text":""}`) +
-		event("reasoning_summary_text.delta", inThinking+`"delta":"hm"`) + event("reasoning_summary_text.done", inThinking+`"text":"hm"`) +
+		event(
+			"reasoning_summary_text.delta",
+			inThinking+`"delta":"hm"`,
+		) + event("reasoning_summary_text.done", inThinking+`"text":"hm"`) +
 		event("reasoning_summary_part.done", inThinking+`"part":`+summary) + done(0, thinking) +
-		added(1, messageStart) + event("content_part.added", inText+`"part":`+emptyText) + text("Hel") + event("novel", `"x": 1`) + text("lo") +
-		event("output_text.done", inText+`"text":"Hello"`) + event("content_part.done", inText+`"part":`+wholeText) + done(1, message) +
-		added(2, callStart) + input(`{"a"`) + input(`:1}`) + event("function_call_arguments.done", inCall+`"arguments":"{\"a\":1}"`) + done(2, call) +
+		added(
+			1,
+			messageStart,
+		) + event("content_part.added", inText+`"part":`+emptyText) + text("Hel") + event("novel", `"x": 1`) + text("lo") +
+		event(
+			"output_text.done",
+			inText+`"text":"Hello"`,
+		) + event("content_part.done", inText+`"part":`+wholeText) + done(1, message) +
+		added(
+			2,
+			callStart,
+		) + input(`{"a"`) + input(`:1}`) + event("function_call_arguments.done", inCall+`"arguments":"{\"a\":1}"`) + done(2, call) +
 		completed(thinking+","+message+","+call))
 )
 
@@ -103,36 +118,148 @@ var quirks = map[string]struct {
 	stream, story string
 	want          want
 }{
-	"only deltas":             {text("Hel") + text("lo") + completed(""), "Hel|lo|finished", want{texts: `["Hello"]`}},
-	"only the final event":    {completed(thinking + "," + message + "," + call), `~hm|sign:belay1:openai-responses:ENC|Hello|f{"a":1}|calls`, want{"id": `"resp_1"`, "output.#": "3"}},
-	"only done events":        {opened + done(0, message) + done(0, call) + completed(""), `Hello|f{"a":1}|calls`, want{"output": "[" + message + "," + call + "]"}},
-	"the rest in a done":      {opened + text("He") + event("output_text.done", inText+`"text":"Hell"`) + done(1, message) + completed(message), "He|ll|o|finished", want{texts: `["Hello"]`}},
-	"dones without the text":  {opened + text("Hi") + event("output_text.done", inText+`"text":""`) + done(1, messageStart) + completed(messageStart), "Hi|finished", want{texts: `["Hi"]`}},
-	"a final without it":      {opened + text("Hi") + done(1, strings.Replace(message, "Hello", "Hi", 1)) + completed(messageStart), "Hi|finished", want{texts: `["Hi"]`}},
-	"arguments in the start":  {opened + added(0, call) + done(0, callStart) + completed(""), `f{"a":1}|calls`, want{"output.0": call}},
-	"no arguments and no ids": {opened + done(0, `{"type":"function_call","name":"f"}`) + completed(""), "f{}|calls", want{`output.#(call_id%"call_*").arguments`: `"{}"`}},
+	"only deltas": {text("Hel") + text("lo") + completed(""), "Hel|lo|finished", want{texts: `["Hello"]`}},
+	"only the final event": {
+		completed(thinking + "," + message + "," + call),
+		`~hm|sign:belay1:openai-responses:ENC|Hello|f{"a":1}|calls`,
+		want{"id": `"resp_1"`, "output.#": "3"},
+	},
+	"only done events": {
+		opened + done(0, message) + done(0, call) + completed(""),
+		`Hello|f{"a":1}|calls`,
+		want{"output": "[" + message + "," + call + "]"},
+	},
+	"the rest in a done": {
+		opened + text("He") + event("output_text.done", inText+`"text":"Hell"`) + done(1, message) + completed(message),
+		"He|ll|o|finished",
+		want{texts: `["Hello"]`},
+	},
+	"dones without the text": {
+		opened + text("Hi") + event("output_text.done", inText+`"text":""`) + done(1, messageStart) + completed(messageStart),
+		"Hi|finished",
+		want{texts: `["Hi"]`},
+	},
+	"a final without it": {
+		opened + text("Hi") + done(1, strings.Replace(message, "Hello", "Hi", 1)) + completed(messageStart),
+		"Hi|finished",
+		want{texts: `["Hi"]`},
+	},
+	"arguments in the start": {
+		opened + added(0, call) + done(0, callStart) + completed(""),
+		`f{"a":1}|calls`,
+		want{"output.0": call},
+	},
+	"no arguments and no ids": {
+		opened + done(0, `{"type":"function_call","name":"f"}`) + completed(""),
+		"f{}|calls",
+		want{`output.#(call_id%"call_*").arguments`: `"{}"`},
+	},
 	"a new id in every frame": {
-		opened + added(1, strings.Replace(messageStart, "msg_1", "x", 1)) + text("Hello") + done(1, strings.Replace(message, "msg_1", "y", 1)) +
-			strings.Replace(completed(strings.Replace(message, "msg_1", "z", 1)), "resp_1", "resp_2", 1),
-		"Hello|finished", want{"id": `"resp_1"`, "output.#.id": `["x"]`},
+		opened + added(
+			1,
+			strings.Replace(messageStart, "msg_1", "x", 1),
+		) + text(
+			"Hello",
+		) + done(
+			1,
+			strings.Replace(message, "msg_1", "y", 1),
+		) +
+			strings.Replace(
+				completed(strings.Replace(message, "msg_1", "z", 1)),
+				"resp_1",
+				"resp_2",
+				1,
+			),
+		"Hello|finished",
+		want{"id": `"resp_1"`, "output.#.id": `["x"]`},
 	},
 	"no indices, and every done at the end": {
-		event("created", `"response":{"id":"resp_1"}`) + event("output_item.added", `"item":{"id":"rs_1","type":"reasoning","summary":[],"content":[]}`) +
-			event("reasoning_text.delta", `"item_id":"rs_1","delta":"t"`) + event("output_item.added", `"item":`+messageStart) +
-			event("output_text.delta", `"item_id":"msg_1","delta":"Hello"`) +
-			event("output_item.added", `"item":{"type":"function_call","call_id":"c1","name":"f"}`) + event("function_call_arguments.delta", `"item_id":"c1","delta":"{}"`) +
-			event("output_item.added", `"item":{"type":"function_call","call_id":"c2","name":"g"}`) + event("function_call_arguments.delta", `"item_id":"c2","delta":"{ }"`) +
-			event("output_item.done", `"item":{"id":"rs_1","type":"reasoning"}`) + event("output_item.done", `"item":`+message) +
-			event("output_item.done", `"item":{"type":"function_call","call_id":"c1"}`) + event("output_item.done", `"item":{"type":"function_call","call_id":"c2"}`) + completed(""),
-		"~t|Hello|sign:|f{}|g{ }|calls", want{texts: `["t","Hello"]`},
+		event(
+			"created",
+			`"response":{"id":"resp_1"}`,
+		) + event(
+			"output_item.added",
+			`"item":{"id":"rs_1","type":"reasoning","summary":[],"content":[]}`,
+		) +
+			event(
+				"reasoning_text.delta",
+				`"item_id":"rs_1","delta":"t"`,
+			) + event(
+			"output_item.added",
+			`"item":`+messageStart,
+		) +
+			event(
+				"output_text.delta",
+				`"item_id":"msg_1","delta":"Hello"`,
+			) +
+			event(
+				"output_item.added",
+				`"item":{"type":"function_call","call_id":"c1","name":"f"}`,
+			) + event(
+			"function_call_arguments.delta",
+			`"item_id":"c1","delta":"{}"`,
+		) +
+			event(
+				"output_item.added",
+				`"item":{"type":"function_call","call_id":"c2","name":"g"}`,
+			) + event(
+			"function_call_arguments.delta",
+			`"item_id":"c2","delta":"{ }"`,
+		) +
+			event(
+				"output_item.done",
+				`"item":{"id":"rs_1","type":"reasoning"}`,
+			) + event(
+			"output_item.done",
+			`"item":`+message,
+		) +
+			event(
+				"output_item.done",
+				`"item":{"type":"function_call","call_id":"c1"}`,
+			) + event(
+			"output_item.done",
+			`"item":{"type":"function_call","call_id":"c2"}`,
+		) + completed(
+			"",
+		),
+		"~t|Hello|sign:|f{}|g{ }|calls",
+		want{texts: `["t","Hello"]`},
 	},
-	"news before the start":     {event("novel", `"x":1`) + `{"type":"keepalive"}` + "\n" + opened + `{"type":"ping"}` + "\n" + completed(""), "finished", want{"id": `"resp_1"`}},
-	"a summary of no type":      {opened + event("reasoning_summary_part.added", inThinking+`"part":{"text":""}`) + done(0, thinking) + completed(""), "~hm|sign:belay1:openai-responses:ENC|finished", nil},
-	"two summaries":             {opened + done(0, `{"type":"reasoning","id":"r","summary":[`+summary+`,`+summary+`]}`) + completed(""), "~hm|~\n\nhm|sign:|finished", nil},
-	"a refusal":                 {opened + event("refusal.delta", inText+`"delta":"no"`) + stopped("content_filter"), "no|blocked", want{"output.0.content.0.refusal": `"no"`}},
-	"a custom tool":             {opened + done(0, `{"type":"custom_tool_call","call_id":"c","name":"exec","input":"(ls"}`) + completed(""), "exec(ls|calls", nil},
-	"a hosted tool":             {opened + done(0, `{"type":"web_search_call","id":"ws_1"}`) + completed(""), `{"type":"web_search_call","id":"ws_1"}|finished`, nil},
-	"a call cut by the limit":   {opened + added(2, callStart) + input(`{"a`) + stopped("max_output_tokens"), "limit", want{"output.0.status": `"incomplete"`}},
+	"news before the start": {
+		event("novel", `"x":1`) + `{"type":"keepalive"}` + "\n" + opened + `{"type":"ping"}` + "\n" + completed(""),
+		"finished",
+		want{"id": `"resp_1"`},
+	},
+	"a summary of no type": {
+		opened + event("reasoning_summary_part.added", inThinking+`"part":{"text":""}`) + done(0, thinking) + completed(""),
+		"~hm|sign:belay1:openai-responses:ENC|finished",
+		nil,
+	},
+	"two summaries": {
+		opened + done(0, `{"type":"reasoning","id":"r","summary":[`+summary+`,`+summary+`]}`) + completed(""),
+		"~hm|~\n\nhm|sign:|finished",
+		nil,
+	},
+	"a refusal": {
+		opened + event("refusal.delta", inText+`"delta":"no"`) + stopped("content_filter"),
+		"no|blocked",
+		want{"output.0.content.0.refusal": `"no"`},
+	},
+	"a custom tool": {
+		opened + done(0, `{"type":"custom_tool_call","call_id":"c","name":"exec","input":"(ls"}`) + completed(""),
+		"exec(ls|calls",
+		nil,
+	},
+	"a hosted tool": {
+		opened + done(0, `{"type":"web_search_call","id":"ws_1"}`) + completed(""),
+		`{"type":"web_search_call","id":"ws_1"}|finished`,
+		nil,
+	},
+	"a call cut by the limit": {
+		opened + added(2, callStart) + input(`{"a`) + stopped("max_output_tokens"),
+		"limit",
+		want{"output.0.status": `"incomplete"`},
+	},
 	"a call begun at the limit": {opened + added(2, callStart) + stopped("max_output_tokens"), "limit", nil},
 }
 
@@ -160,7 +287,10 @@ func TestBreaks(t *testing.T) {
 		opened + text("secret") + opened:                                                      llm.ErrGarbled,
 		opened + done(0, `{"type":"function_call","arguments":"{}"}`):                         llm.ErrGarbled,
 	} {
-		if _, _, err := streams(t).Check(t, wiretest.Frames(stream)); !errors.Is(err, expected) || strings.Contains(err.Error(), "secret") {
+		if _, _, err := streams(
+			t,
+		).Check(t, wiretest.Frames(stream)); !errors.Is(err, expected) ||
+			strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s gave %v, want %v", stream, err, expected)
 		}
 	}
@@ -195,12 +325,17 @@ const wholeResponse = `{"id":"resp_1", "status":"completed","error":null,"output
 
 func TestReadWhole(t *testing.T) {
 	answer, relay, err := format.ReadWhole([]byte(wholeResponse))
-	if err != nil || string(relay) != wholeResponse || wiretest.Story(answer) != `~hm|sign:belay1:openai-responses:ENC|Hello|f{"a":1}|calls` {
+	if err != nil || string(relay) != wholeResponse ||
+		wiretest.Story(answer) != `~hm|sign:belay1:openai-responses:ENC|Hello|f{"a":1}|calls` {
 		t.Errorf("read %s and %s (%v)", wiretest.Story(answer), relay, err)
 	}
 	_, relay, _ = format.ReadWhole([]byte(`{"output":[` + callStart + `]}`))
 	want{"output.0.arguments": `"{}"`, "status": `"completed"`, "usage.total_tokens": "0"}.Check(t, relay)
-	if answer, _, _ = format.ReadWhole([]byte(`{"status":"queued","background":true,"output":[]}`)); wiretest.Story(answer) != "paused" {
+	if answer, _, _ = format.ReadWhole(
+		[]byte(`{"status":"queued","background":true,"output":[]}`),
+	); wiretest.Story(
+		answer,
+	) != "paused" {
 		t.Errorf("read %s", wiretest.Story(answer))
 	}
 	for _, body := range []string{`<html>`, `{"choices":[]}`, `{"error":{"message":"m"}}`, `{"status":"in_progress","output":[]}`, wholeResponse[:60]} {

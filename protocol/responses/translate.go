@@ -132,7 +132,14 @@ func (t *translation) tool(tool llm.Tool) {
 		// Unlike Chat, Responses tries strict mode unless it is told not to.
 		t.Key("strict").Bool(tool.Strict).Key("parameters").Raw(wire.Trim(schema.ObjectRoot(tool.Schema)))
 	case tool.Grammar != "":
-		t.Key("format").Open('{').Raw(`"type":"grammar"`).Key("syntax").Str(tool.GrammarSyntax).Key("definition").Str(tool.Grammar).Close('}')
+		t.Key("format").
+			Open('{').
+			Raw(`"type":"grammar"`).
+			Key("syntax").
+			Str(tool.GrammarSyntax).
+			Key("definition").
+			Str(tool.Grammar).
+			Close('}')
 	}
 	t.Close('}')
 }
@@ -154,7 +161,10 @@ func (t *translation) toolChoice() {
 	case llm.ToolsRequired:
 		t.Key("tool_choice").Str("required")
 	case llm.ToolsNamed:
-		custom := slices.ContainsFunc(t.request.Tools, func(tool llm.Tool) bool { return tool.Custom && tool.Name == choice.Name })
+		custom := slices.ContainsFunc(
+			t.request.Tools,
+			func(tool llm.Tool) bool { return tool.Custom && tool.Name == choice.Name },
+		)
 		t.Key("tool_choice").Open('{').Key("type").Str(toolType(custom)).Key("name").Str(choice.Name).Close('}')
 	}
 }

@@ -91,7 +91,9 @@ func (w *writer) toolCall(call llm.ToolCall) {
 	var b rawjson.Builder
 	if call.Name == toolSearch && call.Namespace == "" && searchesTools(w.call.Body) {
 		b.Open('{').Key("id").Str(mintFor(toolSearchCall)).Key("type").Str(toolSearchCall).Key("call_id").Str(call.ID)
-		w.wholeItem(b.Raw(`"execution":"client","status":"completed"`).Key("arguments").Raw(call.Arguments).Close('}').String())
+		w.wholeItem(
+			b.Raw(`"execution":"client","status":"completed"`).Key("arguments").Raw(call.Arguments).Close('}').String(),
+		)
 		return
 	}
 	kind, field := callKind(call.Custom)

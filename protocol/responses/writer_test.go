@@ -27,7 +27,8 @@ func TestTakeOverAtEveryFrame(t *testing.T) {
 		for _, part := range gjson.GetBytes(final, texts).Array() {
 			whole += part.Str
 		}
-		if whole != wiretest.Text(live, llm.Text)+"!" || strings.Contains(string(final), "PART") || gjson.GetBytes(final, "id").Str != "resp_1" {
+		if whole != wiretest.Text(live, llm.Text)+"!" || strings.Contains(string(final), "PART") ||
+			gjson.GetBytes(final, "id").Str != "resp_1" {
 			t.Errorf("after %d frames the response is %s", cut, final)
 		}
 	}
@@ -48,11 +49,26 @@ func TestWriterGoesOnInRelayedReasoning(t *testing.T) {
 	takeOver := func(stream string, signature *llm.Signature) []byte {
 		events, _ := wiretest.Read(format.NewReader(s.Call), wiretest.Frames(opened+added(0, thinkStart)+stream))
 		writer := format.NewWriter(s.Call)
-		return s.See(t, wiretest.Write(wiretest.Relay(nil, writer, events), writer, llm.Event{Kind: llm.Start},
-			llm.Event{Kind: llm.Thinking, Text: "m"}, llm.Event{Kind: llm.ThinkingEnd, Signature: signature}, llm.Event{Kind: llm.Finish})).Message
+		return s.See(t, wiretest.Write(
+			wiretest.Relay(nil, writer, events),
+			writer,
+			llm.Event{Kind: llm.Start},
+			llm.Event{
+				Kind: llm.Thinking,
+				Text: "m",
+			},
+			llm.Event{Kind: llm.ThinkingEnd, Signature: signature},
+			llm.Event{Kind: llm.Finish},
+		)).Message
 	}
 	want{"output.#.summary.#.text": `[["hm"]]`, "output.0.encrypted_content": `"belay1:anthropic:SIG"`}.
-		Check(t, takeOver(event("reasoning_summary_text.delta", inThinking+`"delta":"h"`), &llm.Signature{Issuer: llm.Anthropic, Data: "SIG"}))
+		Check(
+			t,
+			takeOver(
+				event("reasoning_summary_text.delta", inThinking+`"delta":"h"`),
+				&llm.Signature{Issuer: llm.Anthropic, Data: "SIG"},
+			),
+		)
 	want{texts: `["hm"]`, "output.0.encrypted_content": "", "output.0.status": `"incomplete"`}.
 		Check(t, takeOver(event("reasoning_text.delta", `"delta":"h"`), nil))
 }
@@ -60,19 +76,37 @@ func TestWriterGoesOnInRelayedReasoning(t *testing.T) {
 func TestStreamAndWholeAgree(t *testing.T) {
 	answer := []llm.Event{
 		{Kind: llm.Start, ID: "chatcmpl-1", Name: "other"},
-		{Kind: llm.Thinking, Text: "t"}, {Kind: llm.ThinkingEnd},
-		{Kind: llm.Text, Text: "wor"}, {Kind: llm.ThinkingEnd, Signature: &llm.Signature{Issuer: llm.Gemini, Data: "G"}}, {Kind: llm.Text, Text: "ds"},
+		{Kind: llm.Thinking, Text: "t"},
+		{Kind: llm.ThinkingEnd},
+		{
+			Kind: llm.Text,
+			Text: "wor",
+		},
+		{Kind: llm.ThinkingEnd, Signature: &llm.Signature{Issuer: llm.Gemini, Data: "G"}},
+		{Kind: llm.Text, Text: "ds"},
 		{Kind: llm.Opaque, Name: string(llm.Anthropic), Text: `{"type":"server_tool_use"}`},
 		{Kind: llm.Opaque, Name: string(llm.Responses), Text: "{\n\"type\":\"web_search_call\",\"id\":\"ws_1\"}"},
 		{Kind: llm.ToolDone, Call: &llm.ToolCall{ID: "c1", Name: "wait"}},
-		{Kind: llm.ToolDone, Call: &llm.ToolCall{ID: "c2", Name: "exec", Namespace: "functions", Custom: true, Arguments: "ls\n"}},
+		{
+			Kind: llm.ToolDone,
+			Call: &llm.ToolCall{ID: "c2", Name: "exec", Namespace: "functions", Custom: true, Arguments: "ls\n"},
+		},
 		{Kind: llm.ToolDone, Call: &llm.ToolCall{ID: "c3", Name: "tool_search", Arguments: `{"q":1}`}},
-		{Kind: llm.Finish, Stop: llm.StopToolCalls, Usage: &llm.Usage{Input: 5, CacheRead: 20, CacheWrite: 3, Output: 8, Reasoning: 2}},
+		{
+			Kind:  llm.Finish,
+			Stop:  llm.StopToolCalls,
+			Usage: &llm.Usage{Input: 5, CacheRead: 20, CacheWrite: 3, Output: 8, Reasoning: 2},
+		},
 	}
 	expected := want{
-		"model": `"other"`, "status": `"completed"`, texts: `["words"]`, "usage": strings.TrimPrefix(usage, `"usage":`),
+		"model":              `"other"`,
+		"status":             `"completed"`,
+		texts:                `["words"]`,
+		"usage":              strings.TrimPrefix(usage, `"usage":`),
 		"output.#.type":      `["reasoning","message","web_search_call","function_call","custom_tool_call","tool_search_call"]`,
-		"output.#.arguments": `["{}",{"q":1}]`, "output.4.input": `"ls\n"`, "output.4.namespace": `"functions"`,
+		"output.#.arguments": `["{}",{"q":1}]`,
+		"output.4.input":     `"ls\n"`,
+		"output.4.namespace": `"functions"`,
 	}
 	s := streams(t)
 	s.Call = wiretest.Parse(t, format, agentTurn)
@@ -83,7 +117,11 @@ func TestStreamAndWholeAgree(t *testing.T) {
 }
 
 func TestOnlyAnotherVendorsArgumentsAreDeclaredPlain(t *testing.T) {
-	asks := wiretest.Parse(t, format, request(hello, `"tools":[{"type":"function","name":"f","parameters":{"properties":{"a":{"encrypted":true}}}}]`))
+	asks := wiretest.Parse(
+		t,
+		format,
+		request(hello, `"tools":[{"type":"function","name":"f","parameters":{"properties":{"a":{"encrypted":true}}}}]`),
+	)
 	foreign := []llm.Event{{Kind: llm.ToolDone, Call: &llm.ToolCall{ID: "c", Name: "f"}}}
 	own := func(item string) []llm.Event {
 		answer, _, _ := format.ReadWhole([]byte(`{"output":[` + item + `]}`))
@@ -98,9 +136,18 @@ func TestOnlyAnotherVendorsArgumentsAreDeclaredPlain(t *testing.T) {
 
 func TestWhatTheWriterMintedNeverGoesUpstream(t *testing.T) {
 	whole := format.Whole(streams(t).Call, []llm.Event{
-		{Kind: llm.Thinking, Text: "t"}, {Kind: llm.Text, Text: "a"}, {Kind: llm.ToolDone, Call: &llm.ToolCall{ID: "c", Name: "f"}}, {Kind: llm.Finish},
+		{
+			Kind: llm.Thinking,
+			Text: "t",
+		},
+		{Kind: llm.Text, Text: "a"},
+		{Kind: llm.ToolDone, Call: &llm.ToolCall{ID: "c", Name: "f"}},
+		{Kind: llm.Finish},
 	})
-	out, _ := format.Relay(wiretest.Parse(t, format, `{"model":"m","input":`+gjson.GetBytes(whole, "output").Raw+`}`), llm.Plan{})
+	out, _ := format.Relay(
+		wiretest.Parse(t, format, `{"model":"m","input":`+gjson.GetBytes(whole, "output").Raw+`}`),
+		llm.Plan{},
+	)
 	want{"input.#.type": `["message","function_call"]`, "input.#.id": "[]"}.Check(t, out.Body)
 }
 
@@ -120,6 +167,12 @@ func TestFailIsReadBySDKsAndByCodex(t *testing.T) {
 			t.Fatalf("failed with %q", names)
 		}
 		want{"code": code, "message": `"why"`, "error.code": code, "error.message": `"why"`}.Check(t, []byte(frames[2].Data))
-		want{"response.status": `"failed"`, "response.error": `{"message":"why","code":` + code + `}`}.Check(t, []byte(frames[3].Data))
+		want{
+			"response.status": `"failed"`,
+			"response.error":  `{"message":"why","code":` + code + `}`,
+		}.Check(
+			t,
+			[]byte(frames[3].Data),
+		)
 	}
 }

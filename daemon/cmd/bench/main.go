@@ -20,7 +20,10 @@ func main() {
 	flag.IntVar(&options.Rounds, "rounds", options.Rounds, "how often each figure is measured")
 	sections := flag.String("run", "latency", "`sections`, joined by commas: all, "+strings.Join(bench.Sections(), ", "))
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: bench [flags] [NAME=LAUNCHER ...]\n\nA launcher is started as `LAUNCHER PORT PRIMARY_URL BACKUP_URL`.")
+		fmt.Fprintln(
+			os.Stderr,
+			"usage: bench [flags] [NAME=LAUNCHER ...]\n\nA launcher is started as `LAUNCHER PORT PRIMARY_URL BACKUP_URL`.",
+		)
 		flag.PrintDefaults()
 	}
 	flag.Parse()

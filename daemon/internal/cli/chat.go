@@ -87,7 +87,9 @@ func chat(cmd *cobra.Command, model, prompt string, printer chatPrinter) (result
 	if run.Route == nil {
 		return result, errors.New("there is no route yet. Run `belay init`, or name a model with -m provider/model")
 	}
-	body, err := json.Marshal(map[string]any{"model": run.Route.Name, "messages": []map[string]string{{"role": "user", "content": prompt}}})
+	body, err := json.Marshal(
+		map[string]any{"model": run.Route.Name, "messages": []map[string]string{{"role": "user", "content": prompt}}},
+	)
 	if err != nil {
 		return result, err
 	}

@@ -27,7 +27,11 @@ type chatPrinter interface {
 func newChatPrinter(cmd *cobra.Command, format string) (chatPrinter, error) {
 	switch format {
 	case "text":
-		return &textPrinter{out: cmd.OutOrStdout(), remarks: cmd.ErrOrStderr(), terminal: term.IsTerminal(int(os.Stdout.Fd()))}, nil
+		return &textPrinter{
+			out:      cmd.OutOrStdout(),
+			remarks:  cmd.ErrOrStderr(),
+			terminal: term.IsTerminal(int(os.Stdout.Fd())),
+		}, nil
 	case "stream-json":
 		return linePrinter{json.NewEncoder(display.JSONWriter{To: cmd.OutOrStdout()})}, nil
 	}

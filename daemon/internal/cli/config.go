@@ -42,7 +42,12 @@ func newConfigCommand() *cobra.Command {
 
 // settingsReport prefers a running daemon's view, since mistakes in the editor's settings never reach the disk.
 func settingsReport(cmd *cobra.Command, p paths.Paths) rpc.SettingsReport {
-	if report, err := askRunningDaemon(cmd, p, rpc.SettingsGet); err == nil && paths.Real(report.File) == paths.Real(p.Config) {
+	if report, err := askRunningDaemon(
+		cmd,
+		p,
+		rpc.SettingsGet,
+	); err == nil &&
+		paths.Real(report.File) == paths.Real(p.Config) {
 		return report
 	}
 	return config.Read(p).Report()

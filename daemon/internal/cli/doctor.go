@@ -86,7 +86,12 @@ type doctorScreen struct {
 }
 
 func newDoctorScreen(checks, steps io.Writer) *doctorScreen {
-	return &doctorScreen{checks: checks, steps: steps, colour: display.StyleFor(checks).Colour, live: display.StyleFor(steps).Colour}
+	return &doctorScreen{
+		checks: checks,
+		steps:  steps,
+		colour: display.StyleFor(checks).Colour,
+		live:   display.StyleFor(steps).Colour,
+	}
 }
 
 func (s *doctorScreen) show(value rpc.ProgressValue) {

@@ -29,7 +29,8 @@ func newInitCommand() *cobra.Command {
 		},
 	}
 	preset, _ := catalog.PresetNamed("lmstudio")
-	cmd.Flags().StringVar(&ollama, "ollama", firstroute.OllamaAddress(os.Getenv), "look for Ollama at this `URL`; \"\" does not look")
+	cmd.Flags().
+		StringVar(&ollama, "ollama", firstroute.OllamaAddress(os.Getenv), "look for Ollama at this `URL`; \"\" does not look")
 	cmd.Flags().StringVar(&lmStudio, "lmstudio", preset.BaseURL, "look for LM Studio at this `URL`; \"\" does not look")
 	cmd.Flags().BoolVar(&printOnly, "print", false, "print the settings instead of writing them")
 	return cmd
@@ -41,7 +42,10 @@ func runInit(cmd *cobra.Command, servers map[string]string, printOnly bool) erro
 		return err
 	}
 	if _, err := os.Lstat(p.Config); err == nil && !printOnly {
-		return fmt.Errorf("%s exists already, and is left as it is; `belay init --print` shows what would be written", p.Config)
+		return fmt.Errorf(
+			"%s exists already, and is left as it is; `belay init --print` shows what would be written",
+			p.Config,
+		)
 	}
 	draft := firstroute.Find(cmd.Context(), firstroute.Search{
 		Keys: keystore.NewRing(keystore.System(p.Keychain)), Env: os.Getenv, Servers: servers,
@@ -91,7 +95,11 @@ func printDraft(cmd *cobra.Command, path string, draft firstroute.Draft) error {
 		fmt.Fprintln(out, "It has no fallback yet: add a model of another vendor.")
 	}
 	if i := slices.IndexFunc(draft.Steps, func(step firstroute.Step) bool { return step.Variable != "" }); i >= 0 {
-		fmt.Fprintf(out, "An editor may not see this shell's variables; `belay key set %s` keeps a key in the keychain.\n", draft.Steps[i].Provider)
+		fmt.Fprintf(
+			out,
+			"An editor may not see this shell's variables; `belay key set %s` keeps a key in the keychain.\n",
+			draft.Steps[i].Provider,
+		)
 	}
 	fmt.Fprintln(out, "Next: `belay doctor` tries each model, and `belay run -- cline` starts an agent on the route.")
 	return out.Flush()

@@ -40,7 +40,9 @@ func oneProvider(cmd *cobra.Command, args []string) error {
 	case len(args) == 0:
 		return fmt.Errorf("name a provider, as in `%s anthropic`; `belay key list` shows them", cmd.CommandPath())
 	case len(args) > 1:
-		return errors.New("give only the provider's name: a key is never an argument, where other programs and the shell's history would see it")
+		return errors.New(
+			"give only the provider's name: a key is never an argument, where other programs and the shell's history would see it",
+		)
 	}
 	return nil
 }

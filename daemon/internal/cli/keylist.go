@@ -62,7 +62,10 @@ func (k keychainCommand) list(name string) ([]rpc.Provider, error) {
 			continue
 		}
 		described := provider.Describe(ctx, k.ring, os.Getenv)
-		handed := slices.IndexFunc(running, func(p rpc.Provider) bool { return p.Name == provider.Name && p.Key == rpc.KeyEditor })
+		handed := slices.IndexFunc(
+			running,
+			func(p rpc.Provider) bool { return p.Name == provider.Name && p.Key == rpc.KeyEditor },
+		)
 		if handed >= 0 && !provider.KeyOverridden(os.Getenv) {
 			described = running[handed]
 		}
@@ -83,7 +86,16 @@ func printKeys(cmd *cobra.Command, providers []rpc.Provider, all bool) error {
 			continue
 		}
 		from := map[rpc.KeySource]string{rpc.KeyEnvironment: p.KeyVariable, rpc.KeyNotNeeded: "not needed"}[p.Key]
-		rows = append(rows, fmt.Sprintf("%s\t%s\t%s\t%s", p.Name, safe.Line(cmp.Or(p.KeyHint, "-")), cmp.Or(from, string(p.Key)), safe.Line(p.BaseURL)))
+		rows = append(
+			rows,
+			fmt.Sprintf(
+				"%s\t%s\t%s\t%s",
+				p.Name,
+				safe.Line(cmp.Or(p.KeyHint, "-")),
+				cmp.Or(from, string(p.Key)),
+				safe.Line(p.BaseURL),
+			),
+		)
 		if p.KeyProblem != "" {
 			problems = append(problems, safe.Line(p.KeyProblem))
 		}

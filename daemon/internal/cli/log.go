@@ -58,7 +58,13 @@ func newLogCommand() *cobra.Command {
 	flags.StringVar(&o.Session, "session", "", "show only the session with this `name`")
 	flags.StringVar(&o.Target, "target", "", "show only this `target`, or a provider's targets")
 	flags.StringVar(&o.Class, "class", "", "show only this `class` of failure, or any")
-	flags.IntVarP(&o.Limit, "limit", "n", journal.DefaultLimit, fmt.Sprintf("show the latest `n` events; with --since, %d", sinceLimit))
+	flags.IntVarP(
+		&o.Limit,
+		"limit",
+		"n",
+		journal.DefaultLimit,
+		fmt.Sprintf("show the latest `n` events; with --since, %d", sinceLimit),
+	)
 	flags.BoolVarP(&o.all, "all", "a", false, "show routine started and calling events too")
 	flags.BoolVar(&o.json, "json", false, "print one JSON object a line")
 	return cmd

@@ -55,7 +55,16 @@ func parseAgo(text string) (time.Duration, bool) {
 func parseInstant(text string, now time.Time) (time.Time, bool) {
 	for _, layout := range []string{"15:04", time.TimeOnly} {
 		if clock, err := time.Parse(layout, text); err == nil {
-			return time.Date(now.Year(), now.Month(), now.Day(), clock.Hour(), clock.Minute(), clock.Second(), clock.Nanosecond(), now.Location()), true
+			return time.Date(
+				now.Year(),
+				now.Month(),
+				now.Day(),
+				clock.Hour(),
+				clock.Minute(),
+				clock.Second(),
+				clock.Nanosecond(),
+				now.Location(),
+			), true
 		}
 	}
 	text = strings.Replace(strings.Replace(text, " UTC", "Z", 1), " ", "T", 1) // as a report writes it

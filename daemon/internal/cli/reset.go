@@ -50,7 +50,11 @@ func newResetCommand() *cobra.Command {
 // checkTarget keeps a misspelt name from passing for a target that is well.
 func checkTarget(cmd *cobra.Command, c *client.Client, name string) error {
 	status, err := client.Call(cmd.Context(), c, rpc.StatusGet, rpc.None{})
-	if err != nil || slices.ContainsFunc(status.Targets, func(t rpc.TargetStatus) bool { return t.Target == name || strings.HasPrefix(t.Target, name+"/") }) {
+	if err != nil ||
+		slices.ContainsFunc(
+			status.Targets,
+			func(t rpc.TargetStatus) bool { return t.Target == name || strings.HasPrefix(t.Target, name+"/") },
+		) {
 		return err
 	}
 	return fmt.Errorf("no target or provider %q is in use. `belay status` lists them", name)

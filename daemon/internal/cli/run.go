@@ -82,7 +82,10 @@ func runAgent(cmd *cobra.Command, flags runFlags, command []string) (status int,
 		return 0, err
 	}
 	defer plan.Close()
-	defer link.Hold(c, rpc.RunParams{Env: client.Environment(), Model: flags.model, Token: run.Token, Session: run.Session})()
+	defer link.Hold(
+		c,
+		rpc.RunParams{Env: client.Environment(), Model: flags.model, Token: run.Token, Session: run.Session},
+	)()
 	return plan.Run()
 }
 
@@ -95,7 +98,9 @@ func openAgentRun(cmd *cobra.Command, c *client.Client, model string) (rpc.RunRe
 	case err != nil:
 		return run, err
 	case run.Route == nil:
-		return run, errors.New("there is no route yet. Run `belay init`, or name models with -m provider/model,provider/model")
+		return run, errors.New(
+			"there is no route yet. Run `belay init`, or name models with -m provider/model,provider/model",
+		)
 	case c.Hello.Gateway.URL == "":
 		return run, fmt.Errorf("the gateway is not listening: %s", c.Hello.Gateway.Error)
 	}

@@ -30,7 +30,8 @@ func newServeCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return serve(cmd, options) },
 	}
-	cmd.Flags().StringVar(&options.Listen, "listen", "", "listen on this loopback `address`, not gateway.listen; port 0 picks a free one")
+	cmd.Flags().
+		StringVar(&options.Listen, "listen", "", "listen on this loopback `address`, not gateway.listen; port 0 picks a free one")
 	cmd.Flags().BoolVar(&options.OnDemand, "on-demand", false, "exit when unused, as a daemon that a client started does")
 	cmd.Flag("on-demand").Hidden = true
 	return cmd
@@ -67,7 +68,11 @@ func serve(cmd *cobra.Command, options daemon.Options) (err error) {
 			return nil
 		case <-signals:
 			if running := d.Stop(rpc.StopParams{Now: now}); running > 0 {
-				fmt.Fprintf(cmd.ErrOrStderr(), "Letting %s finish. Interrupt again to stop now.\n", display.Plural(running, "request"))
+				fmt.Fprintf(
+					cmd.ErrOrStderr(),
+					"Letting %s finish. Interrupt again to stop now.\n",
+					display.Plural(running, "request"),
+				)
 			}
 		}
 	}
@@ -79,7 +84,11 @@ func alreadyRunning(cmd *cobra.Command) error {
 		defer c.Close()
 		which = fmt.Sprintf(" (process %d, %s)", c.Hello.ServerInfo.PID, c.Hello.Gateway.URL)
 	}
-	return fmt.Errorf("%w%s. Use that one, end it with `belay stop`, or set BELAY_HOME for a separate one", socket.ErrTaken, which)
+	return fmt.Errorf(
+		"%w%s. Use that one, end it with `belay stop`, or set BELAY_HOME for a separate one",
+		socket.ErrTaken,
+		which,
+	)
 }
 
 // narrate prints what is out of the ordinary, and drops lines rather than wait for a terminal.
@@ -91,7 +100,8 @@ func narrate(out io.Writer, noticesOnly bool) func(rpc.Event) {
 		}
 	}()
 	return func(event rpc.Event) {
-		if event.Type == rpc.EventNotice || (!noticesOnly && (isSetback(event) || event.Type == rpc.EventFailed || event.Type == rpc.EventBreaker)) {
+		if event.Type == rpc.EventNotice ||
+			(!noticesOnly && (isSetback(event) || event.Type == rpc.EventFailed || event.Type == rpc.EventBreaker)) {
 			select {
 			case events <- new(event):
 			default:

@@ -46,7 +46,10 @@ func showStatus(cmd *cobra.Command, asJSON bool) error {
 		if asJSON {
 			_ = printJSON(cmd, statusOutput{}) // the exit status says the same
 		} else {
-			fmt.Fprintln(out, "Belay is not running. The editor, `belay run` and `belay chat` start it when they need it; `belay serve` starts it now.")
+			fmt.Fprintln(
+				out,
+				"Belay is not running. The editor, `belay run` and `belay chat` start it when they need it; `belay serve` starts it now.",
+			)
 		}
 		return exitStatus(notRunningStatus)
 	case err != nil:

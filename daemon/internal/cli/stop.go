@@ -32,7 +32,11 @@ func newStopCommand() *cobra.Command {
 			switch {
 			case err != nil:
 			case running.Count > 0:
-				fmt.Fprintf(cmd.OutOrStdout(), "Stopped taking requests. The daemon exits after %s.\n", display.Plural(running.Count, "running request"))
+				fmt.Fprintf(
+					cmd.OutOrStdout(),
+					"Stopped taking requests. The daemon exits after %s.\n",
+					display.Plural(running.Count, "running request"),
+				)
 			default:
 				fmt.Fprintln(cmd.OutOrStdout(), "Stopped.")
 			}

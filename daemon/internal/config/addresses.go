@@ -24,18 +24,27 @@ func (b *builder) addresses(folder string) {
 			*proxy = "http://" + *proxy
 		}
 		if !validURL(*proxy, "http", "https", "socks5", "socks5h") {
-			b.fail(b.root.placeOf("network", "proxy"), "must be an http, https or socks5 URL, as in http://proxy.example:8080; %s", escapeAdvice)
+			b.fail(
+				b.root.placeOf("network", "proxy"),
+				"must be an http, https or socks5 URL, as in http://proxy.example:8080; %s",
+				escapeAdvice,
+			)
 		}
 	}
 	if address := settings.Team.RedisURL; address != "" && !validURL(address, "redis", "rediss") {
-		b.fail(b.root.placeOf("team", "redisUrl"), "must be a redis:// or rediss:// URL, as in rediss://cache.example:6379; %s", escapeAdvice)
+		b.fail(
+			b.root.placeOf("team", "redisUrl"),
+			"must be a redis:// or rediss:// URL, as in rediss://cache.example:6379; %s",
+			escapeAdvice,
+		)
 	}
 	settings.Network.CAFile = absolute(settings.Network.CAFile, folder)
 }
 
 func validURL(address string, schemes ...string) bool {
 	u, err := url.Parse(address)
-	return err == nil && slices.Contains(schemes, u.Scheme) && validHost(u) && !strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")
+	return err == nil && slices.Contains(schemes, u.Scheme) && validHost(u) &&
+		!strings.Contains(u.Path+u.RawQuery+u.Fragment, "@")
 }
 
 // absolute resolves a path against the settings' folder, since the daemon's own is arbitrary.
@@ -59,7 +68,11 @@ func CheckListen(address string) error {
 		return fmt.Errorf(`%s is not an address and a port; write it as in "127.0.0.1:7429"`, quote(address))
 	}
 	if !isLoopback(host) {
-		return fmt.Errorf(`%s is not loopback, and would let other machines spend your keys; use "127.0.0.1:%s"`, quote(address), port)
+		return fmt.Errorf(
+			`%s is not loopback, and would let other machines spend your keys; use "127.0.0.1:%s"`,
+			quote(address),
+			port,
+		)
 	}
 	return nil
 }

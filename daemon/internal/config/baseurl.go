@@ -64,7 +64,9 @@ func parseAddress(pasted string) (address, error) {
 	case u.Scheme != "http" && u.Scheme != "https":
 		return address{}, errors.New("must begin with https:// or http://")
 	case u.User != nil:
-		return address{}, errors.New(`must not hold a user or a password; send them in headers, as "Authorization": "Basic ${env:NAME}"`)
+		return address{}, errors.New(
+			`must not hold a user or a password; send them in headers, as "Authorization": "Basic ${env:NAME}"`,
+		)
 	}
 	a := address{path: strings.TrimSuffix(path.Clean("/"+u.EscapedPath()), "/")}
 	a.origin, a.loopback = originOf(u)
@@ -99,7 +101,8 @@ func validHost(u *url.URL) bool {
 		return err == nil && ip.Zone() == ""
 	}
 	// A slip such as "https//host" would otherwise name the host "https".
-	return host != "" && host != "http" && host != "https" && !strings.HasSuffix(u.Host, ":") && !strings.ContainsAny(host, `<>"'$%:,;()*&=+!]`)
+	return host != "" && host != "http" && host != "https" && !strings.HasSuffix(u.Host, ":") &&
+		!strings.ContainsAny(host, `<>"'$%:,;()*&=+!]`)
 }
 
 func isLoopback(host string) bool {

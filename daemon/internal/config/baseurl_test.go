@@ -37,7 +37,13 @@ var pastedURLs = []struct {
 	{"r", "", "192.168.1.5:8000/v1/models", "http://192.168.1.5:8000/v1", llm.Chat},
 	{"r", "", "https://relay.example/api/v2/chat/completions/", "https://relay.example/api/v2", llm.Chat},
 	{"r", "", "https://relay.example/chat/completions", "https://relay.example", llm.Chat},
-	{"r", "", "https://relay.example/team%2Fa/openai?tenant=1", "https://relay.example/team%2Fa/openai?tenant=1", llm.Chat},
+	{
+		"r",
+		"",
+		"https://relay.example/team%2Fa/openai?tenant=1",
+		"https://relay.example/team%2Fa/openai?tenant=1",
+		llm.Chat,
+	},
 	{"r", "", "https://relay.example/v1/responses", "https://relay.example/v1", llm.Responses},
 	{"r", "", "https://relay.example/v1/messages?beta=true", "https://relay.example/v1?beta=true", llm.Anthropic},
 	{"r", llm.Chat, "https://relay.example/v1/messages", "https://relay.example/v1", llm.Chat},
@@ -45,23 +51,65 @@ var pastedURLs = []struct {
 	{"r", llm.Anthropic, "https://relay.example/claude/", "https://relay.example/claude/v1", llm.Anthropic},
 	{"r", llm.Gemini, "https://relay.example", "https://relay.example/v1beta", llm.Gemini},
 	{"r", llm.Gemini, "https://relay.example/v1", "https://relay.example/v1", llm.Gemini},
-	{"r", "", "https://relay.example/v1beta/models/m-2.5:streamGenerateContent?alt=sse&key=$GEMINI_API_KEY", "https://relay.example/v1beta", llm.Gemini},
+	{
+		"r",
+		"",
+		"https://relay.example/v1beta/models/m-2.5:streamGenerateContent?alt=sse&key=$GEMINI_API_KEY",
+		"https://relay.example/v1beta",
+		llm.Gemini,
+	},
 	{"r", "", "https://api.groq.com", "https://api.groq.com/openai/v1", llm.Chat},
 	{"r", "", "openrouter.ai/api", "https://openrouter.ai/api/v1", llm.Chat},
 	{"r", "", "api.anthropic.com", "https://api.anthropic.com/v1", llm.Anthropic},
 	{"zai", "", "https://api.z.ai/api/coding/paas/v4", "https://api.z.ai/api/coding/paas/v4", llm.Chat},
 	{"zai", llm.Anthropic, "", "https://api.z.ai/api/anthropic/v1", llm.Anthropic},
 	{"deepseek", "", "https://api.deepseek.com/anthropic", "https://api.deepseek.com/anthropic/v1", llm.Anthropic},
-	{"gemini", "", "https://generativelanguage.googleapis.com/v1beta/openai/", "https://generativelanguage.googleapis.com/v1beta/openai", llm.Chat},
+	{
+		"gemini",
+		"",
+		"https://generativelanguage.googleapis.com/v1beta/openai/",
+		"https://generativelanguage.googleapis.com/v1beta/openai",
+		llm.Chat,
+	},
 	{"gemini", llm.Chat, "", "https://generativelanguage.googleapis.com/v1beta/openai", llm.Chat},
 	{"ollama", "", "localhost:11434/api/chat", "http://localhost:11434/v1", llm.Chat},
 	{"ollama", "", "http://gpu.example:11434/api", "http://gpu.example:11434/v1", llm.Chat},
 	{"azure", "", "https://acme.openai.azure.com/", "https://acme.openai.azure.com/openai/v1", llm.Responses},
-	{"azure", "", "https://acme.openai.azure.com/openai/deployments/d/chat/completions?api-version=1", "https://acme.openai.azure.com/openai/deployments/d?api-version=1", llm.Chat},
-	{"azure", "", "https://acme.cognitiveservices.azure.com/openai/responses?api-version=1", "https://acme.cognitiveservices.azure.com/openai?api-version=1", llm.Responses},
-	{"azure", "", "https://acme.services.ai.azure.com/anthropic/v1/messages", "https://acme.services.ai.azure.com/anthropic/v1", llm.Anthropic},
-	{"bedrock", "", "https://bedrock-mantle.eu-west-1.api.aws", "https://bedrock-mantle.eu-west-1.api.aws/anthropic/v1", llm.Anthropic},
-	{"bedrock", "", "https://bedrock-runtime.eu-west-1.amazonaws.com/openai/v1", "https://bedrock-runtime.eu-west-1.amazonaws.com/openai/v1", llm.Chat},
+	{
+		"azure",
+		"",
+		"https://acme.openai.azure.com/openai/deployments/d/chat/completions?api-version=1",
+		"https://acme.openai.azure.com/openai/deployments/d?api-version=1",
+		llm.Chat,
+	},
+	{
+		"azure",
+		"",
+		"https://acme.cognitiveservices.azure.com/openai/responses?api-version=1",
+		"https://acme.cognitiveservices.azure.com/openai?api-version=1",
+		llm.Responses,
+	},
+	{
+		"azure",
+		"",
+		"https://acme.services.ai.azure.com/anthropic/v1/messages",
+		"https://acme.services.ai.azure.com/anthropic/v1",
+		llm.Anthropic,
+	},
+	{
+		"bedrock",
+		"",
+		"https://bedrock-mantle.eu-west-1.api.aws",
+		"https://bedrock-mantle.eu-west-1.api.aws/anthropic/v1",
+		llm.Anthropic,
+	},
+	{
+		"bedrock",
+		"",
+		"https://bedrock-runtime.eu-west-1.amazonaws.com/openai/v1",
+		"https://bedrock-runtime.eu-west-1.amazonaws.com/openai/v1",
+		llm.Chat,
+	},
 }
 
 func TestBaseURLsAsPeoplePasteThem(t *testing.T) {
@@ -85,7 +133,10 @@ func TestBaseURLsAsPeoplePasteThem(t *testing.T) {
 func TestPresetsKeepTheirOwnAddresses(t *testing.T) {
 	s := mustRead(t, "")
 	for _, preset := range catalog.Presets() {
-		if p, _ := s.Provider(preset.Name); p.BaseURL != preset.BaseURL || p.Protocol != preset.Protocol || p.KeyHeader != preset.KeyHeader {
+		if p, _ := s.Provider(
+			preset.Name,
+		); p.BaseURL != preset.BaseURL || p.Protocol != preset.Protocol ||
+			p.KeyHeader != preset.KeyHeader {
 			t.Errorf("%s is at %s in %s", preset.Name, p.BaseURL, p.Protocol)
 		}
 	}

@@ -180,7 +180,12 @@ func (p *Provider) expand(c *Credentials, env func(string) string) (err error) {
 			variable := reference[len("${env:") : len(reference)-1]
 			secret := keystore.Verbatim(strings.TrimSpace(env(variable)))
 			if text := secret.Reveal(); text == "" || localtoken.Is(text, env) || !httpguts.ValidHeaderFieldValue(text) {
-				err = fmt.Errorf("the header %s of %s needs %s, which is not set, has a line break or holds Belay's own token: set it where Belay starts", name, p.Name, variable)
+				err = fmt.Errorf(
+					"the header %s of %s needs %s, which is not set, has a line break or holds Belay's own token: set it where Belay starts",
+					name,
+					p.Name,
+					variable,
+				)
 			}
 			c.others = append(c.others, secret)
 			return secret.Reveal()
@@ -216,14 +221,19 @@ func (c Credentials) Redact(text string) string {
 
 // isStandIn reports a value such as "ollama" or "x", whose redaction would maul ordinary words.
 func isStandIn(value string) bool {
-	return len(value) < 5 || len(value) < 8 && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
+	return len(value) < 5 ||
+		len(value) < 8 && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // Describe returns the provider with the state of its key, and no secret.
 func (p *Provider) Describe(ctx context.Context, ring *keystore.Ring, env func(string) string) rpc.Provider {
 	c := Credentials{Source: rpc.KeyMissing}
 	described := rpc.Provider{
-		Name: p.Name, Title: p.Name, Protocol: string(p.Protocol), BaseURL: hideQuery(p.BaseURL, masked), Configured: p.Configured,
+		Name:       p.Name,
+		Title:      p.Name,
+		Protocol:   string(p.Protocol),
+		BaseURL:    hideQuery(p.BaseURL, masked),
+		Configured: p.Configured,
 	}
 	if err := p.findKey(ctx, &c, ring, env); err != nil {
 		described.KeyProblem = err.Error()

@@ -69,7 +69,8 @@ func TestWhereAKeyComesFrom(t *testing.T) {
 			p, _ := mustRead(t, `{"providers": {"`+c.name+`": {`+c.entry+`}}}`).Provider(c.name)
 			credentials, err := p.Credentials(t.Context(), ring, environment(strings.Fields(c.env)...))
 			got := string(credentials.Source) + " " + credentials.Key.Reveal()
-			if err == nil && got != c.want || err != nil && (!strings.Contains(err.Error(), c.want) || !credentials.Key.Empty()) {
+			if err == nil && got != c.want ||
+				err != nil && (!strings.Contains(err.Error(), c.want) || !credentials.Key.Empty()) {
 				t.Errorf("%+v gave %q, %v", c, got, err)
 			}
 		})
@@ -105,13 +106,23 @@ func TestFrozenKeychainHoldsUpOnlyThoseWithNoOtherKey(t *testing.T) {
 }
 
 func TestHeadersExpandAndSecretsAreRedacted(t *testing.T) {
-	p, _ := mustRead(t, `{"providers": {"r": {"baseUrl": "relay.example/v1?code=query-secret-value", "apiKeyEnv": "KEY", "headers": {
-		"x-gateway": "Bearer ${env:GATE}", "Helicone-Auth": "Bearer literal-secret-value", "X-Team": "platform-team"}}}}`).Provider("r")
-	c, err := p.Credentials(t.Context(), keystore.NewRing(nil), environment("KEY=sk-a/b+c-dummy-value", "GATE=gate-secret-value\r\n"))
-	if err != nil || c.Headers.Get("X-Gateway") != "Bearer gate-secret-value" || c.Source != rpc.KeyEnvironment || c.Variable != "KEY" {
+	p, _ := mustRead(
+		t,
+		`{"providers": {"r": {"baseUrl": "relay.example/v1?code=query-secret-value", "apiKeyEnv": "KEY", "headers": {
+		"x-gateway": "Bearer ${env:GATE}", "Helicone-Auth": "Bearer literal-secret-value", "X-Team": "platform-team"}}}}`,
+	).Provider("r")
+	c, err := p.Credentials(
+		t.Context(),
+		keystore.NewRing(nil),
+		environment("KEY=sk-a/b+c-dummy-value", "GATE=gate-secret-value\r\n"),
+	)
+	if err != nil || c.Headers.Get("X-Gateway") != "Bearer gate-secret-value" || c.Source != rpc.KeyEnvironment ||
+		c.Variable != "KEY" {
 		t.Fatalf("got %+v, %v", c, err)
 	}
-	got := c.Redact(`sk-a/b+c-dummy-value sk-a\/b+c-dummy-value sk-a%2Fb%2Bc-dummy-value gate-secret-value literal-secret-value query-secret-value platform-team`)
+	got := c.Redact(
+		`sk-a/b+c-dummy-value sk-a\/b+c-dummy-value sk-a%2Fb%2Bc-dummy-value gate-secret-value literal-secret-value query-secret-value platform-team`,
+	)
 	if want := "sk-a…alue sk-a…alue sk-a…alue gate…alue lite…alue quer…alue platform-team"; got != want {
 		t.Errorf("got %s", got)
 	}
@@ -134,7 +145,10 @@ func TestRedisPassword(t *testing.T) {
 		{"rediss://me@cache.example:6379/2", "", `"stored"`},
 		{"redis://cache.example", "", ""},
 	} {
-		password, err := mustRead(t, `{"team.redisUrl": "`+c[0]+`"}`).RedisPassword(t.Context(), ring, environment(RedisVariable+"="+c[1]))
+		password, err := mustRead(
+			t,
+			`{"team.redisUrl": "`+c[0]+`"}`,
+		).RedisPassword(t.Context(), ring, environment(RedisVariable+"="+c[1]))
 		if password.Reveal() != c[2] || (err != nil) != (c[2] == "") {
 			t.Errorf("%s gave %q, %v", c[0], password.Reveal(), err)
 		}
@@ -148,7 +162,8 @@ func TestReadKey(t *testing.T) {
 		"sk-ab...cd": "shortened", "sk-a b": "a space", strings.Repeat("a", 20_000): "too long",
 	} {
 		key, err := ReadKey("xai", []byte(pasted), environment())
-		if err == nil && key.Reveal() != want || err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sk-a")) {
+		if err == nil && key.Reveal() != want ||
+			err != nil && (!strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sk-a")) {
 			t.Errorf("%.20q gave %q, %v", pasted, key.Reveal(), err)
 		}
 	}
@@ -164,7 +179,11 @@ func TestKeyCaveat(t *testing.T) {
 		{"anthropic", "sk-ant-api03-a", ""}, {"deepseek", "sk-a", ""}, {"groq", "sk-or-a", ""},
 	} {
 		p, _ := s.Provider(c[0])
-		if got := p.KeyCaveat(keystore.Clean(c[1]), environment("MINE=a")); !strings.Contains(got, c[2]) || (got == "") != (c[2] == "") {
+		if got := p.KeyCaveat(
+			keystore.Clean(c[1]),
+			environment("MINE=a"),
+		); !strings.Contains(got, c[2]) ||
+			(got == "") != (c[2] == "") {
 			t.Errorf("%s for %s gave %q", c[1], c[0], got)
 		}
 	}

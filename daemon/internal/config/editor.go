@@ -38,7 +38,10 @@ func loadEditor(p paths.Paths) (_ editorLayer, warning string) {
 		warning = "the editor's settings are left out until it connects: " + err.Error()
 	}
 	// Its mistakes name the file, which a user who no longer has the editor can delete.
-	return editorLayer{parseLayer(stored.Settings, place{source: rpc.SourceEditor, file: editorFile(p)}), stored.Proxy}, warning
+	return editorLayer{
+		parseLayer(stored.Settings, place{source: rpc.SourceEditor, file: editorFile(p)}),
+		stored.Proxy,
+	}, warning
 }
 
 func (e editorLayer) remembered() rememberedEditor {

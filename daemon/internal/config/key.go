@@ -84,7 +84,12 @@ func (p *Provider) KeyCaveat(key keystore.Secret, env func(string) string) strin
 		}
 	}
 	if p.atHome && owner.Name != p.Name {
-		return fmt.Sprintf("this looks like a key for %s, not %s; if it is, run `belay key delete %s`", owner.Title, p.Preset.Title, p.Name)
+		return fmt.Sprintf(
+			"this looks like a key for %s, not %s; if it is, run `belay key delete %s`",
+			owner.Title,
+			p.Preset.Title,
+			p.Name,
+		)
 	}
 	return ""
 }

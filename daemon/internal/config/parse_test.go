@@ -65,7 +65,8 @@ func TestValuesArriveAndZeroIsNotTheDefault(t *testing.T) {
 	}
 	route, _ := s.Resolve("coding")
 	relay, model := route.Targets[0].Provider, route.Targets[0].Model
-	if relay.Limits.TokensPerMinute != 80000 || relay.Timeouts.FirstOutput != rpc.Duration(10*time.Minute) || relay.Timeouts.Idle != rpc.Duration(2*time.Minute) {
+	if relay.Limits.TokensPerMinute != 80000 || relay.Timeouts.FirstOutput != rpc.Duration(10*time.Minute) ||
+		relay.Timeouts.Idle != rpc.Duration(2*time.Minute) {
 		t.Errorf("got %+v and %+v", relay.Limits, relay.Timeouts)
 	}
 	if model.ContextWindow != 128000 || !model.NoImages || model.Price.Output != 1.2 {
@@ -126,7 +127,10 @@ var mistakes = [][2]string{
 	{`"retry": {"maxRetries": 1e999}`, `retry.maxRetries: +Inf is out of range`},
 	{`"retry": {"maxRetries": 1.5}`, `retry.maxRetries: 1.5 must be a whole number`},
 	{`"retry": {"maxRetries": "3"}`, `retry.maxRetries: must be a number; write 3 without quotes`},
-	{`"stream": {"hold": "tool_calls"}`, `stream.hold: "tool_calls" is not one of toolCalls, all, none; did you mean "toolCalls"?`},
+	{
+		`"stream": {"hold": "tool_calls"}`,
+		`stream.hold: "tool_calls" is not one of toolCalls, all, none; did you mean "toolCalls"?`,
+	},
 	{`"retry": {"factor": 2, "factor": 3}`, `retry.factor: is set twice, here and on line 3`},
 	{`"retry.factor": 2, "retry": {"factor": 3}`, `retry.factor: is set twice`},
 	{`"routes": {}, "routes": {}`, `routes: is set twice`},
@@ -134,21 +138,39 @@ var mistakes = [][2]string{
 	{`"routes": {"a": "openai/o3"}`, `routes.a: must be a list; did you mean ["openai/o3"]?`},
 	{`"routes": {"a": [3]}`, `routes.a: a target must be text`},
 	{`"routes": {"a": ["antropic/x"]}`, `routes.a: there is no provider "antropic"; did you mean "anthropic"?`},
-	{`"routes": {"a": ["claude-sonnet-4-6"]}`, `routes.a: "claude-sonnet-4-6" is not a target; write provider/model, as in "anthropic/claude-sonnet-4-6"`},
+	{
+		`"routes": {"a": ["claude-sonnet-4-6"]}`,
+		`routes.a: "claude-sonnet-4-6" is not a target; write provider/model, as in "anthropic/claude-sonnet-4-6"`,
+	},
 	{`"routes": {"a": ["openai/o\u200b3"]}`, `routes.a: "openai/o\u200b3" has an invisible character`},
 	{`"routes": {"a": ["azure/mine"]}`, `routes.a: azure needs providers.azure.baseUrl`},
 	{`"routes": {"": ["openai/o3"]}`, `routes.: a route's name must not be empty`},
-	{`"providers": {"opnai": {}}, "routes": {"a": ["opnai/x"]}`, `providers.opnai: is not a preset, so it needs a baseUrl; did you mean "openai"?`},
+	{
+		`"providers": {"opnai": {}}, "routes": {"a": ["opnai/x"]}`,
+		`providers.opnai: is not a preset, so it needs a baseUrl; did you mean "openai"?`,
+	},
 	{`"providers": {"r": {"base_url": "x"}}`, `providers.r.base_url: unknown setting; did you mean "baseUrl"?`},
 	{`"providers": {"a/b": {"baseUrl": "x"}}`, `providers.a/b: a provider's name may have only`},
 	{`"providers": {"redis": {"baseUrl": "x"}}`, `providers.redis: this name is kept`},
 	{`"providers": {"r": {"baseUrl": "ftp://x"}}`, `providers.r.baseUrl: must begin with https://`},
-	{`"providers": {"r": {"baseUrl": "x", "protocol": "openai"}}`, `providers.r.protocol: "openai" is not one of openai-chat, openai-responses, anthropic, gemini; did you mean "openai-chat"?`},
-	{`"providers": {"openai": {"apiKeyEnv": "$MY_KEY"}}`, `providers.openai.apiKeyEnv: must be the bare name of a variable; did you mean "MY_KEY"?`},
-	{`"providers": {"openai": {"headers": {"X-A": "${A}"}}}`, `providers.openai.headers.X-A: has a ${…} that is not understood`},
+	{
+		`"providers": {"r": {"baseUrl": "x", "protocol": "openai"}}`,
+		`providers.r.protocol: "openai" is not one of openai-chat, openai-responses, anthropic, gemini; did you mean "openai-chat"?`,
+	},
+	{
+		`"providers": {"openai": {"apiKeyEnv": "$MY_KEY"}}`,
+		`providers.openai.apiKeyEnv: must be the bare name of a variable; did you mean "MY_KEY"?`,
+	},
+	{
+		`"providers": {"openai": {"headers": {"X-A": "${A}"}}}`,
+		`providers.openai.headers.X-A: has a ${…} that is not understood`,
+	},
 	{`"providers": {"openai": {"headers": {"X-A": "a\r\nB: c"}}}`, `providers.openai.headers.X-A: has a line break`},
 	{`"providers": {"openai": {"headers": {"X-A": "a", "x-a": "b"}}}`, `providers.openai.headers.x-a: is set twice`},
-	{`"providers": {"openai": {"models": {"m": {"price": {"input": 1}}}}}`, `providers.openai.models.m.price: needs both prices`},
+	{
+		`"providers": {"openai": {"models": {"m": {"price": {"input": 1}}}}}`,
+		`providers.openai.models.m.price: needs both prices`,
+	},
 	{`"gateway": {"listen": "0.0.0.0:80"}`, `gateway.listen: "0.0.0.0:80" is not loopback`},
 	{`"gateway": {"listen": ":80"}`, `gateway.listen: ":80" is not loopback`},
 	{`"gateway": {"listen": "8080"}`, `gateway.listen: "8080" has no address; did you mean "127.0.0.1:8080"?`},
@@ -163,12 +185,24 @@ var mistakes = [][2]string{
 	{`"retry.jitter": NaN`, `column 17: JSON has no NaN`},
 	{`# comment`, `column 1: begin a comment with //`},
 
-	{`"providers": {"openai": {"apiKey": "` + dummyKey + `"}}`, "providers.openai.apiKey: a key does not belong in settings; remove it, and run `belay key set openai`"},
-	{`"providers": {"openai": {"apiKeyEnv": "` + dummyKey + `"}}`, `providers.openai.apiKeyEnv: must be the name of an environment variable`},
-	{`"providers": {"groq": {"apiKeyEnv": "gsk_0123456789abcdefghij"}}`, `providers.groq.apiKeyEnv: must be the name of an environment variable`},
+	{
+		`"providers": {"openai": {"apiKey": "` + dummyKey + `"}}`,
+		"providers.openai.apiKey: a key does not belong in settings; remove it, and run `belay key set openai`",
+	},
+	{
+		`"providers": {"openai": {"apiKeyEnv": "` + dummyKey + `"}}`,
+		`providers.openai.apiKeyEnv: must be the name of an environment variable`,
+	},
+	{
+		`"providers": {"groq": {"apiKeyEnv": "gsk_0123456789abcdefghij"}}`,
+		`providers.groq.apiKeyEnv: must be the name of an environment variable`,
+	},
 	{`"providers": {"openai": {"apiKey": ` + dummyKey + `}}`, `column 36: this is not JSON`},
 	{`"providers": {"openai": {"protocol": "` + dummyKey + `"}}`, `providers.openai.protocol: "***" is not one of`},
-	{`"providers": {"r": {"baseUrl": "https://me:0123456789@x"}}`, `providers.r.baseUrl: must not hold a user or a password`},
+	{
+		`"providers": {"r": {"baseUrl": "https://me:0123456789@x"}}`,
+		`providers.r.baseUrl: must not hold a user or a password`,
+	},
 	{`"providers": {"r": {"baseUrl": "https://x/v1?key=` + dummyKey + `"}}`, `providers.r.baseUrl: holds a key`},
 	{`"team": {"redisUrl": "redis://me:12?ab@cache"}`, `team.redisUrl: must be a redis:// or rediss:// URL`},
 	{`"network": {"proxy": "http://me:pass/0123456789@proxy"}`, `network.proxy: must be an http, https or socks5 URL`},

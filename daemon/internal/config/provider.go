@@ -91,7 +91,8 @@ func (p *Provider) locate() error {
 	} else if p.Preset.Local {
 		vendor = p.Preset // The same program, wherever it runs.
 	}
-	if p.Preset.Name == "bedrock" && a.implied == "" && a.path != "" && !strings.Contains(a.path, "anthropic") && vendor.Name != "" {
+	if p.Preset.Name == "bedrock" && a.implied == "" && a.path != "" && !strings.Contains(a.path, "anthropic") &&
+		vendor.Name != "" {
 		a.implied = llm.Chat
 	}
 	stated := cmp.Or(llm.Protocol(p.settings.Protocol), a.implied)
@@ -135,7 +136,11 @@ func (b *builder) provider(name string, entry rpc.ProviderSettings) {
 	case p.BaseURL == "" && p.Preset.Name != "":
 		b.fail(at(), "needs a baseUrl, as in %s", p.Preset.ExampleURL)
 	case p.BaseURL == "":
-		b.fail(at(), "is not a preset, so it needs a baseUrl%s", cmp.Or(didYouMean(name, presetNames()), ", as in https://relay.example/v1"))
+		b.fail(
+			at(),
+			"is not a preset, so it needs a baseUrl%s",
+			cmp.Or(didYouMean(name, presetNames()), ", as in https://relay.example/v1"),
+		)
 	}
 	if mistake := checkVariable(name, entry.APIKeyEnv); mistake != "" {
 		b.fail(at("apiKeyEnv"), "%s", mistake)
@@ -166,14 +171,18 @@ func presetNames() (names []string) {
 
 func checkVariable(provider, variable string) (mistake string) {
 	bare := strings.TrimPrefix(strings.Trim(variable, "${}%"), "env:")
-	isName := variableName().MatchString(bare) && (bare == strings.ToUpper(bare) && strings.Contains(bare, "_") || !looksSecret(bare))
+	isName := variableName().MatchString(bare) &&
+		(bare == strings.ToUpper(bare) && strings.Contains(bare, "_") || !looksSecret(bare))
 	switch {
 	case variable == "", isName && bare == variable:
 		return ""
 	case isName && bare == strings.ToUpper(bare):
 		return fmt.Sprintf("must be the bare name of a variable; did you mean %q?", bare)
 	}
-	return fmt.Sprintf("must be the name of an environment variable, such as RELAY_KEY, not a key; to store a key, run `belay key set %s`", maskTokens(provider))
+	return fmt.Sprintf(
+		"must be the name of an environment variable, such as RELAY_KEY, not a key; to store a key, run `belay key set %s`",
+		maskTokens(provider),
+	)
 }
 
 func checkHeader(name, value string) (mistake string) {

@@ -20,12 +20,20 @@ const (
 
 // RedisPassword returns the password for team.redisUrl: from the URL, else
 // RedisVariable, else the keychain. With none, or no keychain, it is empty.
-func (s *Snapshot) RedisPassword(ctx context.Context, ring *keystore.Ring, env func(string) string) (keystore.Secret, error) {
+func (s *Snapshot) RedisPassword(
+	ctx context.Context,
+	ring *keystore.Ring,
+	env func(string) string,
+) (keystore.Secret, error) {
 	password, _, err := s.findRedisPassword(ctx, ring, env)
 	return password, err
 }
 
-func (s *Snapshot) findRedisPassword(ctx context.Context, ring *keystore.Ring, env func(string) string) (keystore.Secret, rpc.KeySource, error) {
+func (s *Snapshot) findRedisPassword(
+	ctx context.Context,
+	ring *keystore.Ring,
+	env func(string) string,
+) (keystore.Secret, rpc.KeySource, error) {
 	origin, err := s.KeyOrigin(Redis)
 	if err != nil {
 		return keystore.Secret{}, rpc.KeyMissing, err
@@ -54,7 +62,12 @@ func (s *Snapshot) findRedisPassword(ctx context.Context, ring *keystore.Ring, e
 func (s *Snapshot) DescribeRedis(ctx context.Context, ring *keystore.Ring, env func(string) string) rpc.Provider {
 	_, source, err := s.findRedisPassword(ctx, ring, env)
 	described := rpc.Provider{
-		Name: Redis, Title: "Redis", BaseURL: MaskURL(s.Settings.Team.RedisURL), Configured: true, Key: source, KeyVariable: RedisVariable,
+		Name:        Redis,
+		Title:       "Redis",
+		BaseURL:     MaskURL(s.Settings.Team.RedisURL),
+		Configured:  true,
+		Key:         source,
+		KeyVariable: RedisVariable,
 	}
 	if err != nil {
 		described.KeyProblem = err.Error()

@@ -178,7 +178,8 @@ func (s *Snapshot) DefaultRoute() (Route, bool) {
 // route checks an entry of routes and adds it.
 func (b *builder) route(name string, list []string) {
 	written := b.root.at("routes", name)
-	if name == "" || name != strings.TrimSpace(name) || strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if name == "" || name != strings.TrimSpace(name) ||
+		strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		b.fail(written.place, "a route's name must not be empty, or have invisible characters or spaces around it")
 	}
 	route := Route{Name: name}

@@ -35,9 +35,13 @@ func looksSecret(text string) bool {
 			return true
 		}
 	}
-	return uuid().MatchString(text) || slices.ContainsFunc(strings.FieldsFunc(text, func(r rune) bool { return r == '-' || r == '_' }), func(run string) bool {
-		return len(run) >= 28 || len(run) >= 16 && strings.ContainsAny(run, "0123456789")
-	})
+	return uuid().MatchString(text) ||
+		slices.ContainsFunc(
+			strings.FieldsFunc(text, func(r rune) bool { return r == '-' || r == '_' }),
+			func(run string) bool {
+				return len(run) >= 28 || len(run) >= 16 && strings.ContainsAny(run, "0123456789")
+			},
+		)
 }
 
 // maskTokens hides the words of a user's text that look like keys.

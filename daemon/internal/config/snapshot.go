@@ -116,7 +116,10 @@ func (s *Snapshot) Find(name string) (*Provider, error) {
 func (s *Snapshot) Providers() []*Provider {
 	presets := presetNames()
 	return slices.SortedFunc(maps.Values(s.providers), func(a, b *Provider) int {
-		return cmp.Or(cmp.Compare(slices.Index(presets, a.Name), slices.Index(presets, b.Name)), strings.Compare(a.Name, b.Name))
+		return cmp.Or(
+			cmp.Compare(slices.Index(presets, a.Name), slices.Index(presets, b.Name)),
+			strings.Compare(a.Name, b.Name),
+		)
 	})
 }
 

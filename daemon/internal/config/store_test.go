@@ -118,15 +118,27 @@ func wantValues(t *testing.T, report rpc.SettingsReport, want map[string]string)
 
 func TestEditorLiesOverTheFileNameByNameAndIsRemembered(t *testing.T) {
 	p := paths.Under(t.TempDir())
-	write(t, p.Config, `{"retry": {"factor": 3, "jitter": 0.5}, "budget.dailySpend": 5, "routes": {"a": ["r/1", "r/2"], "b": ["r/3"]},
-		"providers": {"xai": {}, "r": {"baseUrl": "relay.example", "limits": {"burst": 1, "concurrency": 2}}}}`)
+	write(
+		t,
+		p.Config,
+		`{"retry": {"factor": 3, "jitter": 0.5}, "budget.dailySpend": 5, "routes": {"a": ["r/1", "r/2"], "b": ["r/3"]},
+		"providers": {"xai": {}, "r": {"baseUrl": "relay.example", "limits": {"burst": 1, "concurrency": 2}}}}`,
+	)
 	report := setEditor(Read(p), `{"belay.retry.factor": 4, "budget": {"dailySpend": null}, "routes": {"a": ["r/4"]},
 		"providers": {"r": {"limits": {"burst": 0}}}, "notifications": "all"}`)
 	for _, report := range []rpc.SettingsReport{report, Read(p).Report()} {
 		wantValues(t, report, map[string]string{
-			"retry.factor": "4 editor", "retry.jitter": "0.5 file", "retry.maxWait": `"270s" default`, "budget.dailySpend": "null editor",
-			"routes.a": `["r/4"] editor`, "routes.b": `["r/3"] file`, "providers.xai": "{} file", "providers.r.protocol": "",
-			"providers.r.limits.burst": "0 editor", "providers.r.limits.concurrency": "2 file", "team.redisUrl": "null default",
+			"retry.factor":                   "4 editor",
+			"retry.jitter":                   "0.5 file",
+			"retry.maxWait":                  `"270s" default`,
+			"budget.dailySpend":              "null editor",
+			"routes.a":                       `["r/4"] editor`,
+			"routes.b":                       `["r/3"] file`,
+			"providers.xai":                  "{} file",
+			"providers.r.protocol":           "",
+			"providers.r.limits.burst":       "0 editor",
+			"providers.r.limits.concurrency": "2 file",
+			"team.redisUrl":                  "null default",
 		})
 	}
 	setEditor(Read(p), `{"retry.jitter": 0}`)
@@ -138,7 +150,8 @@ func TestAMistakeInOneSourceDoesNotHoldTheOtherBack(t *testing.T) {
 	store := Read(p)
 	setEditor(store, `{"retry.factor": 3}`)
 	report := setEditor(store, `{"retry.factor": 4, "routes.a": ["later/m"]}`)
-	if len(report.Problems) != 1 || !strings.HasPrefix(report.Problems[0].Message, "the editor's settings: belay.routes.a: there is no provider") {
+	if len(report.Problems) != 1 ||
+		!strings.HasPrefix(report.Problems[0].Message, "the editor's settings: belay.routes.a: there is no provider") {
 		t.Fatalf("got %+v", report.Problems)
 	}
 	write(t, p.Config, retries(1))
@@ -206,11 +219,13 @@ func TestAnAtSignInABaseURLEndsNoPassword(t *testing.T) {
 func TestEditorsSecretsAreNeitherShownNorWritten(t *testing.T) {
 	p := paths.Under(t.TempDir())
 	store := Read(p)
-	report := store.SetEditor(rpc.SettingsParams{EditorProxy: &rpc.EditorProxy{URL: "me:hunter2@proxy:1"}, Settings: []byte(`{
+	report := store.SetEditor(
+		rpc.SettingsParams{EditorProxy: &rpc.EditorProxy{URL: "me:hunter2@proxy:1"}, Settings: []byte(`{
 		"network.proxy": "http://me:hunter2@proxy:2", "team.redisUrl": "redis://:hunter2@cache",
 		"providers": {"q": {"baseUrl": "localhost:1/v1?a=1&token=hunter2"}, "r": {"baseUrl": "localhost:1", "headers": {
 			"Authorization": "Bearer hunter2", "X-Mixed-Key": "${env:U}:hunter2", "X-Odd": "hunter2abcdefghijklmnop",
-			"X-Token": "Bearer ${env:U}", "anthropic-beta": "context-1m-2025-08-07"}}}}`)})
+			"X-Token": "Bearer ${env:U}", "anthropic-beta": "context-1m-2025-08-07"}}}}`)},
+	)
 	shown, _ := json.Marshal(report)
 	written, err := os.ReadFile(editorFile(p))
 	if check(t, err); len(report.Problems) > 0 || strings.Contains(string(shown)+string(written), "hunter2") {
@@ -218,15 +233,22 @@ func TestEditorsSecretsAreNeitherShownNorWritten(t *testing.T) {
 	}
 	restarted := Read(p)
 	wantValues(t, restarted.Report(), map[string]string{
-		"network.proxy": `"http://me@proxy:2" editor`, "team.redisUrl": `"redis://cache" editor`,
-		"providers.r.headers.X-Token": `"Bearer ${env:U}" editor`, "providers.r.headers.anthropic-beta": `"context-1m-2025-08-07" editor`,
+		"network.proxy":                      `"http://me@proxy:2" editor`,
+		"team.redisUrl":                      `"redis://cache" editor`,
+		"providers.r.headers.X-Token":        `"Bearer ${env:U}" editor`,
+		"providers.r.headers.anthropic-beta": `"context-1m-2025-08-07" editor`,
 	})
 	for _, name := range []string{"q", "r"} {
 		live, _ := store.Current().Provider(name)
 		_, err := live.Credentials(t.Context(), keystore.NewRing(nil), environment("U=u"))
 		check(t, err)
 		remembered, _ := restarted.Current().Provider(name)
-		if _, err = remembered.Credentials(t.Context(), keystore.NewRing(nil), environment("U=u")); err == nil || !strings.Contains(err.Error(), "open the editor") {
+		if _, err = remembered.Credentials(
+			t.Context(),
+			keystore.NewRing(nil),
+			environment("U=u"),
+		); err == nil ||
+			!strings.Contains(err.Error(), "open the editor") {
 			t.Errorf("without its secret, %s gave %v", name, err)
 		}
 	}

@@ -25,17 +25,28 @@ func unknownSetting(t reflect.Type, key, name string) string {
 	if isKeyName(name) {
 		provider, ok := strings.CutPrefix(key, "providers.")
 		if key == "team" {
-			return fmt.Sprintf("a password does not belong in settings; remove it, and run `belay key set %s` or set %s", Redis, RedisVariable)
+			return fmt.Sprintf(
+				"a password does not belong in settings; remove it, and run `belay key set %s` or set %s",
+				Redis,
+				RedisVariable,
+			)
 		} else if !ok {
 			provider = "PROVIDER"
 		}
-		return fmt.Sprintf("a key does not belong in settings; remove it, and run `belay key set %s` or name its variable in apiKeyEnv", maskTokens(provider))
+		return fmt.Sprintf(
+			"a key does not belong in settings; remove it, and run `belay key set %s` or name its variable in apiKeyEnv",
+			maskTokens(provider),
+		)
 	}
 	if other := otherNames[fold(name)]; slices.Contains(names, other) {
 		return fmt.Sprintf("unknown setting; did you mean %q?", other)
 	}
 	home := homeOf(settingsType, "", fold(name))
-	if hint := didYouMean(name, names); hint != "" && (home == "" || slices.ContainsFunc(names, func(n string) bool { return fold(n) == fold(name) })) {
+	if hint := didYouMean(
+		name,
+		names,
+	); hint != "" &&
+		(home == "" || slices.ContainsFunc(names, func(n string) bool { return fold(n) == fold(name) })) {
 		return "unknown setting" + hint
 	}
 	if home != "" {
@@ -45,7 +56,10 @@ func unknownSetting(t reflect.Type, key, name string) string {
 }
 
 func isKeyName(name string) bool {
-	return slices.Contains([]string{"apikey", "key", "token", "apitoken", "authtoken", "secret", "password", "redispassword"}, fold(name))
+	return slices.Contains(
+		[]string{"apikey", "key", "token", "apitoken", "authtoken", "secret", "password", "redispassword"},
+		fold(name),
+	)
 }
 
 // homeOf finds the path of a setting that was written in the wrong group, the shallowest first.
@@ -77,7 +91,8 @@ func didYouMean(given string, choices []string) string {
 	for _, choice := range choices {
 		folded := fold(choice)
 		d := distance(given, folded)
-		if d > 1 && min(len(given), len(folded)) >= 4 && (strings.Contains(folded, given) || strings.Contains(given, folded)) {
+		if d > 1 && min(len(given), len(folded)) >= 4 &&
+			(strings.Contains(folded, given) || strings.Contains(given, folded)) {
 			d = min(d, max(1, len(given)/3))
 		}
 		if d < least {

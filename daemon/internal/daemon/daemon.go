@@ -79,7 +79,13 @@ func Start(options Options) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Daemon{options: options, since: time.Now(), seat: seat, assembled: make(chan struct{}), done: make(chan struct{})}
+	d := &Daemon{
+		options:   options,
+		since:     time.Now(),
+		seat:      seat,
+		assembled: make(chan struct{}),
+		done:      make(chan struct{}),
+	}
 	token, warning, err := localtoken.ForDaemon(options.Paths, options.Env)
 	if err != nil {
 		seat.Leave()
@@ -115,19 +121,41 @@ func (d *Daemon) assemble(token string) {
 	d.journal, d.usage = journal.Open(p.State, warnOfStorage), usage.Open(p.State, warnOfStorage)
 	d.metrics = metrics.New(func() []rpc.TargetStatus { return d.targets(d.settings.Current()) })
 	d.local = health.NewLocal(health.Options{
-		File: filepath.Join(p.State, "health.json"), SpentToday: d.usage.SpentToday, OnState: d.stateChanged, Warn: warnOfStorage,
+		File: filepath.Join(
+			p.State,
+			"health.json",
+		),
+		SpentToday: d.usage.SpentToday,
+		OnState:    d.stateChanged,
+		Warn:       warnOfStorage,
 	})
 	d.team = team.New(d.local, team.Options{
-		Access: d.redisAccess(), Warn: func(message string) { d.warn(rpc.TopicTeam, message) }, OnChange: func() { d.server.Changed() },
+		Access:   d.redisAccess(),
+		Warn:     func(message string) { d.warn(rpc.TopicTeam, message) },
+		OnChange: func() { d.server.Changed() },
 	})
 	d.engine = &engine.Engine{Board: d.team, Keys: d.keys, Upstream: d.upstream, Publish: d.publish}
 	d.server = rpcserver.New(rpcserver.Services{
-		Paths: p, Settings: d.settings, Keys: d.keys, Tokens: d.tokens, Engine: d.engine, Upstream: d.upstream, Journal: d.journal, Usage: d.usage,
-		Status: d.Status, Stop: d.Stop, KeysChanged: d.keysChanged, Checks: d.checks, Demo: d.options.Demo,
+		Paths:        p,
+		Settings:     d.settings,
+		Keys:         d.keys,
+		Tokens:       d.tokens,
+		Engine:       d.engine,
+		Upstream:     d.upstream,
+		Journal:      d.journal,
+		Usage:        d.usage,
+		Status:       d.Status,
+		Stop:         d.Stop,
+		KeysChanged:  d.keysChanged,
+		Checks:       d.checks,
+		Demo:         d.options.Demo,
 		ForgetAlerts: func(provider string) { d.alerts.Forget(provider) },
 	})
 	d.alerts = &alerts.Watcher{Publish: d.publish, Alert: d.server.Alert, Spend: d.spendIfCapped}
-	d.door.init(&gateway.Gateway{Engine: d.engine, Settings: d.settings.Current, Tokens: d.tokens, Metrics: d.metrics.Handler()}, &d.idle)
+	d.door.init(
+		&gateway.Gateway{Engine: d.engine, Settings: d.settings.Current, Tokens: d.tokens, Metrics: d.metrics.Handler()},
+		&d.idle,
+	)
 }
 
 func (d *Daemon) accept() {

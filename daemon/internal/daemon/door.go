@@ -60,8 +60,12 @@ func (d *door) move(address, settingsFile string) error {
 		if failed, ok := errors.AsType[*os.SyscallError](err); ok {
 			err = failed.Err
 		}
-		err = fmt.Errorf("the gateway cannot listen on %s: %w. End the program that has that port, or choose another with gateway.listen in %s or with `belay serve --listen`",
-			address, err, settingsFile)
+		err = fmt.Errorf(
+			"the gateway cannot listen on %s: %w. End the program that has that port, or choose another with gateway.listen in %s or with `belay serve --listen`",
+			address,
+			err,
+			settingsFile,
+		)
 		d.gateway.Error = err.Error()
 		return err
 	}

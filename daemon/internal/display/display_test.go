@@ -48,19 +48,42 @@ func everything(style Style, text string) string {
 	now := time.Date(2026, 12, 1, 12, 0, 0, 0, time.UTC)
 	team := &rpc.TeamStatus{Error: text, Keys: []rpc.TeamKey{{Provider: text, Members: 3, SpentToday: 7}}}
 	rows := []rpc.UsageRow{{Name: text}}
-	drawn := Usage(style, rpc.UsageReport{Days: rows, Routes: rows, Targets: rows, Sessions: rows, Team: team}, UsageView{Days: 1})
+	drawn := Usage(
+		style,
+		rpc.UsageReport{Days: rows, Routes: rows, Targets: rows, Sessions: rows, Team: team},
+		UsageView{Days: 1},
+	)
 	drawn += Status(style, rpc.Status{
-		Since: now.Add(-time.Hour), Gateway: rpc.Gateway{Error: text}, Problems: []rpc.Problem{{Message: text}}, Team: team,
+		Since:    now.Add(-time.Hour),
+		Gateway:  rpc.Gateway{Error: text},
+		Problems: []rpc.Problem{{Message: text}},
+		Team:     team,
 		Routes:   []rpc.Route{{Name: text, Targets: []string{text}}},
-		Targets:  []rpc.TargetStatus{{Target: text, State: rpc.StateCooling, Until: now.Add(42 * time.Second), Class: "rate_limit", Message: text}},
-		Requests: []rpc.LiveRequest{{Request: text, Route: text, Target: text, Since: now, Waiting: true, Until: now.Add(3 * time.Second)}},
-		Budgets:  []rpc.Budget{{Session: text, Minute: 57}}, FullBudget: rpc.Budget{Minute: 60},
-		Spend: rpc.Spend{Today: 4, Cap: new(5.0)},
+		Targets: []rpc.TargetStatus{
+			{Target: text, State: rpc.StateCooling, Until: now.Add(42 * time.Second), Class: "rate_limit", Message: text},
+		},
+		Requests: []rpc.LiveRequest{
+			{Request: text, Route: text, Target: text, Since: now, Waiting: true, Until: now.Add(3 * time.Second)},
+		},
+		Budgets:    []rpc.Budget{{Session: text, Minute: 57}},
+		FullBudget: rpc.Budget{Minute: 60},
+		Spend:      rpc.Spend{Today: 4, Cap: new(5.0)},
 	}, now)
 	log := Log{Style: style}
 	for _, kind := range strings.Fields("started calling attempt retrying failover waiting recovered breaker done failed cancelled notice new") {
 		drawn += log.Entry(rpc.Event{
-			Type: rpc.EventType(kind), Request: text, Route: text, Target: text, Next: text, Client: text, Class: text, Message: text, Advice: text, Notes: []string{text},
+			Type: rpc.EventType(
+				kind,
+			),
+			Request: text,
+			Route:   text,
+			Target:  text,
+			Next:    text,
+			Client:  text,
+			Class:   text,
+			Message: text,
+			Advice:  text,
+			Notes:   []string{text},
 		})
 	}
 	return drawn
@@ -77,7 +100,8 @@ func TestStatusShowsWaitsAndWhatIsLeft(t *testing.T) {
 
 func TestForeignTextCannotDriveTheTerminalOrForgeALine(t *testing.T) {
 	drawn := everything(Style{}, "x\x1b]0;t\a\u009b2J\r\n\u202ey")
-	if strings.ContainsAny(drawn, "\x1b\a\u009b\r\u202e") || strings.Count(drawn, "\n") != strings.Count(everything(Style{}, "x"), "\n") {
+	if strings.ContainsAny(drawn, "\x1b\a\u009b\r\u202e") ||
+		strings.Count(drawn, "\n") != strings.Count(everything(Style{}, "x"), "\n") {
 		t.Errorf("%q", drawn)
 	}
 }
@@ -103,14 +127,23 @@ func TestJSONKeepsItsValueAndCannotDriveTheTerminal(t *testing.T) {
 	if err := json.NewEncoder(JSONWriter{To: &out}).Encode(text); err != nil {
 		t.Fatal(err)
 	}
-	if json.Unmarshal(out.Bytes(), &back) != nil || back != text || strings.ContainsAny(out.String(), "\x1b\u009b\u202e\x7f") {
+	if json.Unmarshal(out.Bytes(), &back) != nil || back != text ||
+		strings.ContainsAny(out.String(), "\x1b\u009b\u202e\x7f") {
 		t.Errorf("%q", out.String())
 	}
 }
 
 func TestTheLogWrapsUnderItsSentencesAndQuotesAProviderOnce(t *testing.T) {
 	log := Log{Style: Style{Width: 60}}
-	event := rpc.Event{Type: rpc.EventAttempt, Time: time.Date(2026, 12, 1, 9, 5, 0, 0, time.Local), Request: "r1", Target: "a/m", Attempt: 1, Class: "overloaded", Message: "Come back later."}
+	event := rpc.Event{
+		Type:    rpc.EventAttempt,
+		Time:    time.Date(2026, 12, 1, 9, 5, 0, 0, time.Local),
+		Request: "r1",
+		Target:  "a/m",
+		Attempt: 1,
+		Class:   "overloaded",
+		Message: "Come back later.",
+	}
 	got := log.Entry(event)
 	event.Type = rpc.EventRetrying
 	got += log.Entry(event)

@@ -99,8 +99,18 @@ func attemptLine(e *rpc.Event) string {
 		if usage.Cost != nil {
 			price = Dollars(*usage.Cost)
 		}
-		return e.Target + when(e.Stopped, " was stopped; it") + fmt.Sprintf(" read %s tokens and wrote %s", Count(usage.Input+usage.CacheRead+usage.CacheWrite), Count(usage.Output)) +
-			aside(price, when(usage.Estimated, "estimated")) + notes
+		return e.Target + when(
+			e.Stopped,
+			" was stopped; it",
+		) + fmt.Sprintf(
+			" read %s tokens and wrote %s",
+			Count(usage.Input+usage.CacheRead+usage.CacheWrite),
+			Count(usage.Output),
+		) +
+			aside(
+				price,
+				when(usage.Estimated, "estimated"),
+			) + notes
 	}
 }
 

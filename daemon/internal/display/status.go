@@ -17,7 +17,15 @@ const listLimit = 10
 // Status draws the daemon as it is at now.
 func Status(style Style, status rpc.Status, now time.Time) string {
 	s := &screen{Style: style}
-	s.line(bold, fmt.Sprintf("Belay %s has been running for %s (pid %d)", status.Server.Version, span(now.Sub(status.Since)), status.Server.PID))
+	s.line(
+		bold,
+		fmt.Sprintf(
+			"Belay %s has been running for %s (pid %d)",
+			status.Server.Version,
+			span(now.Sub(status.Since)),
+			status.Server.PID,
+		),
+	)
 	if status.Gateway.URL != "" {
 		s.line(plain, "Gateway: "+status.Gateway.URL)
 	} else {
@@ -70,8 +78,12 @@ func (s *screen) targets(targets []rpc.TargetStatus, now time.Time) {
 	s.gap()
 	rows := [][]cell{cells(bold, "TARGET", "STATE", "CALLS", "LAST FAILURE")}
 	for _, t := range targets {
-		calls := joined(", ", when(t.Running > 0, fmt.Sprint(t.Running, " running")), when(t.Queued > 0, fmt.Sprint(t.Queued, " queued")),
-			when(t.Window > 0, fmt.Sprint("at most ", t.Window)))
+		calls := joined(
+			", ",
+			when(t.Running > 0, fmt.Sprint(t.Running, " running")),
+			when(t.Queued > 0, fmt.Sprint(t.Queued, " queued")),
+			when(t.Window > 0, fmt.Sprint("at most ", t.Window)),
+		)
 		rows = append(rows, []cell{
 			{t.Target, plain},
 			{string(t.State) + prefixed(" for ", left(t.Until, now)), stateInk(t.State)},
@@ -113,7 +125,10 @@ func doing(r rpc.LiveRequest, now time.Time) cell {
 	case r.Target == "":
 		return cell{"starting", plain}
 	}
-	return cell{"calling " + r.Target + aside(when(r.Attempt > 1, fmt.Sprint("attempt ", r.Attempt)), when(r.Fallback, "fallback")), plain}
+	return cell{
+		"calling " + r.Target + aside(when(r.Attempt > 1, fmt.Sprint("attempt ", r.Attempt)), when(r.Fallback, "fallback")),
+		plain,
+	}
 }
 
 func (s *screen) more(hidden int) {
@@ -124,7 +139,15 @@ func (s *screen) more(hidden int) {
 
 func (s *screen) budgets(budgets []rpc.Budget, full rpc.Budget) {
 	if len(budgets) == 0 {
-		s.line(plain, fmt.Sprintf("Every session has all its retries: %s a minute, %s an hour, %s in all.", Count(full.Minute), Count(full.Hour), Count(full.Total)))
+		s.line(
+			plain,
+			fmt.Sprintf(
+				"Every session has all its retries: %s a minute, %s an hour, %s in all.",
+				Count(full.Minute),
+				Count(full.Hour),
+				Count(full.Total),
+			),
+		)
 		return
 	}
 	s.gap()
@@ -133,7 +156,10 @@ func (s *screen) budgets(budgets []rpc.Budget, full rpc.Budget) {
 	})
 	rows := [][]cell{cells(bold, "RETRIES LEFT FOR SESSION", "MINUTE", "HOUR", "IN ALL")}
 	for _, b := range budgets[:min(len(budgets), listLimit)] {
-		rows = append(rows, []cell{{b.Session, plain}, share(b.Minute, full.Minute), share(b.Hour, full.Hour), share(b.Total, full.Total)})
+		rows = append(
+			rows,
+			[]cell{{b.Session, plain}, share(b.Minute, full.Minute), share(b.Hour, full.Hour), share(b.Total, full.Total)},
+		)
 	}
 	s.table("lrrr", rows)
 	s.more(len(budgets) - listLimit)

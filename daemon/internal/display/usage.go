@@ -56,7 +56,16 @@ func spentToday(days []rpc.UsageRow) float64 {
 }
 
 func (s *screen) totals(total rpc.UsageRow, period string) {
-	s.line(bold, fmt.Sprintf("%s %s: %s rescued, %s failed", Plural(total.Requests, "request"), period, Count(total.Rescued), Count(total.Failed)))
+	s.line(
+		bold,
+		fmt.Sprintf(
+			"%s %s: %s rescued, %s failed",
+			Plural(total.Requests, "request"),
+			period,
+			Count(total.Rescued),
+			Count(total.Failed),
+		),
+	)
 	s.line(plain, "In all: "+tallyLine(total.Spent))
 	if total.Wasted.Attempts > 0 {
 		s.line(plain, "Of that, on failures: "+tallyLine(total.Wasted))
@@ -65,7 +74,10 @@ func (s *screen) totals(total rpc.UsageRow, period string) {
 
 func tallyLine(t rpc.Tally) string {
 	about := when(t.Estimated > 0, "~")
-	cache := aside(when(t.CacheRead > 0, Count(t.CacheRead)+" read from the cache"), when(t.CacheWrite > 0, Count(t.CacheWrite)+" written to the cache"))
+	cache := aside(
+		when(t.CacheRead > 0, Count(t.CacheRead)+" read from the cache"),
+		when(t.CacheWrite > 0, Count(t.CacheWrite)+" written to the cache"),
+	)
 	return fmt.Sprintf("%s, %s tokens in%s, %s out, cost %s", Plural(t.Attempts, "attempt"),
 		about+Count(t.Input+t.CacheRead+t.CacheWrite), cache, about+Count(t.Output), cost(t))
 }
@@ -83,7 +95,11 @@ func (s *screen) breakdown(report rpc.UsageReport, by string) {
 		if by == "" {
 			shown = rows[:min(len(rows), 7)]
 		}
-		table = append(table, nil, cells(bold, "By "+name, "Requests", "Rescued", "Failed", "In", "Cached", "Out", "Cost", "Wasted"))
+		table = append(
+			table,
+			nil,
+			cells(bold, "By "+name, "Requests", "Rescued", "Failed", "In", "Cached", "Out", "Cost", "Wasted"),
+		)
 		for _, row := range shown {
 			if by == "" {
 				row.Name = safe.Truncate(row.Name, 48)
@@ -133,10 +149,16 @@ func (s *screen) legend(total rpc.Tally) {
 	s.gap()
 	s.line(faint, "Cached is the part of In read from the cache; Wasted, of Cost on failed attempts.")
 	if total.Estimated > 0 {
-		s.line(faint, fmt.Sprintf("~ includes an estimate: the provider gave no count for %s.", Plural(total.Estimated, "attempt")))
+		s.line(
+			faint,
+			fmt.Sprintf("~ includes an estimate: the provider gave no count for %s.", Plural(total.Estimated, "attempt")),
+		)
 	}
 	if total.Unpriced > 0 {
-		s.line(yellow, fmt.Sprintf("The price of %s is unknown, and left out of costs marked +.", Plural(total.Unpriced, "attempt")))
+		s.line(
+			yellow,
+			fmt.Sprintf("The price of %s is unknown, and left out of costs marked +.", Plural(total.Unpriced, "attempt")),
+		)
 		s.line(faint, "Give a price in settings, as providers.NAME.models.MODEL.price.")
 	}
 }

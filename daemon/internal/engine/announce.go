@@ -33,7 +33,9 @@ func (t *turn) event(kind rpc.EventType, target string, failure *llm.Failure) rp
 		failure = record
 	}
 	if failure != nil {
-		event.Class, event.Status, event.Message, event.ProviderRequestID = string(failure.Class), failure.Status, failure.Message, failure.RequestID
+		event.Class, event.Status, event.Message, event.ProviderRequestID = string(
+			failure.Class,
+		), failure.Status, failure.Message, failure.RequestID
 	}
 	return event
 }

@@ -124,7 +124,13 @@ func (a *attempt) outcome() health.Outcome {
 	if !billed {
 		return outcome
 	}
-	a.usage = &rpc.Usage{Input: usage.Input, Output: usage.Output, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite, Estimated: estimated}
+	a.usage = &rpc.Usage{
+		Input:      usage.Input,
+		Output:     usage.Output,
+		CacheRead:  usage.CacheRead,
+		CacheWrite: usage.CacheWrite,
+		Estimated:  estimated,
+	}
 	if cost, known := a.target.Model.Cost(usage); known {
 		a.usage.Cost, outcome.Cost = &cost, cost
 	}

@@ -35,7 +35,9 @@ func (a *attempt) diagnose(err error) *llm.Failure {
 
 func (a *attempt) classify(err error) *llm.Failure {
 	if errors.Is(err, errRefused) {
-		return classify.Response(classify.Reply{Status: a.response.StatusCode, Header: a.response.Header, Body: a.errorBody, Now: time.Now()})
+		return classify.Response(
+			classify.Reply{Status: a.response.StatusCode, Header: a.response.Header, Body: a.errorBody, Now: time.Now()},
+		)
 	}
 	if verdict := a.watch.verdict(a.host()); verdict != "" {
 		return &llm.Failure{Class: llm.ClassTimeout, Status: http.StatusGatewayTimeout, Message: verdict}
@@ -43,7 +45,11 @@ func (a *attempt) classify(err error) *llm.Failure {
 	if a.response == nil {
 		return upstream.Fault(err)
 	}
-	failure := &llm.Failure{Class: llm.ClassStreamCut, Status: http.StatusBadGateway, Message: a.host() + ": " + err.Error()}
+	failure := &llm.Failure{
+		Class:   llm.ClassStreamCut,
+		Status:  http.StatusBadGateway,
+		Message: a.host() + ": " + err.Error(),
+	}
 	switch garbled := errors.Is(err, llm.ErrGarbled) || errors.Is(err, sse.ErrTooLarge); {
 	case garbled && !a.output:
 		failure.Class = llm.ClassBadResponse
@@ -63,12 +69,24 @@ func (a *attempt) record() (*llm.Failure, *rpc.Evidence) {
 	const longestMessage, longestBody, longestCode = 2 << 10, 4 << 10, 100
 	f := a.failure
 	kept := &llm.Failure{
-		Class: f.Class, Status: f.Status, Wait: f.Wait, RequestID: f.RequestID, History: f.History,
-		Message: safe.Truncate(f.Message, longestMessage), Code: safe.Truncate(f.Code, longestCode), Type: safe.Truncate(f.Type, longestCode),
+		Class:     f.Class,
+		Status:    f.Status,
+		Wait:      f.Wait,
+		RequestID: f.RequestID,
+		History:   f.History,
+		Message: safe.Truncate(
+			f.Message,
+			longestMessage,
+		),
+		Code: safe.Truncate(f.Code, longestCode),
+		Type: safe.Truncate(f.Type, longestCode),
 	}
 	proof := &rpc.Evidence{Host: a.host(), Key: a.target.credentials.Key.Hint(), Code: cmp.Or(kept.Code, kept.Type)}
 	if a.response != nil {
-		proof.HTTPStatus, proof.Headers = a.response.StatusCode, redact.Headers(a.response.Header, a.target.credentials.Redact)
+		proof.HTTPStatus, proof.Headers = a.response.StatusCode, redact.Headers(
+			a.response.Header,
+			a.target.credentials.Redact,
+		)
 	}
 	if proof.Body = safe.Truncate(a.errorBody, longestBody); proof.Body != "" {
 		redact.Scrub(a.sent, a.target.Model.ID, &kept.Message, &proof.Body)

@@ -50,9 +50,15 @@ func (t *turn) latestFailure(target *target) *llm.Failure {
 	view := &target.view
 	switch {
 	case view.OverCap && !target.out:
-		return &llm.Failure{Class: llm.ClassQuota, Status: http.StatusPaymentRequired, Code: codeSpendCap, Message: fmt.Sprintf(
-			"Belay's daily spend cap of $%g (budget.dailySpend) is reached, so only models priced at zero are called. Raise the cap, or wait until tomorrow.",
-			*target.claim.SpendCap)}
+		return &llm.Failure{
+			Class:  llm.ClassQuota,
+			Status: http.StatusPaymentRequired,
+			Code:   codeSpendCap,
+			Message: fmt.Sprintf(
+				"Belay's daily spend cap of $%g (budget.dailySpend) is reached, so only models priced at zero are called. Raise the cap, or wait until tomorrow.",
+				*target.claim.SpendCap,
+			),
+		}
 	case target.failure != nil:
 		return target.failure
 	case !target.prepared || target.out || target.skipped:
@@ -63,8 +69,14 @@ func (t *turn) latestFailure(target *target) *llm.Failure {
 		return &remembered
 	case view.Busy || !view.TurnAt.IsZero() || time.Until(view.ReadyAt) > 0:
 		return &llm.Failure{
-			Class: llm.ClassRateLimit, Status: http.StatusTooManyRequests, Wait: max(0, time.Until(view.TurnAt), time.Until(view.ReadyAt)),
-			Message: fmt.Sprintf("The limits of %s leave no room for this request (providers.%s.limits, or those that it announced).", target.Name, target.Provider.Name),
+			Class:  llm.ClassRateLimit,
+			Status: http.StatusTooManyRequests,
+			Wait:   max(0, time.Until(view.TurnAt), time.Until(view.ReadyAt)),
+			Message: fmt.Sprintf(
+				"The limits of %s leave no room for this request (providers.%s.limits, or those that it announced).",
+				target.Name,
+				target.Provider.Name,
+			),
 		}
 	}
 	return nil
@@ -83,9 +95,17 @@ func (t *turn) fail(target *target, failure *llm.Failure) Reply {
 
 func (t *turn) cancelled(ctx context.Context) Reply {
 	// No agent retries a 400, and every agent retries a 503.
-	failure := &llm.Failure{Class: ClassCancelled, Status: http.StatusBadRequest, Message: "The request was cancelled in Belay."}
+	failure := &llm.Failure{
+		Class:   ClassCancelled,
+		Status:  http.StatusBadRequest,
+		Message: "The request was cancelled in Belay.",
+	}
 	if errors.Is(context.Cause(ctx), errStopping) {
-		failure = &llm.Failure{Class: llm.ClassServer, Status: http.StatusServiceUnavailable, Message: "Belay was stopped before the answer was finished."}
+		failure = &llm.Failure{
+			Class:   llm.ClassServer,
+			Status:  http.StatusServiceUnavailable,
+			Message: "Belay was stopped before the answer was finished.",
+		}
 	}
 	return Reply{Served: t.served, Failure: failure}
 }

@@ -116,7 +116,13 @@ func TestAClientThatStopsReadingGivesUpItsSlot(t *testing.T) {
 	inVirtualTime(t, `"providers": {"a": {"limits": {"concurrency": 1}}}`, route{provider}, func(r *rig) {
 		stuck := r.connect()
 		const body = `{"model":"main","stream":true,"messages":[{"role":"user","content":"Hello."}]}`
-		fmt.Fprintf(stuck, "POST /v1/chat/completions HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s", token, len(body), body)
+		fmt.Fprintf(
+			stuck,
+			"POST /v1/chat/completions HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
+			token,
+			len(body),
+			body,
+		)
 		if status, err := bufio.NewReader(stuck).ReadString('\n'); err != nil || !strings.Contains(status, "200") {
 			t.Fatalf("got %q, %v", status, err)
 		}

@@ -33,13 +33,18 @@ func TestAnOutageGetsOneProbeAtATime(t *testing.T) {
 }
 
 func TestAnOpenBreakerIsPassedByUntilItsRecovery(t *testing.T) {
-	inVirtualTime(t, `"breaker": {"failures": 2}, "retry": {"patience": "0s"}`, route{script(outage, outage, answer), script(answer)}, func(r *rig) {
-		for range 5 {
-			r.expectAnswer(answer)
-			time.Sleep(10 * time.Second)
-		}
-		r.expectCalls("a@0s b@0s a@10s b@10s b@20s b@30s a@40s")
-	})
+	inVirtualTime(
+		t,
+		`"breaker": {"failures": 2}, "retry": {"patience": "0s"}`,
+		route{script(outage, outage, answer), script(answer)},
+		func(r *rig) {
+			for range 5 {
+				r.expectAnswer(answer)
+				time.Sleep(10 * time.Second)
+			}
+			r.expectCalls("a@0s b@0s a@10s b@10s b@20s b@30s a@40s")
+		},
+	)
 }
 
 func TestConcurrencyIsLearnedFromRefusals(t *testing.T) {
@@ -91,10 +96,15 @@ func TestTheTokenLimitCountsWhatWasReallyUsed(t *testing.T) {
 }
 
 func TestAFullTargetIsLeftWhenPatienceEnds(t *testing.T) {
-	inVirtualTime(t, `"providers": {"a": {"limits": {"concurrency": 1}}}`, route{script(slow), script(answer)}, func(r *rig) {
-		r.crowd(2)
-		r.expectCalls("a@0s b@2.001s")
-	})
+	inVirtualTime(
+		t,
+		`"providers": {"a": {"limits": {"concurrency": 1}}}`,
+		route{script(slow), script(answer)},
+		func(r *rig) {
+			r.crowd(2)
+			r.expectCalls("a@0s b@2.001s")
+		},
+	)
 }
 
 func TestAnAnnouncedLimitIsKept(t *testing.T) {
@@ -111,12 +121,17 @@ func TestAnAnnouncedLimitIsKept(t *testing.T) {
 }
 
 func TestASessionsBudgetOutlivesItsRequests(t *testing.T) {
-	inVirtualTime(t, `"budget": {"retriesPerMinute": 2}, "breaker": {"failures": 99}`, route{script(outage)}, func(r *rig) {
-		r.expectError(503, "")
-		r.expectError(503, "")
-		_, _ = r.send(fakeprovider.Request{Conversation: fakeprovider.Ask("Another task.")})
-		r.expectCalls("a@0s a@500ms a@1.5s a@1.5s a@1.5s a@2s a@3s")
-	})
+	inVirtualTime(
+		t,
+		`"budget": {"retriesPerMinute": 2}, "breaker": {"failures": 99}`,
+		route{script(outage)},
+		func(r *rig) {
+			r.expectError(503, "")
+			r.expectError(503, "")
+			_, _ = r.send(fakeprovider.Request{Conversation: fakeprovider.Ask("Another task.")})
+			r.expectCalls("a@0s a@500ms a@1.5s a@1.5s a@1.5s a@2s a@3s")
+		},
+	)
 }
 
 func TestPastTheSpendCapOnlyFreeTargetsServe(t *testing.T) {
@@ -155,19 +170,25 @@ func TestAUserCanSteerAWaitingRequest(t *testing.T) {
 		"cancel":       {act: func(r *rig) int { return r.engine.Cancel("") }, calls: "a@0s", words: "cancelled"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inVirtualTime(t, `"retry": {"patience": "1m"}`, route{script(limited(30*time.Second), answer), script(answer)}, func(r *rig) {
-				time.AfterFunc(5*time.Second, func() {
-					if live := r.engine.Live(); len(live) != 1 || !live[0].Waiting || time.Until(live[0].Until) != 25*time.Second || c.act(r) != 1 {
-						t.Errorf("no effect on %+v", live)
+			inVirtualTime(
+				t,
+				`"retry": {"patience": "1m"}`,
+				route{script(limited(30*time.Second), answer), script(answer)},
+				func(r *rig) {
+					time.AfterFunc(5*time.Second, func() {
+						if live := r.engine.Live(); len(live) != 1 || !live[0].Waiting || time.Until(live[0].Until) != 25*time.Second ||
+							c.act(r) != 1 {
+							t.Errorf("no effect on %+v", live)
+						}
+					})
+					if c.words == "" {
+						r.expectAnswer(answer)
+					} else {
+						r.expectError(400, c.words)
 					}
-				})
-				if c.words == "" {
-					r.expectAnswer(answer)
-				} else {
-					r.expectError(400, c.words)
-				}
-				r.expectCalls(c.calls)
-			})
+					r.expectCalls(c.calls)
+				},
+			)
 		})
 	}
 }

@@ -14,10 +14,17 @@ import (
 type route = []*fakeprovider.Provider
 
 var (
-	badKey   = fakeprovider.Refusal{Status: 401, Message: "Incorrect API key provided: " + key}
-	tooLong  = fakeprovider.Refusal{Status: 400, Code: "context_length_exceeded", Message: "This model's maximum context length is 8000 tokens."}
+	badKey  = fakeprovider.Refusal{Status: 401, Message: "Incorrect API key provided: " + key}
+	tooLong = fakeprovider.Refusal{
+		Status:  400,
+		Code:    "context_length_exceeded",
+		Message: "This model's maximum context length is 8000 tokens.",
+	}
 	mistaken = fakeprovider.Refusal{Status: 400, Message: "Invalid 'seed': expected an integer."}
-	webPage  = fakeprovider.Reply{Header: http.Header{"Content-Type": {"text/html"}}, Body: "<html><title>Welcome</title></html>"}
+	webPage  = fakeprovider.Reply{
+		Header: http.Header{"Content-Type": {"text/html"}},
+		Body:   "<html><title>Welcome</title></html>",
+	}
 )
 
 func TestWhoIsCalledWhen(t *testing.T) {
@@ -96,7 +103,10 @@ func TestWhoIsCalledWhen(t *testing.T) {
 func TestALastingOutageEndsWithinMaxWait(t *testing.T) {
 	inVirtualTime(t, `"retry": {"maxRetries": 99}`, route{script(outage)}, func(r *rig) {
 		got := r.expectError(503, "no healthy upstream")
-		if took := time.Since(r.start); took < 230*time.Second || took > 270*time.Second || got.Header.Get("X-Should-Retry") != "false" {
+		if took := time.Since(
+			r.start,
+		); took < 230*time.Second || took > 270*time.Second ||
+			got.Header.Get("X-Should-Retry") != "false" {
 			t.Errorf("took %s, with %v", took, got.Header)
 		}
 	})
@@ -135,7 +145,10 @@ func TestWithEveryTargetParkedARequestStillGetsOneCall(t *testing.T) {
 func TestARepairIsMadeOnceAndRemembered(t *testing.T) {
 	picky := fakeprovider.New(func(call *fakeprovider.Call) fakeprovider.Step {
 		if call.Get("max_tokens").Exists() {
-			return fakeprovider.Refusal{Status: 400, Message: "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."}
+			return fakeprovider.Refusal{
+				Status:  400,
+				Message: "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.",
+			}
 		}
 		return answer
 	})
@@ -153,20 +166,28 @@ func TestARepairIsMadeOnceAndRemembered(t *testing.T) {
 func TestEventsTellTheStoryAndHoldNoSecrets(t *testing.T) {
 	const secret = "the launch code is in vault seven, behind the painting"
 	echo := fakeprovider.Refusal{Status: 500, Message: "Key " + key + " failed on: " + secret}
-	inVirtualTime(t, "", route{script(echo, limited(time.Minute)), script(broken(answer, fakeprovider.InText, fakeprovider.Cut), answer)}, func(r *rig) {
-		if _, err := r.send(fakeprovider.Request{Conversation: fakeprovider.Ask(secret)}); err != nil {
-			t.Fatal(err)
-		}
-		var story []string
-		for _, e := range r.all(rpc.EventRetrying, rpc.EventFailover, rpc.EventWaiting, rpc.EventRecovered, rpc.EventDone) {
-			story = append(story, strings.Join(strings.Fields(strings.Join([]string{string(e.Type), e.Target, e.Class, e.Next}, " ")), " "))
-		}
-		const want = "retrying a/m server a/m; failover a/m rate_limit b/m; retrying b/m stream_cut b/m; recovered b/m; done b/m"
-		if got := strings.Join(story, "; "); got != want {
-			t.Errorf("got %s", got)
-		}
-		if all, _ := json.Marshal(r.all()); strings.Contains(string(all), key) || strings.Contains(string(all), "vault") {
-			t.Errorf("events hold a secret: %s", all)
-		}
-	})
+	inVirtualTime(
+		t,
+		"",
+		route{script(echo, limited(time.Minute)), script(broken(answer, fakeprovider.InText, fakeprovider.Cut), answer)},
+		func(r *rig) {
+			if _, err := r.send(fakeprovider.Request{Conversation: fakeprovider.Ask(secret)}); err != nil {
+				t.Fatal(err)
+			}
+			var story []string
+			for _, e := range r.all(rpc.EventRetrying, rpc.EventFailover, rpc.EventWaiting, rpc.EventRecovered, rpc.EventDone) {
+				story = append(
+					story,
+					strings.Join(strings.Fields(strings.Join([]string{string(e.Type), e.Target, e.Class, e.Next}, " ")), " "),
+				)
+			}
+			const want = "retrying a/m server a/m; failover a/m rate_limit b/m; retrying b/m stream_cut b/m; recovered b/m; done b/m"
+			if got := strings.Join(story, "; "); got != want {
+				t.Errorf("got %s", got)
+			}
+			if all, _ := json.Marshal(r.all()); strings.Contains(string(all), key) || strings.Contains(string(all), "vault") {
+				t.Errorf("events hold a secret: %s", all)
+			}
+		},
+	)
 }

@@ -37,10 +37,13 @@ const (
 
 var (
 	answer = fakeprovider.Answer{Text: prose}
-	edit   = fakeprovider.Answer{Text: "I will fix the loop, and then run its tests once more.", ToolCalls: []fakeprovider.ToolCall{
-		{Name: "write", Arguments: `{"path":"loop.go","text":"failures = 0 // \"reset\" – always\n"}`},
-		{Name: "run", Arguments: `{"command":"go test ./..."}`},
-	}}
+	edit   = fakeprovider.Answer{
+		Text: "I will fix the loop, and then run its tests once more.",
+		ToolCalls: []fakeprovider.ToolCall{
+			{Name: "write", Arguments: `{"path":"loop.go","text":"failures = 0 // \"reset\" – always\n"}`},
+			{Name: "run", Arguments: `{"command":"go test ./..."}`},
+		},
+	}
 	tools  = []fakeprovider.Tool{{Name: "write"}, {Name: "run"}}
 	outage = fakeprovider.Refusal{Status: http.StatusServiceUnavailable, Message: "no healthy upstream"}
 )
@@ -81,7 +84,11 @@ func inVirtualTime(t *testing.T, settings string, providers []*fakeprovider.Prov
 		for i, provider := range providers {
 			name := string(rune('a' + i))
 			hosts[name+".test"], route = provider, append(route, name+"/m")
-			base["providers"].(map[string]any)[name] = map[string]any{"protocol": llm.Chat, "baseUrl": "http://" + name + ".test", "apiKeyEnv": "KEY"}
+			base["providers"].(map[string]any)[name] = map[string]any{
+				"protocol":  llm.Chat,
+				"baseUrl":   "http://" + name + ".test",
+				"apiKeyEnv": "KEY",
+			}
 		}
 		base["routes"] = map[string]any{"main": route}
 		var own map[string]any
@@ -97,8 +104,16 @@ func inVirtualTime(t *testing.T, settings string, providers []*fakeprovider.Prov
 		board := health.NewLocal(health.Options{SpentToday: r.spentToday})
 		r.engine = &engine.Engine{Board: board, Keys: keystore.NewRing(nil), Upstream: piped{hosts}, Publish: r.record}
 		env := func(name string) string { return map[string]string{"KEY": key}[name] }
-		door := &gateway.Gateway{Engine: r.engine, Settings: func() *config.Snapshot { return snapshot }, Tokens: access.NewTokens(token, env)}
-		r.door, r.client = door, fakeprovider.Client{URL: "http://127.0.0.1", Token: token, Transport: fakeprovider.Transport(door)}
+		door := &gateway.Gateway{
+			Engine:   r.engine,
+			Settings: func() *config.Snapshot { return snapshot },
+			Tokens:   access.NewTokens(token, env),
+		}
+		r.door, r.client = door, fakeprovider.Client{
+			URL:       "http://127.0.0.1",
+			Token:     token,
+			Transport: fakeprovider.Transport(door),
+		}
 		test(r)
 	})
 }
@@ -118,7 +133,12 @@ func merged(base, over map[string]any) map[string]any {
 type piped struct{ hosts fakeprovider.Hosts }
 
 func (p piped) Do(ctx context.Context, call upstream.Request) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, call.Provider.BaseURL+call.Path, bytes.NewReader(call.Body))
+	request, err := http.NewRequestWithContext(
+		ctx,
+		http.MethodPost,
+		call.Provider.BaseURL+call.Path,
+		bytes.NewReader(call.Body),
+	)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +165,10 @@ func (r *rig) all(kinds ...rpc.EventType) []rpc.Event {
 	synctest.Wait()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(r.events), func(e rpc.Event) bool { return len(kinds) > 0 && !slices.Contains(kinds, e.Type) })
+	return slices.DeleteFunc(
+		slices.Clone(r.events),
+		func(e rpc.Event) bool { return len(kinds) > 0 && !slices.Contains(kinds, e.Type) },
+	)
 }
 
 func (r *rig) send(request fakeprovider.Request) (*fakeprovider.Message, error) {
@@ -184,7 +207,10 @@ func (r *rig) expectAnswer(want fakeprovider.Answer) *fakeprovider.Message {
 func (r *rig) expectError(status int, words string) *fakeprovider.Message {
 	r.t.Helper()
 	got, err := r.send(fakeprovider.Request{})
-	if failure, ok := errors.AsType[*fakeprovider.APIError](err); !ok || failure.Status != status || !strings.Contains(failure.Message, words) {
+	if failure, ok := errors.AsType[*fakeprovider.APIError](
+		err,
+	); !ok || failure.Status != status ||
+		!strings.Contains(failure.Message, words) {
 		r.t.Errorf("got %v, want a %d with %q", err, status, words)
 	}
 	return got

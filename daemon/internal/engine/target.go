@@ -68,7 +68,11 @@ func (t *turn) prepare(ctx context.Context, target *target) {
 	}
 	var err error
 	if target.credentials, err = target.Provider.Credentials(ctx, t.engine.Keys, t.Env); err != nil {
-		target.out, target.failure = true, &llm.Failure{Class: llm.ClassConfig, Status: http.StatusUnauthorized, Message: err.Error()}
+		target.out, target.failure = true, &llm.Failure{
+			Class:   llm.ClassConfig,
+			Status:  http.StatusUnauthorized,
+			Message: err.Error(),
+		}
 		return
 	}
 	target.claim = t.claim(target)
@@ -84,7 +88,11 @@ func (t *turn) unfit(target *target) *llm.Failure {
 	// Few texts take more than five bytes a token, so this passes over only what surely does not fit.
 	if least := call.TextBytes / 5; model.ContextWindow > 0 && least > model.ContextWindow {
 		return &llm.Failure{Class: llm.ClassContextOverflow, Status: http.StatusBadRequest, Message: fmt.Sprintf(
-			"The maximum context length of %s is %d tokens, and the request has about %d.", target.Name, model.ContextWindow, call.EstimatedTokens())}
+			"The maximum context length of %s is %d tokens, and the request has about %d.",
+			target.Name,
+			model.ContextWindow,
+			call.EstimatedTokens(),
+		)}
 	}
 	holder, known := t.engine.holders.get(call.StateID)
 	switch {
@@ -109,7 +117,11 @@ func (t *turn) unfit(target *target) *llm.Failure {
 }
 
 func unsupported(target *target, reason string) *llm.Failure {
-	return &llm.Failure{Class: llm.ClassUnsupported, Status: http.StatusBadRequest, Message: target.Name + " cannot take this request: " + reason}
+	return &llm.Failure{
+		Class:   llm.ClassUnsupported,
+		Status:  http.StatusBadRequest,
+		Message: target.Name + " cannot take this request: " + reason,
+	}
 }
 
 func (t *turn) claim(target *target) health.Claim {
@@ -118,12 +130,21 @@ func (t *turn) claim(target *target) health.Claim {
 	provider, settings := target.Provider, t.settings
 	claim := health.Claim{
 		Subject:  health.Subject{Target: target.Name, Key: target.credentials.Key.Fingerprint(), Revision: provider.Revision},
-		Provider: provider.Name, Origin: provider.Origin, Model: target.Model.ID,
-		Limits:  provider.Limits,
-		Breaker: policy.Breaker{Failures: settings.Breaker.Failures, Recovery: time.Duration(settings.Breaker.Recovery), Backoff: backoff(settings)},
-		Since:   t.began, Tokens: t.Call.EstimatedTokens(),
+		Provider: provider.Name,
+		Origin:   provider.Origin,
+		Model:    target.Model.ID,
+		Limits:   provider.Limits,
+		Breaker: policy.Breaker{
+			Failures: settings.Breaker.Failures,
+			Recovery: time.Duration(settings.Breaker.Recovery),
+			Backoff:  backoff(settings),
+		},
+		Since:  t.began,
+		Tokens: t.Call.EstimatedTokens(),
 	}
-	claim.Cost, _ = target.Model.Cost(llm.Usage{Input: claim.Tokens, Output: min(cmp.Or(t.Call.MaxOutput, usualOutput), longOutput)})
+	claim.Cost, _ = target.Model.Cost(
+		llm.Usage{Input: claim.Tokens, Output: min(cmp.Or(t.Call.MaxOutput, usualOutput), longOutput)},
+	)
 	if !target.Model.Free() {
 		claim.SpendCap = settings.Budget.DailySpend
 	}
@@ -132,7 +153,12 @@ func (t *turn) claim(target *target) health.Claim {
 
 // write makes an attempt's body, always from the client's original.
 func (t *turn) write(target *target, resume *llm.Resume) (llm.Outgoing, error) {
-	plan := llm.Plan{Model: target.Model.ID, Rules: target.rules, Resume: resume, ThoughtSignature: t.engine.signatures.Recall}
+	plan := llm.Plan{
+		Model:            target.Model.ID,
+		Rules:            target.rules,
+		Resume:           resume,
+		ThoughtSignature: t.engine.signatures.Recall,
+	}
 	if target.carried == nil {
 		return formats.Outbound(target.protocol).Relay(t.Call, plan)
 	}

@@ -42,12 +42,23 @@ func newTurn(e *Engine, request Request, cancel context.CancelCauseFunc, now tim
 	}
 	t.targets, t.candidates = make([]target, len(t.Route.Targets)), make([]policy.Candidate, len(t.Route.Targets))
 	for i, configured := range t.Route.Targets {
-		t.targets[i] = target{Target: configured, fallback: i > 0, protocol: configured.Protocol(t.Call.Protocol), slowness: 1}
+		t.targets[i] = target{
+			Target:   configured,
+			fallback: i > 0,
+			protocol: configured.Protocol(t.Call.Protocol),
+			slowness: 1,
+		}
 	}
 	t.progress(now)
 	t.out.init(t, cancel)
 	t.control.cancel = cancel
-	t.control.status = rpc.LiveRequest{Request: t.ID, Session: t.Session, Route: t.Route.Name, Client: t.Client, Since: now}
+	t.control.status = rpc.LiveRequest{
+		Request: t.ID,
+		Session: t.Session,
+		Route:   t.Route.Name,
+		Client:  t.Client,
+		Since:   now,
+	}
 	t.news.heading = &t.targets[0]
 	return t
 }
@@ -80,7 +91,12 @@ func (t *turn) excuseSleep(due time.Time) {
 
 func backoff(settings *rpc.Settings) policy.Backoff {
 	r := settings.Retry
-	return policy.Backoff{Base: time.Duration(r.BaseDelay), Max: time.Duration(r.MaxDelay), Factor: r.Factor, Jitter: r.Jitter}
+	return policy.Backoff{
+		Base:   time.Duration(r.BaseDelay),
+		Max:    time.Duration(r.MaxDelay),
+		Factor: r.Factor,
+		Jitter: r.Jitter,
+	}
 }
 
 func allowance(settings *rpc.Settings) policy.Retries {

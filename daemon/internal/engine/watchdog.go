@@ -27,7 +27,12 @@ type watchdog struct {
 	trickleEnds time.Time
 }
 
-func watch(ctx context.Context, timeouts rpc.Timeouts, slowness time.Duration, stream bool) (context.Context, *watchdog) {
+func watch(
+	ctx context.Context,
+	timeouts rpc.Timeouts,
+	slowness time.Duration,
+	stream bool,
+) (context.Context, *watchdog) {
 	scaled := func(limit rpc.Duration) time.Duration { return min(time.Duration(limit), 24*time.Hour) * slowness }
 	w := &watchdog{idle: scaled(timeouts.Idle), limit: scaled(timeouts.Request), awaited: "answer"}
 	if stream {

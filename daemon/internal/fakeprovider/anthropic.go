@@ -25,7 +25,11 @@ func (d anthropicDialect) read(c *Call, f *faults) {
 	c.System = textOf(c.Get("system"))
 	for i, tool := range c.Get("tools").Array() {
 		schema := tool.Get("input_schema")
-		f.require(isName(tool.Get("name").Str, 128, ""), "tools.%d.custom.name: String should match pattern '^[a-zA-Z0-9_-]{1,128}$'", i)
+		f.require(
+			isName(tool.Get("name").Str, 128, ""),
+			"tools.%d.custom.name: String should match pattern '^[a-zA-Z0-9_-]{1,128}$'",
+			i,
+		)
 		if kind := tool.Get("type").Str; kind == "" || kind == "custom" || kind == "function" {
 			f.require(schema.Get("type").Str == "object", "tools.%d.custom.input_schema.type: Input should be 'object'", i)
 			f.forbid(schema, "input_schema does not support %s at the top level", "oneOf", "anyOf", "allOf")
@@ -35,10 +39,15 @@ func (d anthropicDialect) read(c *Call, f *faults) {
 	for i, message := range c.Get("messages").Array() {
 		d.readMessage(c, f, i, message)
 	}
-	f.requirePairs(c.Turns,
+	f.requirePairs(
+		c.Turns,
 		"messages: `tool_use` ids were found without `tool_result` blocks immediately after: %s. Each `tool_use` block must have a corresponding `tool_result` block in the next message.",
-		"messages: unexpected `tool_use_id` found in `tool_result` blocks: %s. Each `tool_result` block must have a corresponding `tool_use` block in the previous message.")
-	marks := len(c.Get("[cache_control,system.#.cache_control,tools.#.cache_control,messages.#.content.#.cache_control]|@flatten:{\"deep\":true}").Array())
+		"messages: unexpected `tool_use_id` found in `tool_result` blocks: %s. Each `tool_result` block must have a corresponding `tool_use` block in the previous message.",
+	)
+	marks := len(
+		c.Get("[cache_control,system.#.cache_control,tools.#.cache_control,messages.#.content.#.cache_control]|@flatten:{\"deep\":true}").
+			Array(),
+	)
 	f.require(marks <= 4, "A maximum of 4 blocks with cache_control may be provided. Found %d.", marks)
 	d.checkEnding(c, f)
 }
@@ -50,7 +59,14 @@ func (d anthropicDialect) readMessage(c *Call, f *faults, i int, message gjson.R
 		return
 	}
 	f.require(role == User || role == Assistant, "messages.%d.role: Input should be 'user' or 'assistant'", i)
-	f.forbid(message, "messages.%s: Extra inputs are not permitted", "tool_calls", "tool_call_id", "reasoning_content", "name")
+	f.forbid(
+		message,
+		"messages.%s: Extra inputs are not permitted",
+		"tool_calls",
+		"tool_call_id",
+		"reasoning_content",
+		"name",
+	)
 	blocks := partsOf(message.Get("content"), "text")
 	f.require(len(blocks) > 0, "messages.%d: all messages must have non-empty content", i)
 	for j, block := range blocks {
@@ -61,7 +77,11 @@ func (d anthropicDialect) readMessage(c *Call, f *faults, i int, message gjson.R
 func (anthropicDialect) readBlock(c *Call, f *faults, turn *Turn, at string, block gjson.Result) {
 	switch kind := block.Get("type").Str; kind {
 	case "text":
-		f.require(strings.TrimSpace(block.Get("text").Str) != "", "%s: text content blocks must contain non-whitespace text", at)
+		f.require(
+			strings.TrimSpace(block.Get("text").Str) != "",
+			"%s: text content blocks must contain non-whitespace text",
+			at,
+		)
 		turn.Text += block.Get("text").Str
 	case "thinking":
 		thought := Thought{Text: block.Get("thinking").Str, Signature: block.Get("signature").Str}
@@ -82,7 +102,10 @@ func (anthropicDialect) readBlock(c *Call, f *faults, turn *Turn, at string, blo
 		turn.ToolCalls = append(turn.ToolCalls, call)
 	case "tool_result":
 		f.require(turn.Text == "", "%s: `tool_use` ids were found without `tool_result` blocks immediately after", at)
-		turn.Results = append(turn.Results, ToolResult{CallID: block.Get("tool_use_id").Str, Text: textOf(block.Get("content"))})
+		turn.Results = append(
+			turn.Results,
+			ToolResult{CallID: block.Get("tool_use_id").Str, Text: textOf(block.Get("content"))},
+		)
 		turn.Attachments += len(block.Get(`content.#(type=="image")#`).Array())
 	case "image", "document":
 		turn.Attachments++
@@ -95,7 +118,10 @@ func (anthropicDialect) checkEnding(c *Call, f *faults) {
 	n := len(c.Turns)
 	if n > 0 && c.Turns[n-1].Role == Assistant {
 		text := c.Turns[n-1].Text
-		f.require(text == strings.TrimRight(text, " \t\r\n"), "messages: final assistant content cannot end with trailing whitespace")
+		f.require(
+			text == strings.TrimRight(text, " \t\r\n"),
+			"messages: final assistant content cannot end with trailing whitespace",
+		)
 	}
 	if c.Get("thinking.type").Str != "enabled" {
 		return
@@ -104,12 +130,18 @@ func (anthropicDialect) checkEnding(c *Call, f *faults) {
 	f.require(budget >= 1024, "thinking.enabled.budget_tokens: Input should be greater than or equal to 1024")
 	f.require(budget < c.Get("max_tokens").Int(), "`max_tokens` must be greater than `thinking.budget_tokens`.")
 	f.require(choice != "any" && choice != "tool", "Thinking may not be enabled when tool_choice forces tool use.")
-	f.require(n < 2 || len(c.Turns[n-2].ToolCalls) == 0 || len(c.Turns[n-2].Thoughts) > 0,
-		"messages: Expected `thinking` or `redacted_thinking`, but found `tool_use`. When `thinking` is enabled, a final `assistant` message must start with a thinking block.")
+	f.require(
+		n < 2 || len(c.Turns[n-2].ToolCalls) == 0 || len(c.Turns[n-2].Thoughts) > 0,
+		"messages: Expected `thinking` or `redacted_thinking`, but found `tool_use`. When `thinking` is enabled, a final `assistant` message must start with a thinking block.",
+	)
 }
 
 var anthropicStops = map[llm.Stop]string{
-	llm.StopFinished: "end_turn", llm.StopToolCalls: "tool_use", llm.StopLimit: "max_tokens", llm.StopBlocked: "refusal", llm.StopPaused: "pause_turn",
+	llm.StopFinished:  "end_turn",
+	llm.StopToolCalls: "tool_use",
+	llm.StopLimit:     "max_tokens",
+	llm.StopBlocked:   "refusal",
+	llm.StopPaused:    "pause_turn",
 }
 
 func (anthropicDialect) stream(s *stream, c *Call, a Answer) {
@@ -144,7 +176,11 @@ func (anthropicDialect) stream(s *stream, c *Call, a Answer) {
 		})
 	}
 	s.add(namedEvent("message_delta", object{
-		"delta": object{"stop_reason": anthropicStops[a.Stop], "stop_sequence": nil}, "usage": object{"output_tokens": a.Usage.Output},
+		"delta": object{
+			"stop_reason":   anthropicStops[a.Stop],
+			"stop_sequence": nil,
+		},
+		"usage": object{"output_tokens": a.Usage.Output},
 	}))
 	s.add(namedEvent("message_stop", object{}))
 }
@@ -169,15 +205,31 @@ func anthropicBlocks(turn Turn) array {
 		blocks = append(blocks, object{"type": "text", "text": turn.Text})
 	}
 	for _, call := range turn.ToolCalls {
-		blocks = append(blocks, object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": json.RawMessage(call.Arguments)})
+		blocks = append(
+			blocks,
+			object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": json.RawMessage(call.Arguments)},
+		)
 	}
 	return blocks
 }
 
 func anthropicMessage(c *Call, content array, stop any, u llm.Usage) object {
 	return object{
-		"id": mint("msg_"), "type": "message", "role": Assistant, "model": c.Model, "content": content, "stop_reason": stop, "stop_sequence": nil,
-		"usage": object{"input_tokens": u.Input, "output_tokens": u.Output, "cache_read_input_tokens": u.CacheRead, "cache_creation_input_tokens": u.CacheWrite},
+		"id": mint(
+			"msg_",
+		),
+		"type":          "message",
+		"role":          Assistant,
+		"model":         c.Model,
+		"content":       content,
+		"stop_reason":   stop,
+		"stop_sequence": nil,
+		"usage": object{
+			"input_tokens":                u.Input,
+			"output_tokens":               u.Output,
+			"cache_read_input_tokens":     u.CacheRead,
+			"cache_creation_input_tokens": u.CacheWrite,
+		},
 	}
 }
 
@@ -187,7 +239,10 @@ var anthropicErrorTypes = map[int]string{
 }
 
 func (anthropicDialect) failure(r Refusal) object {
-	return object{"type": "error", "error": object{"type": cmp.Or(r.Code, anthropicErrorTypes[r.Status], "api_error"), "message": r.Message}}
+	return object{
+		"type":  "error",
+		"error": object{"type": cmp.Or(r.Code, anthropicErrorTypes[r.Status], "api_error"), "message": r.Message},
+	}
 }
 
 func (d anthropicDialect) errorEvent() string {

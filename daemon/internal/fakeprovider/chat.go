@@ -45,27 +45,42 @@ type chatDialect struct{ openAI }
 func (d chatDialect) read(c *Call, f *faults) {
 	f.forbid(c.json, "Unknown parameter: '%s'.", "system", "input", "instructions", "contents", "max_output_tokens",
 		"stop_sequences", "context_management", "output_config", "cache_control", "include", "text", "previous_response_id")
-	f.require(c.Stream || !c.Get("stream_options").IsObject(), "The 'stream_options' parameter is only allowed when 'stream' is enabled.")
+	f.require(
+		c.Stream || !c.Get("stream_options").IsObject(),
+		"The 'stream_options' parameter is only allowed when 'stream' is enabled.",
+	)
 	for i, tool := range c.Get("tools").Array() {
 		name := tool.Get("function.name").Str
 		f.require(tool.Get("type").Str == "function", "Invalid value for 'tools[%d].type': must be 'function'.", i)
-		f.require(isName(name, 64, ""), "Invalid 'tools[%d].function.name': string does not match pattern '^[a-zA-Z0-9_-]{1,64}$'.", i)
+		f.require(
+			isName(name, 64, ""),
+			"Invalid 'tools[%d].function.name': string does not match pattern '^[a-zA-Z0-9_-]{1,64}$'.",
+			i,
+		)
 		c.Tools = append(c.Tools, Tool{Name: name, Schema: tool.Get("function.parameters").Raw})
 	}
-	f.require(len(c.Tools) > 0 || c.Get("tool_choice").Type == gjson.Null, "'tool_choice' is only allowed when 'tools' are specified.")
+	f.require(
+		len(c.Tools) > 0 || c.Get("tool_choice").Type == gjson.Null,
+		"'tool_choice' is only allowed when 'tools' are specified.",
+	)
 	waiting := 0
 	for i, message := range c.Get("messages").Array() {
 		if message.Get("role").Str == "tool" {
 			waiting--
 		} else {
-			f.require(waiting <= 0, "An assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'.")
+			f.require(
+				waiting <= 0,
+				"An assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'.",
+			)
 			waiting = len(message.Get("tool_calls").Array())
 		}
 		d.readMessage(c, f, i, message)
 	}
-	f.requirePairs(c.Turns,
+	f.requirePairs(
+		c.Turns,
 		"An assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'. The following tool_call_ids did not have response messages: %s",
-		"Invalid parameter: messages with role 'tool' must be a response to a preceding message with 'tool_calls' (%s).")
+		"Invalid parameter: messages with role 'tool' must be a response to a preceding message with 'tool_calls' (%s).",
+	)
 }
 
 func (d chatDialect) readMessage(c *Call, f *faults, i int, message gjson.Result) {
@@ -102,13 +117,33 @@ func (chatDialect) readAssistant(turn *Turn, f *faults, i int, message gjson.Res
 		turn.Thoughts = append(turn.Thoughts, Thought{Text: thinking})
 	}
 	calls := message.Get("tool_calls")
-	f.require(len(calls.Array()) > 0 || message.Get("content").Type != gjson.Null, "Invalid value for 'messages[%d].content': expected a string, got null.", i)
+	f.require(
+		len(calls.Array()) > 0 || message.Get("content").Type != gjson.Null,
+		"Invalid value for 'messages[%d].content': expected a string, got null.",
+		i,
+	)
 	f.require(!calls.IsArray() || len(calls.Array()) > 0, "Invalid 'messages[%d].tool_calls': empty array.", i)
 	for j, call := range calls.Array() {
 		id, name, arguments := call.Get("id").Str, call.Get("function.name").Str, call.Get("function.arguments")
-		f.require(id != "" && len(id) <= 40, "Invalid 'messages[%d].tool_calls[%d].id': string too long. Expected a string with maximum length 40, but got a string with length %d instead.", i, j, len(id))
-		f.require(isName(name, 64, ""), "Invalid 'messages[%d].tool_calls[%d].function.name': string does not match pattern.", i, j)
-		f.require(arguments.Type == gjson.String, "Invalid type for 'messages[%d].tool_calls[%d].function.arguments': expected a string.", i, j)
+		f.require(
+			id != "" && len(id) <= 40,
+			"Invalid 'messages[%d].tool_calls[%d].id': string too long. Expected a string with maximum length 40, but got a string with length %d instead.",
+			i,
+			j,
+			len(id),
+		)
+		f.require(
+			isName(name, 64, ""),
+			"Invalid 'messages[%d].tool_calls[%d].function.name': string does not match pattern.",
+			i,
+			j,
+		)
+		f.require(
+			arguments.Type == gjson.String,
+			"Invalid type for 'messages[%d].tool_calls[%d].function.arguments': expected a string.",
+			i,
+			j,
+		)
 		turn.ToolCalls = append(turn.ToolCalls, ToolCall{ID: id, Name: name, Arguments: arguments.Str})
 	}
 }
@@ -120,7 +155,13 @@ var chatStops = map[llm.Stop]string{
 func (chatDialect) stream(s *stream, c *Call, a Answer) {
 	id := mint("chatcmpl-")
 	chunk := func(choices ...any) object {
-		return object{"id": id, "object": "chat.completion.chunk", "created": createdAt, "model": c.Model, "choices": append(array{}, choices...)}
+		return object{
+			"id":      id,
+			"object":  "chat.completion.chunk",
+			"created": createdAt,
+			"model":   c.Model,
+			"choices": append(array{}, choices...),
+		}
 	}
 	delta := func(fields object) string {
 		return dataEvent(chunk(object{"index": 0, "delta": fields, "finish_reason": nil}))
@@ -148,7 +189,13 @@ func (chatDialect) stream(s *stream, c *Call, a Answer) {
 func (chatDialect) whole(c *Call, a Answer) object {
 	message := chatAssistant(a.Thinking, a.Text, a.ToolCalls)
 	return object{
-		"id": mint("chatcmpl-"), "object": "chat.completion", "created": createdAt, "model": c.Model, "usage": chatUsage(a.Usage),
+		"id": mint(
+			"chatcmpl-",
+		),
+		"object":  "chat.completion",
+		"created": createdAt,
+		"model":   c.Model,
+		"usage":   chatUsage(a.Usage),
 		"choices": array{object{"index": 0, "message": message, "finish_reason": chatStops[a.Stop]}},
 	}
 }

@@ -153,7 +153,11 @@ func (r *reception) readWhole(body io.Reader, receiver receiver) error {
 }
 
 func (r *reception) readStream(body io.Reader, receiver receiver) error {
-	r.require(strings.HasPrefix(r.Header.Get("Content-Type"), "text/event-stream"), "a stream has the type %q", r.Header.Get("Content-Type"))
+	r.require(
+		strings.HasPrefix(r.Header.Get("Content-Type"), "text/event-stream"),
+		"a stream has the type %q",
+		r.Header.Get("Content-Type"),
+	)
 	lines := bufio.NewReader(body)
 	var name string
 	var data []string
@@ -193,12 +197,26 @@ func (r *reception) verdict() error {
 	r.require(!r.openCall, "a tool call is left open")
 	ids := map[string]bool{}
 	for _, call := range r.ToolCalls {
-		r.require(call.ID != "" && call.Name != "" && !ids[call.ID], "the tool call %q has the missing or repeated id %q", call.Name, call.ID)
-		r.require(call.Custom || isObject(call.Arguments), "the arguments of %s are no whole object: %q", call.Name, call.Arguments)
+		r.require(
+			call.ID != "" && call.Name != "" && !ids[call.ID],
+			"the tool call %q has the missing or repeated id %q",
+			call.Name,
+			call.ID,
+		)
+		r.require(
+			call.Custom || isObject(call.Arguments),
+			"the arguments of %s are no whole object: %q",
+			call.Name,
+			call.Arguments,
+		)
 		ids[call.ID] = true
 	}
 	if r.reported == nil && r.Stop <= llm.StopToolCalls {
-		r.require((r.Stop == llm.StopToolCalls) == (len(r.ToolCalls) > 0), "the stop reason does not suit %d tool calls", len(r.ToolCalls))
+		r.require(
+			(r.Stop == llm.StopToolCalls) == (len(r.ToolCalls) > 0),
+			"the stop reason does not suit %d tool calls",
+			len(r.ToolCalls),
+		)
 	}
 	switch {
 	case r.first != "":
@@ -215,7 +233,12 @@ func (r *reception) parse(data string) gjson.Result {
 }
 
 func (r *reception) report(detail gjson.Result) {
-	r.reported = &APIError{Status: r.Status, Type: detail.Get("type").Str, Code: detail.Get("code").String(), Message: detail.Get("message").Str}
+	r.reported = &APIError{
+		Status:  r.Status,
+		Type:    detail.Get("type").Str,
+		Code:    detail.Get("code").String(),
+		Message: detail.Get("message").Str,
+	}
 	r.require(r.reported.Message != "", "an error (status %d) has no message", r.Status)
 }
 

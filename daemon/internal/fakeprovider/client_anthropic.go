@@ -35,10 +35,20 @@ func (*anthropicReceiver) request(request Request) object {
 func (r *anthropicReceiver) event(name, data string) {
 	event := r.parse(data)
 	r.require(event.Get("type").Str == name, "the event %q has the type %q", name, event.Get("type").Str)
-	r.require(r.ID != "" || name == "message_start" || name == "error" || name == "ping", "%s comes before message_start", name)
+	r.require(
+		r.ID != "" || name == "message_start" || name == "error" || name == "ping",
+		"%s comes before message_start",
+		name,
+	)
 	if strings.HasPrefix(name, "content_block_") {
 		r.require(!r.stopped, "%s follows message_delta", name)
-		r.require(event.Get("index").Exists() && count(event, "index") == r.blocks, "%s has the index %s, not %d", name, event.Get("index").Raw, r.blocks)
+		r.require(
+			event.Get("index").Exists() && count(event, "index") == r.blocks,
+			"%s has the index %s, not %d",
+			name,
+			event.Get("index").Raw,
+			r.blocks,
+		)
 		r.require((r.open == "") == (name == "content_block_start"), "%s comes while the open block is %q", name, r.open)
 	}
 	if r.first != "" {
@@ -85,7 +95,10 @@ func (r *anthropicReceiver) startBlock(block gjson.Result) {
 	case "thinking":
 		r.Thoughts = append(r.Thoughts, Thought{Text: block.Get("thinking").Str, Signature: block.Get("signature").Str})
 	case "tool_use":
-		r.ToolCalls = append(r.ToolCalls, ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: block.Get("input").Raw})
+		r.ToolCalls = append(
+			r.ToolCalls,
+			ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: block.Get("input").Raw},
+		)
 		r.openCall = true
 	}
 }

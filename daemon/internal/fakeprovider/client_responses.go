@@ -74,7 +74,11 @@ func responsesTool(tool Tool) object {
 func (r *responsesReceiver) event(name, data string) {
 	event := r.parse(data)
 	r.require(event.Get("type").Str == name, "the event %q has the type %q", name, event.Get("type").Str)
-	r.require((r.ID == "") == (name == "response.created") || name == "error", "%s is out of place: response.created comes first, and once", name)
+	r.require(
+		(r.ID == "") == (name == "response.created") || name == "error",
+		"%s is out of place: response.created comes first, and once",
+		name,
+	)
 	if number := event.Get("sequence_number"); number.Exists() && name != "keepalive" {
 		r.require(int(number.Int()) >= r.sequence, "sequence_number falls back to %s", number.Raw)
 		r.sequence = int(number.Int()) + 1
@@ -94,7 +98,12 @@ func (r *responsesReceiver) event(name, data string) {
 	case "response.completed", "response.incomplete":
 		r.finish(event.Get("response"))
 	case "response.output_item.added":
-		r.require(count(event, "output_index") == len(r.items), "item %s follows %d items", event.Get("output_index").Raw, len(r.items))
+		r.require(
+			count(event, "output_index") == len(r.items),
+			"item %s follows %d items",
+			event.Get("output_index").Raw,
+			len(r.items),
+		)
 		r.add(event.Get("item"))
 	default:
 		r.update(name, event)
@@ -120,13 +129,27 @@ func (r *responsesReceiver) update(name string, event gjson.Result) {
 	r.require(event.Get("item_id").Str+event.Get("item.id").Str == item.id, "%s has the wrong id for item %d", name, index)
 	switch {
 	case name == "response.output_item.done":
-		r.require(contentOf(event.Get("item")) == item.streamed, "item %d is done with %q, but its deltas made %q", index, contentOf(event.Get("item")), item.streamed)
+		r.require(
+			contentOf(event.Get("item")) == item.streamed,
+			"item %d is done with %q, but its deltas made %q",
+			index,
+			contentOf(event.Get("item")),
+			item.streamed,
+		)
 		r.close(item, event.Get("item"))
 	case strings.HasSuffix(name, "_part.added"):
-		r.require(count(event, "content_index")+count(event, "summary_index") == item.parts, "item %d skips or repeats a part", index)
+		r.require(
+			count(event, "content_index")+count(event, "summary_index") == item.parts,
+			"item %d skips or repeats a part",
+			index,
+		)
 		item.parts++
 	case strings.HasSuffix(name, ".delta"):
-		r.require(item.isCall() || count(event, "content_index")+count(event, "summary_index") < item.parts, "%s comes before its part", name)
+		r.require(
+			item.isCall() || count(event, "content_index")+count(event, "summary_index") < item.parts,
+			"%s comes before its part",
+			name,
+		)
 		item.streamed += event.Get("delta").Str
 		if item.kind == "message" {
 			r.addText(event.Get("delta").Str)
@@ -147,10 +170,19 @@ func (r *responsesReceiver) close(item *receivedItem, done gjson.Result) {
 
 func (r *responsesReceiver) finish(response gjson.Result) {
 	output := response.Get("output").Array()
-	r.require(len(output) == len(r.items), "the final output has %d items, but %d were streamed", len(output), len(r.items))
+	r.require(
+		len(output) == len(r.items),
+		"the final output has %d items, but %d were streamed",
+		len(output),
+		len(r.items),
+	)
 	for i, item := range r.items[:min(len(output), len(r.items))] {
 		r.require(item.done, "item %d is left open", i)
-		r.require(output[i].Get("id").Str == item.id && contentOf(output[i]) == item.streamed, "item %d of the final output is not what was streamed", i)
+		r.require(
+			output[i].Get("id").Str == item.id && contentOf(output[i]) == item.streamed,
+			"item %d of the final output is not what was streamed",
+			i,
+		)
 	}
 	if status := response.Get("status").Str; status != "completed" {
 		r.require(status == "incomplete", "the response ends as %q", status)

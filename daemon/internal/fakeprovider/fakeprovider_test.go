@@ -20,10 +20,13 @@ import (
 var (
 	inbound = []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic}
 	full    = Answer{
-		Thinking:  "The user wants a file.",
-		Text:      "I will write the file now, with “care”, and then read it back.",
-		ToolCalls: []ToolCall{{ID: "a1", Name: "write", Arguments: `{"path":"ü.txt"}`}, {ID: "a2", Name: "read", Arguments: `{}`}},
-		Usage:     llm.Usage{Input: 10, CacheRead: 200, CacheWrite: 30, Output: 40},
+		Thinking: "The user wants a file.",
+		Text:     "I will write the file now, with “care”, and then read it back.",
+		ToolCalls: []ToolCall{
+			{ID: "a1", Name: "write", Arguments: `{"path":"ü.txt"}`},
+			{ID: "a2", Name: "read", Arguments: `{}`},
+		},
+		Usage: llm.Usage{Input: 10, CacheRead: 200, CacheWrite: 30, Output: 40},
 	}
 )
 
@@ -40,7 +43,8 @@ func TestAnAnswerArrivesAndIsAcceptedBack(t *testing.T) {
 		for _, whole := range []bool{false, true} {
 			p := New(Sequence(full))
 			got, err := ask(t, p, Request{Protocol: protocol, Whole: whole})
-			if err != nil || got.Text != full.Text || got.Thinking() != full.Thinking || got.Usage != full.Usage || !reflect.DeepEqual(got.ToolCalls, full.ToolCalls) {
+			if err != nil || got.Text != full.Text || got.Thinking() != full.Thinking || got.Usage != full.Usage ||
+				!reflect.DeepEqual(got.ToolCalls, full.ToolCalls) {
 				t.Fatalf("%s, whole %v: %+v, %v", protocol, whole, got, err)
 			}
 			if p.Billed() != full.Usage {
@@ -116,14 +120,28 @@ func TestTheClientRejectsABadSplice(t *testing.T) {
 
 func TestTheModelGoesOnAsScripted(t *testing.T) {
 	const delivered, quote, rest = "I will write the file now, with “care”", "file now, with “care”", ", and then read it back."
-	turns := []Turn{{Role: User, Text: "hello"}, {Role: Assistant, Text: delivered}, {Role: User, Text: "Repeat this:\n" + quote + "\nand go on."}}
+	turns := []Turn{
+		{Role: User, Text: "hello"},
+		{Role: Assistant, Text: delivered},
+		{Role: User, Text: "Repeat this:\n" + quote + "\nand go on."},
+	}
 	for _, protocol := range inbound {
 		for manner, want := range map[Manner]string{Obey: quote + rest, CarryOn: rest, StartOver: full.Text} {
 			p := New(Sequence(Answer{Text: full.Text, Manner: manner}))
-			if got, err := ask(t, p, Request{Protocol: protocol, Conversation: Conversation{Turns: turns}}); err != nil || got.Text != want {
+			if got, err := ask(
+				t,
+				p,
+				Request{Protocol: protocol, Conversation: Conversation{Turns: turns}},
+			); err != nil ||
+				got.Text != want {
 				t.Errorf("%s, manner %d: %q, %v", protocol, manner, got.Text, err)
 			}
-			if got, err := ask(t, p, Request{Protocol: protocol, Conversation: Conversation{Turns: turns[:2]}}); err != nil || got.Text != rest {
+			if got, err := ask(
+				t,
+				p,
+				Request{Protocol: protocol, Conversation: Conversation{Turns: turns[:2]}},
+			); err != nil ||
+				got.Text != rest {
 				t.Errorf("%s, prefill: %q, %v", protocol, got.Text, err)
 			}
 		}
@@ -170,27 +188,43 @@ func TestWhatRealProvidersRejectIsRejected(t *testing.T) {
 
 func TestTimePassesInABubble(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := New(Sequence(Silence{}, Answer{Text: full.Text, Pace: time.Minute, Break: Break{At: InText, By: Stall}, Usage: full.Usage}))
+		p := New(
+			Sequence(
+				Silence{},
+				Answer{Text: full.Text, Pace: time.Minute, Break: Break{At: InText, By: Stall}, Usage: full.Usage},
+			),
+		)
 		var calls sync.WaitGroup
 		for range 2 {
 			calls.Go(func() {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 				defer cancel()
-				_, err := Client{URL: "http://p", Transport: Hosts{"p": p}}.Send(ctx, Request{Protocol: llm.Chat, Model: "m", Conversation: Ask("hi")})
+				_, err := Client{
+					URL:       "http://p",
+					Transport: Hosts{"p": p},
+				}.Send(
+					ctx,
+					Request{Protocol: llm.Chat, Model: "m", Conversation: Ask("hi")},
+				)
 				if !errors.Is(err, context.DeadlineExceeded) {
 					t.Error(err)
 				}
 			})
 		}
 		calls.Wait()
-		if billed := p.Billed(); p.Peak() != 2 || billed.Prompt() != full.Usage.Prompt() || billed.Output == 0 || billed.Output >= full.Usage.Output {
+		if billed := p.Billed(); p.Peak() != 2 || billed.Prompt() != full.Usage.Prompt() || billed.Output == 0 ||
+			billed.Output >= full.Usage.Output {
 			t.Errorf("peak %d, billed %+v", p.Peak(), billed)
 		}
 	})
 }
 
 func TestFaultsLookAlikeOverASocketAndAPipe(t *testing.T) {
-	script := Sequence(Reset{}, Answer{Text: full.Text, Break: Break{At: InText}}, Refusal{Status: 429, RetryAfter: time.Minute})
+	script := Sequence(
+		Reset{},
+		Answer{Text: full.Text, Break: Break{At: InText}},
+		Refusal{Status: 429, RetryAfter: time.Minute},
+	)
 	server := httptest.NewServer(New(script))
 	defer server.Close()
 	for _, client := range []Client{{URL: server.URL}, {URL: "http://p", Transport: New(script)}} {
@@ -198,11 +232,19 @@ func TestFaultsLookAlikeOverASocketAndAPipe(t *testing.T) {
 		if got, err := client.Send(t.Context(), request); err == nil || got.Status != 0 {
 			t.Errorf("reset: %d, %v", got.Status, err)
 		}
-		if _, err := client.Send(t.Context(), request); err == nil || !strings.Contains(err.Error(), io.ErrUnexpectedEOF.Error()) {
+		if _, err := client.Send(
+			t.Context(),
+			request,
+		); err == nil ||
+			!strings.Contains(err.Error(), io.ErrUnexpectedEOF.Error()) {
 			t.Errorf("cut: %v", err)
 		}
 		var refusal *APIError
-		if got, err := client.Send(t.Context(), request); !errors.As(err, &refusal) || refusal.Type != "rate_limit_error" || got.Header.Get("Retry-After") != "60" {
+		if got, err := client.Send(
+			t.Context(),
+			request,
+		); !errors.As(err, &refusal) || refusal.Type != "rate_limit_error" ||
+			got.Header.Get("Retry-After") != "60" {
 			t.Errorf("refusal: %v", err)
 		}
 	}

@@ -26,11 +26,27 @@ func (d geminiDialect) read(c *Call, f *faults) {
 	c.Model = path.Base(c.URL.Path[:strings.LastIndex(c.URL.Path, ":")])
 	c.Stream = strings.HasSuffix(c.URL.Path, ":streamGenerateContent")
 	f.require(!c.Stream || c.URL.Query().Get("alt") == "sse", "This provider streams only with alt=sse.")
-	f.forbid(c.json, geminiUnknownField, "messages", "system", "input", "stream", "max_tokens", "temperature", "tool_choice", "thinking", "reasoning", "metadata")
+	f.forbid(
+		c.json,
+		geminiUnknownField,
+		"messages",
+		"system",
+		"input",
+		"stream",
+		"max_tokens",
+		"temperature",
+		"tool_choice",
+		"thinking",
+		"reasoning",
+		"metadata",
+	)
 	c.System = textOf(c.Get("systemInstruction.parts"))
 	for _, tool := range c.Get("tools.#.functionDeclarations|@flatten").Array() {
 		name, subset, full := tool.Get("name").Str, tool.Get("parameters"), tool.Get("parametersJsonSchema")
-		f.require(isName(name, 128, ".:") && !strings.ContainsAny(name[:1], "0123456789-.:"), "Invalid function name. Must start with a letter or an underscore.")
+		f.require(
+			isName(name, 128, ".:") && !strings.ContainsAny(name[:1], "0123456789-.:"),
+			"Invalid function name. Must start with a letter or an underscore.",
+		)
 		f.require(!subset.Exists() || !full.Exists(), "parameters and parameters_json_schema are mutually exclusive.")
 		checkGeminiSchema(f, subset)
 		c.Tools = append(c.Tools, Tool{Name: name, Schema: subset.Raw + full.Raw})
@@ -41,7 +57,10 @@ func (d geminiDialect) read(c *Call, f *faults) {
 		f.require(role == User || role == "model", "Please use a valid role: user, model.")
 		f.require(len(parts.Array()) > 0, "contents[%d].parts: contents.parts must not be empty.", i)
 		if call := parts.Get("#(functionCall)"); call.Exists() {
-			f.require(i > 0 && c.Turns[len(c.Turns)-1].Role == User, "Please ensure that function call turn comes immediately after a user turn or after a function response turn.")
+			f.require(
+				i > 0 && c.Turns[len(c.Turns)-1].Role == User,
+				"Please ensure that function call turn comes immediately after a user turn or after a function response turn.",
+			)
 			if call.Get("thoughtSignature").Str == "" {
 				unsigned = call.Get("functionCall.name").Str
 			}
@@ -53,8 +72,11 @@ func (d geminiDialect) read(c *Call, f *faults) {
 			d.readPart(c, f, turn, part)
 		}
 	}
-	f.require(unsigned == "" || strings.HasPrefix(c.Model, "gemini-2"),
-		"Function call is missing a thought_signature in functionCall parts. This is required for tools to work correctly. Additional data, function call `default_api:%s`.", unsigned)
+	f.require(
+		unsigned == "" || strings.HasPrefix(c.Model, "gemini-2"),
+		"Function call is missing a thought_signature in functionCall parts. This is required for tools to work correctly. Additional data, function call `default_api:%s`.",
+		unsigned,
+	)
 	const mismatch = "Please ensure that the number of function response parts is equal to the number of function call parts of the function call turn (%s)."
 	f.requirePairs(c.Turns, mismatch, mismatch)
 }
@@ -62,17 +84,29 @@ func (d geminiDialect) read(c *Call, f *faults) {
 func (geminiDialect) readPart(c *Call, f *faults, turn *Turn, part gjson.Result) {
 	f.forbid(part, geminiUnknownField, "type", "cache_control", "signature")
 	signature := part.Get("thoughtSignature").Str
-	f.require(signature == "" || signature == c.sign("") || slices.Contains(placeholderSignatures, signature), "Corrupted thought signature.")
+	f.require(
+		signature == "" || signature == c.sign("") || slices.Contains(placeholderSignatures, signature),
+		"Corrupted thought signature.",
+	)
 	call, result := part.Get("functionCall"), part.Get("functionResponse")
 	idOf := func(value gjson.Result) string { return cmp.Or(value.Get("id").Str, value.Get("name").Str) }
 	switch {
 	case call.Exists():
-		f.require(!call.Get("args").Exists() || call.Get("args").IsObject(), "Invalid value at 'function_call.args' (type.googleapis.com/google.protobuf.Struct)")
-		turn.ToolCalls = append(turn.ToolCalls, ToolCall{ID: idOf(call), Name: call.Get("name").Str, Arguments: cmp.Or(call.Get("args").Raw, "{}")})
+		f.require(
+			!call.Get("args").Exists() || call.Get("args").IsObject(),
+			"Invalid value at 'function_call.args' (type.googleapis.com/google.protobuf.Struct)",
+		)
+		turn.ToolCalls = append(
+			turn.ToolCalls,
+			ToolCall{ID: idOf(call), Name: call.Get("name").Str, Arguments: cmp.Or(call.Get("args").Raw, "{}")},
+		)
 	case result.Exists():
 		response := result.Get("response")
 		f.require(result.Get("name").Str != "", "function_response.name: Name cannot be empty.")
-		f.require(response.IsObject(), "Invalid value at 'function_response.response' (type.googleapis.com/google.protobuf.Struct)")
+		f.require(
+			response.IsObject(),
+			"Invalid value at 'function_response.response' (type.googleapis.com/google.protobuf.Struct)",
+		)
 		text := response.Raw
 		if values := response.Get("@values").Array(); len(values) == 1 && values[0].Type == gjson.String {
 			text = values[0].Str
@@ -84,7 +118,10 @@ func (geminiDialect) readPart(c *Call, f *faults, turn *Turn, part gjson.Result)
 	case part.Get("inlineData").Exists() || part.Get("fileData").Exists():
 		turn.Attachments++
 	default:
-		f.require(part.Get("text").Str != "" || signature != "", "Unable to submit request because it must have a text parameter.")
+		f.require(
+			part.Get("text").Str != "" || signature != "",
+			"Unable to submit request because it must have a text parameter.",
+		)
 		turn.Text += part.Get("text").Str
 	}
 }
@@ -101,7 +138,11 @@ func checkGeminiSchema(f *faults, schema gjson.Result) {
 }
 
 var geminiStops = map[llm.Stop]string{
-	llm.StopFinished: "STOP", llm.StopToolCalls: "STOP", llm.StopLimit: "MAX_TOKENS", llm.StopBlocked: "SAFETY", llm.StopPaused: "CONTINUATION",
+	llm.StopFinished:  "STOP",
+	llm.StopToolCalls: "STOP",
+	llm.StopLimit:     "MAX_TOKENS",
+	llm.StopBlocked:   "SAFETY",
+	llm.StopPaused:    "CONTINUATION",
 }
 
 func (geminiDialect) stream(s *stream, c *Call, a Answer) {
@@ -112,7 +153,10 @@ func (geminiDialect) stream(s *stream, c *Call, a Answer) {
 	s.pieces(InThinking, a.Thinking, func(piece string) string { return chunk(object{"text": piece, "thought": true}) })
 	s.pieces(InText, a.Text, func(piece string) string { return chunk(object{"text": piece}) })
 	for i, call := range a.ToolCalls {
-		s.frames = append(s.frames, frame{data: chunk(geminiCall(c, i, call)), output: len(call.Arguments), place: InToolCall})
+		s.frames = append(
+			s.frames,
+			frame{data: chunk(geminiCall(c, i, call)), output: len(call.Arguments), place: InToolCall},
+		)
 	}
 	last := object{"text": ""}
 	if a.Thinking != "" && len(a.ToolCalls) == 0 {
@@ -148,7 +192,14 @@ func geminiResponse(c *Call, id string, parts array, finish string, u llm.Usage)
 	usage := object{"promptTokenCount": u.Prompt(), "totalTokenCount": u.Prompt() + u.Output}
 	if finish != "" {
 		candidate["finishReason"] = finish
-		usage = overlay(usage, object{"candidatesTokenCount": u.Output - u.Reasoning, "thoughtsTokenCount": u.Reasoning, "cachedContentTokenCount": u.CacheRead})
+		usage = overlay(
+			usage,
+			object{
+				"candidatesTokenCount":    u.Output - u.Reasoning,
+				"thoughtsTokenCount":      u.Reasoning,
+				"cachedContentTokenCount": u.CacheRead,
+			},
+		)
 	}
 	return object{"candidates": array{candidate}, "usageMetadata": usage, "modelVersion": c.Model, "responseId": id}
 }
@@ -159,7 +210,13 @@ var geminiStatuses = map[int]string{
 }
 
 func (geminiDialect) failure(r Refusal) object {
-	return object{"error": object{"code": r.Status, "message": r.Message, "status": cmp.Or(r.Code, geminiStatuses[r.Status], "INTERNAL")}}
+	return object{
+		"error": object{
+			"code":    r.Status,
+			"message": r.Message,
+			"status":  cmp.Or(r.Code, geminiStatuses[r.Status], "INTERNAL"),
+		},
+	}
 }
 
 func (d geminiDialect) errorEvent() string {
@@ -169,7 +226,10 @@ func (d geminiDialect) errorEvent() string {
 func (geminiDialect) models(ids []string) object {
 	list := array{}
 	for _, id := range ids {
-		list = append(list, object{"name": "models/" + id, "displayName": id, "supportedGenerationMethods": array{"generateContent"}})
+		list = append(
+			list,
+			object{"name": "models/" + id, "displayName": id, "supportedGenerationMethods": array{"generateContent"}},
+		)
 	}
 	return object{"models": list}
 }

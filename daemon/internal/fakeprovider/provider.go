@@ -108,7 +108,13 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case strings.HasSuffix(r.URL.Path, "/messages/count_tokens"):
 		writeJSON(w, http.StatusOK, object{"input_tokens": tokensIn(len(body))})
 	case x.dialect == nil || r.Method != http.MethodPost:
-		writeJSON(w, http.StatusNotFound, chatDialect{}.failure(Refusal{Status: http.StatusNotFound, Message: "Invalid URL (" + r.Method + " " + r.URL.Path + ")"}))
+		writeJSON(
+			w,
+			http.StatusNotFound,
+			chatDialect{}.failure(
+				Refusal{Status: http.StatusNotFound, Message: "Invalid URL (" + r.Method + " " + r.URL.Path + ")"},
+			),
+		)
 	default:
 		p.answer(x)
 	}

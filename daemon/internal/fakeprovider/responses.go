@@ -12,10 +12,30 @@ import (
 type responsesDialect struct{ openAI }
 
 func (d responsesDialect) read(c *Call, f *faults) {
-	f.forbid(c.json, "Unknown parameter: '%s'.", "messages", "system", "contents", "max_tokens", "max_completion_tokens", "stop",
-		"stop_sequences", "thinking", "output_config", "reasoning_effort", "response_format", "cache_control", "top_k", "n", "seed")
+	f.forbid(
+		c.json,
+		"Unknown parameter: '%s'.",
+		"messages",
+		"system",
+		"contents",
+		"max_tokens",
+		"max_completion_tokens",
+		"stop",
+		"stop_sequences",
+		"thinking",
+		"output_config",
+		"reasoning_effort",
+		"response_format",
+		"cache_control",
+		"top_k",
+		"n",
+		"seed",
+	)
 	limit := c.Get("max_output_tokens")
-	f.require(limit.Type == gjson.Null || limit.Int() >= 16, "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16.")
+	f.require(
+		limit.Type == gjson.Null || limit.Int() >= 16,
+		"Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16.",
+	)
 	c.System = c.Get("instructions").Str
 	d.readTools(c, f, "", c.Get("tools"))
 	input := c.Get("input")
@@ -32,7 +52,11 @@ func (d responsesDialect) read(c *Call, f *faults) {
 		}
 	}
 	if c.Get("previous_response_id").Str == "" {
-		f.requirePairs(c.Turns, "No tool output found for function call %s.", "No tool call found for function call output with call_id %s.")
+		f.requirePairs(
+			c.Turns,
+			"No tool output found for function call %s.",
+			"No tool call found for function call output with call_id %s.",
+		)
 	}
 }
 
@@ -44,7 +68,10 @@ func (d responsesDialect) readTools(c *Call, f *faults, namespace string, tools 
 		case "function", "custom", "":
 			f.require(kind != "" && name != "", "Missing required parameter: 'tools[%d].name'.", i)
 			f.require(isName(name, 128, ""), "Invalid 'tools[%d].name': string does not match pattern '^[a-zA-Z0-9_-]+$'.", i)
-			c.Tools = append(c.Tools, Tool{Name: name, Schema: tool.Get("parameters").Raw, Custom: kind == "custom", Namespace: namespace})
+			c.Tools = append(
+				c.Tools,
+				Tool{Name: name, Schema: tool.Get("parameters").Raw, Custom: kind == "custom", Namespace: namespace},
+			)
 		}
 	}
 }
@@ -65,10 +92,24 @@ func (d responsesDialect) readItem(c *Call, f *faults, i int, item gjson.Result)
 		turn.Thoughts = append(turn.Thoughts, Thought{Text: textOf(item.Get("summary")), Signature: sealed})
 	case "function_call", "custom_tool_call":
 		call := responsesCallOf(item)
-		f.require(callID != "" && len(callID) <= 64, "Invalid 'input[%d].call_id': string too long. Expected a string with maximum length 64.", i)
-		f.require(id == "" || call.Custom || strings.HasPrefix(id, "fc"), "Invalid 'input[%d].id': '%s'. Expected an ID that begins with 'fc'.", i, id)
+		f.require(
+			callID != "" && len(callID) <= 64,
+			"Invalid 'input[%d].call_id': string too long. Expected a string with maximum length 64.",
+			i,
+		)
+		f.require(
+			id == "" || call.Custom || strings.HasPrefix(id, "fc"),
+			"Invalid 'input[%d].id': '%s'. Expected an ID that begins with 'fc'.",
+			i,
+			id,
+		)
 		turn := c.turn(Assistant)
-		f.require(!strings.Contains(id, afterReasoning) || len(turn.Thoughts) > 0, "Item '%s' of type '%s' was provided without its required 'reasoning' item.", id, kind)
+		f.require(
+			!strings.Contains(id, afterReasoning) || len(turn.Thoughts) > 0,
+			"Item '%s' of type '%s' was provided without its required 'reasoning' item.",
+			id,
+			kind,
+		)
 		turn.ToolCalls = append(turn.ToolCalls, call)
 	case "function_call_output", "custom_tool_call_output":
 		f.require(item.Get("output").Exists(), "Missing required parameter: 'input[%d].output'.", i)
@@ -90,8 +131,17 @@ func (responsesDialect) readMessage(c *Call, f *faults, i int, item gjson.Result
 		textType = "output_text"
 	}
 	turn, id := c.turn(role), item.Get("id").Str
-	f.require(id == "" || strings.HasPrefix(id, "msg"), "Invalid 'input[%d].id': '%s'. Expected an ID that begins with 'msg'.", i, id)
-	f.require(!strings.Contains(id, afterReasoning) || len(turn.Thoughts) > 0, "Item '%s' of type 'message' was provided without its required 'reasoning' item.", id)
+	f.require(
+		id == "" || strings.HasPrefix(id, "msg"),
+		"Invalid 'input[%d].id': '%s'. Expected an ID that begins with 'msg'.",
+		i,
+		id,
+	)
+	f.require(
+		!strings.Contains(id, afterReasoning) || len(turn.Thoughts) > 0,
+		"Item '%s' of type 'message' was provided without its required 'reasoning' item.",
+		id,
+	)
 	for _, part := range partsOf(item.Get("content"), textType) {
 		f.forbid(part, "Unknown parameter: '%s'.", "cache_control")
 		switch kind := part.Get("type").Str; kind {
@@ -136,7 +186,12 @@ func reasoningItem(c *Call, text string) responsesItem {
 		done:  object{"id": mint("rs_"), "type": "reasoning", "summary": array{part}, "encrypted_content": c.sign("")},
 		blank: object{"summary": array{}, "encrypted_content": "incomplete"},
 		fill: func(s *stream, event func(string, object) string) {
-			s.add(event("reasoning_summary_part.added", object{"summary_index": 0, "part": object{"type": "summary_text", "text": ""}}))
+			s.add(
+				event(
+					"reasoning_summary_part.added",
+					object{"summary_index": 0, "part": object{"type": "summary_text", "text": ""}},
+				),
+			)
 			s.pieces(InThinking, text, func(piece string) string {
 				return event("reasoning_summary_text.delta", object{"summary_index": 0, "delta": piece})
 			})
@@ -149,7 +204,13 @@ func reasoningItem(c *Call, text string) responsesItem {
 func messageItem(mark, text string) responsesItem {
 	part := func(text string) object { return object{"type": "output_text", "text": text, "annotations": array{}} }
 	return responsesItem{
-		done:  object{"id": mint("msg" + mark), "type": "message", "role": Assistant, "status": "completed", "content": array{part(text)}},
+		done: object{
+			"id":      mint("msg" + mark),
+			"type":    "message",
+			"role":    Assistant,
+			"status":  "completed",
+			"content": array{part(text)},
+		},
 		blank: object{"status": "in_progress", "content": array{}},
 		fill: func(s *stream, event func(string, object) string) {
 			s.add(event("content_part.added", object{"content_index": 0, "part": part("")}))
@@ -173,7 +234,11 @@ func callItem(mark string, call ToolCall) responsesItem {
 		done:  done,
 		blank: object{"status": "in_progress", field: ""},
 		fill: func(s *stream, event func(string, object) string) {
-			s.pieces(InToolCall, call.Arguments, func(piece string) string { return event(events+".delta", object{"delta": piece}) })
+			s.pieces(
+				InToolCall,
+				call.Arguments,
+				func(piece string) string { return event(events+".delta", object{"delta": piece}) },
+			)
 			s.add(event(events+".done", object{field: call.Arguments}))
 		},
 	}

@@ -67,7 +67,16 @@ func (r *record) known() policy.Health {
 	h.CoolUntil = latest(h.CoolUntil, team.CoolUntil)
 	if !team.OpenedAt.IsZero() {
 		h.Failures, h.FailedProbes = max(h.Failures, team.Failures), max(h.FailedProbes, team.FailedProbes)
-		h.OpenedAt, h.RecoverAt, h.ProbeAt = latest(h.OpenedAt, team.OpenedAt), latest(h.RecoverAt, team.RecoverAt), latest(h.ProbeAt, team.ProbeAt)
+		h.OpenedAt, h.RecoverAt, h.ProbeAt = latest(
+			h.OpenedAt,
+			team.OpenedAt,
+		), latest(
+			h.RecoverAt,
+			team.RecoverAt,
+		), latest(
+			h.ProbeAt,
+			team.ProbeAt,
+		)
 	}
 	if team.ParkedUntil.After(h.ParkedUntil) {
 		h.ParkedAt, h.ParkedUntil = team.ParkedAt, team.ParkedUntil
@@ -85,7 +94,8 @@ func (r *record) outlook(now time.Time, holder *permit) policy.Outlook {
 func (r *record) latestFailure(now time.Time) *llm.Failure {
 	troubled := func(h *policy.Health) bool { return h.NeedsProbe() || now.Before(h.CoolUntil) }
 	heard := r.hearsay.Last
-	if heard == nil || !troubled(&r.hearsay.Health) || (r.last != nil && (r.last.Class == heard.Class || troubled(&r.health))) {
+	if heard == nil || !troubled(&r.hearsay.Health) ||
+		(r.last != nil && (r.last.Class == heard.Class || troubled(&r.health))) {
 		return r.last
 	}
 	return heard

@@ -111,7 +111,13 @@ func (p *permit) succeed(usage llm.Usage, now time.Time) {
 func (p *permit) fail(failure *llm.Failure, now time.Time) {
 	r := p.record
 	others := r.running - r.reserved
-	setback := policy.Setback{Failure: failure, Began: p.began, Now: now, Crowded: others > 0 || p.crowded, Luck: rand.Float64()}
+	setback := policy.Setback{
+		Failure: failure,
+		Began:   p.began,
+		Now:     now,
+		Crowded: others > 0 || p.crowded,
+		Luck:    rand.Float64(),
+	}
 	r.health.Fail(setback, p.claim.Breaker)
 	memory := policy.Handle(failure).Memory
 	if memory == policy.Cooldown && failure.Wait == 0 && others > 0 {

@@ -12,7 +12,11 @@ import (
 )
 
 func claimOf(target, key string) *Claim {
-	return &Claim{Subject: Subject{Target: target, Key: key, Revision: "r"}, Provider: "p", Breaker: policy.Breaker{Failures: 1, Recovery: time.Hour}}
+	return &Claim{
+		Subject:  Subject{Target: target, Key: key, Revision: "r"},
+		Provider: "p",
+		Breaker:  policy.Breaker{Failures: 1, Recovery: time.Hour},
+	}
 }
 
 func failOnce(t *testing.T, board Board, claim *Claim, failure llm.Failure) {
@@ -23,13 +27,21 @@ func TestHealthOutlivesADaemonThatSaysNoGoodbye(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "health.json")
 	synctest.Test(t, func(t *testing.T) {
 		first := NewLocal(Options{File: file})
-		failOnce(t, first, claimOf("p/cooling", "k"), llm.Failure{Class: llm.ClassRateLimit, Status: 429, Message: "Slow.", Wait: 5 * time.Minute})
+		failOnce(
+			t,
+			first,
+			claimOf("p/cooling", "k"),
+			llm.Failure{Class: llm.ClassRateLimit, Status: 429, Message: "Slow.", Wait: 5 * time.Minute},
+		)
 		failOnce(t, first, claimOf("p/open", "k"), llm.Failure{Class: llm.ClassServer, Status: 500})
 		failOnce(t, first, claimOf("p/parked", "k"), llm.Failure{Class: llm.ClassAuth, Status: 401})
 		time.Sleep(time.Minute)
 
 		second := NewLocal(Options{File: file})
-		if view := second.Look(claimOf("p/cooling", "k")); time.Until(view.ReadyAt) != 4*time.Minute || view.Last.Message != "Slow." {
+		if view := second.Look(
+			claimOf("p/cooling", "k"),
+		); time.Until(view.ReadyAt) != 4*time.Minute ||
+			view.Last.Message != "Slow." {
 			t.Errorf("got %+v", view)
 		}
 		if !second.Look(claimOf("p/open", "k")).Shunned || second.Look(claimOf("p/parked", "k")).ParkedAt.IsZero() {
@@ -48,7 +60,10 @@ func TestAClockSetBackDoesNotLengthenAStoredWait(t *testing.T) {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) { // virtual time begins in 2000, long before the file was saved
-		if view := NewLocal(Options{File: file}).Look(claimOf("p/m", "k")); time.Until(view.ReadyAt) != 90*time.Second || view.Last.Status != 429 {
+		if view := NewLocal(
+			Options{File: file},
+		).Look(claimOf("p/m", "k")); time.Until(view.ReadyAt) != 90*time.Second ||
+			view.Last.Status != 429 {
 			t.Errorf("got %+v", view)
 		}
 	})

@@ -16,9 +16,24 @@ import (
 
 var (
 	headerNames = []string{
-		"content-type", "server", "via", "date", "location", "x-should-retry", "cf-ray", "cf-mitigated", "x-cache", "x-amz-cf-id",
-		"x-amzn-errortype", "x-azure-ref", "x-envoy-upstream-service-time", "openai-processing-ms", "proxy-status",
-		"proxy-authenticate", "x-squid-error", "x-litellm-version",
+		"content-type",
+		"server",
+		"via",
+		"date",
+		"location",
+		"x-should-retry",
+		"cf-ray",
+		"cf-mitigated",
+		"x-cache",
+		"x-amz-cf-id",
+		"x-amzn-errortype",
+		"x-azure-ref",
+		"x-envoy-upstream-service-time",
+		"openai-processing-ms",
+		"proxy-status",
+		"proxy-authenticate",
+		"x-squid-error",
+		"x-litellm-version",
 	}
 	headerParts = []string{"retry-after", "ratelimit", "request-id", "requestid", "x-kong-"}
 )
@@ -53,7 +68,9 @@ const (
 
 // quotedInput matches the value that validation libraries quote back, however short.
 var quotedInput = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(["'](?:input|content|failed_generation|flagged_input)\\?["']: ?\\?["']|input_value=')(?:[^"'\\]|\\[^"'])+`)
+	return regexp.MustCompile(
+		`(["'](?:input|content|failed_generation|flagged_input)\\?["']: ?\\?["']|input_value=')(?:[^"'\\]|\\[^"'])+`,
+	)
 })
 
 // Scrub removes from each text whatever it quotes of request, in which strings
@@ -65,9 +82,13 @@ func Scrub(request []byte, model string, texts ...*string) {
 		all.WriteString(boundary)
 	}
 	joined := all.String()
-	if strings.Contains(joined, "input") || strings.Contains(joined, "content") || strings.Contains(joined, "failed_generation") {
+	if strings.Contains(joined, "input") || strings.Contains(joined, "content") ||
+		strings.Contains(joined, "failed_generation") {
 		joined = quotedInput().ReplaceAllStringFunc(joined, func(match string) string {
-			return quotedInput().FindStringSubmatch(match)[1] + omitted + strings.Repeat(boundary, strings.Count(match, boundary))
+			return quotedInput().FindStringSubmatch(match)[1] + omitted + strings.Repeat(
+				boundary,
+				strings.Count(match, boundary),
+			)
 		})
 	}
 	for i, text := range strings.Split(cut(joined, findEchoes(joined, request), model), boundary)[:len(texts)] {

@@ -10,7 +10,9 @@ import (
 
 func TestEchoesOfTheRequestAreRemoved(t *testing.T) {
 	const model, code = "a-model-with-a-very-long-name-20260101", "func pay() {\n\tuse(\"card\")\n\treturn hidden\n}"
-	request, _ := json.Marshal(map[string]any{"model": model, "max_completion_tokens": 5, "messages": []string{code, "pin 12"}})
+	request, _ := json.Marshal(
+		map[string]any{"model": model, "max_completion_tokens": 5, "messages": []string{code, "pin 12"}},
+	)
 	escaped, _ := json.Marshal(code)
 	twice, _ := json.Marshal(string(escaped))
 	for text, want := range map[string]string{
@@ -39,7 +41,12 @@ func FuzzScrubKeepsItsTextsApart(f *testing.F) {
 }
 
 func TestOnlyTellingHeadersAreKept(t *testing.T) {
-	header := http.Header{"Set-Cookie": {"s=1"}, "Retry-After": {"3"}, "Server": {"edge\x1b[2J"}, "Location": {"https://sso.test/in?ticket=1"}}
+	header := http.Header{
+		"Set-Cookie":  {"s=1"},
+		"Retry-After": {"3"},
+		"Server":      {"edge\x1b[2J"},
+		"Location":    {"https://sso.test/in?ticket=1"},
+	}
 	want := map[string]string{"retry-after": "3", "server": "edge[2J", "location": "https://sso.test/in"}
 	if got := Headers(header, strings.Clone); !reflect.DeepEqual(got, want) {
 		t.Fatalf("got %v", got)

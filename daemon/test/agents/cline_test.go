@@ -30,11 +30,16 @@ var clineFaults = map[string]func(shown <-chan struct{}) fakeprovider.Script{
 func (m *machine) clineAt(url, key, model string, shown chan<- struct{}) testbed.Result {
 	cline := installed(m.t, "cline")
 	m.Env["CLINE_SESSION_BACKEND_MODE"] = "local" // parallel tests must not share one hub
-	if result := m.Start(m.Program(cline, "auth", "-p", "openai-compatible", "-k", key, "-m", model, "-b", url+"/v1")).Wait(); result.Status != 0 {
+	if result := m.Start(m.Program(cline, "auth", "-p", "openai-compatible", "-k", key, "-m", model, "-b", url+"/v1")).
+		Wait(); result.Status != 0 {
 		m.t.Fatal(result)
 	}
 	task := m.Start(m.Program(cline, "--act", prompt))
-	testbed.Await(m.t, "Cline's first words", func() bool { return task.Ended() || strings.Contains(task.Stdout(), opening[:10]) })
+	testbed.Await(
+		m.t,
+		"Cline's first words",
+		func() bool { return task.Ended() || strings.Contains(task.Stdout(), opening[:10]) },
+	)
 	close(shown)
 	return task.Wait()
 }

@@ -31,7 +31,10 @@ func callsInTurn(calls ...fakeprovider.ToolCall) fakeprovider.Script {
 func TestCodexsSubAgentGetsItsTaskFromAnotherVendor(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t, llm.Anthropic, callsInTurn(
-		fakeprovider.ToolCall{Name: "spawn_agent", Arguments: `{"task_name":"count","message":"Count the herons.","fork_turns":"none"}`},
+		fakeprovider.ToolCall{
+			Name:      "spawn_agent",
+			Arguments: `{"task_name":"count","message":"Count the herons.","fork_turns":"none"}`,
+		},
 		fakeprovider.ToolCall{Name: "wait_agent", Arguments: `{"timeout_ms":60000}`},
 	), llm.Gemini)
 	result := m.run(codexExec)
@@ -51,7 +54,8 @@ func TestClaudeCodesWebSearchGoesOnlyWhereItCanRun(t *testing.T) {
 		fakeprovider.ToolCall{Name: "WebSearch", Arguments: `{"query":"herons"}`},
 	), llm.Anthropic)
 	result := m.run([]string{"claude", "--allowedTools=WebSearch", "-p"})
-	if calls := m.second.Calls(); result.Status != 0 || len(calls) != 1 || calls[0].Get("tools.0.name").Str != "web_search" {
+	if calls := m.second.Calls(); result.Status != 0 || len(calls) != 1 ||
+		calls[0].Get("tools.0.name").Str != "web_search" {
 		t.Errorf("the Anthropic target got %d calls: %s", len(calls), result)
 	}
 }

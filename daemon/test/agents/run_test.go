@@ -65,12 +65,15 @@ func TestTheFirstVendorTakesTheTaskBack(t *testing.T) {
 	for _, agent := range agents {
 		t.Run(agent.name, func(t *testing.T) {
 			t.Parallel()
-			script := breaksOnce(fakeprovider.Break{At: fakeprovider.InThinking}, func(call *fakeprovider.Call) fakeprovider.Step {
-				if len(call.Results()) == 0 {
-					return fakeprovider.Refusal{Status: 400, Code: "context_length_exceeded", Message: "prompt is too long"}
-				}
-				return doTask(call)
-			})
+			script := breaksOnce(
+				fakeprovider.Break{At: fakeprovider.InThinking},
+				func(call *fakeprovider.Call) fakeprovider.Step {
+					if len(call.Results()) == 0 {
+						return fakeprovider.Refusal{Status: 400, Code: "context_length_exceeded", Message: "prompt is too long"}
+					}
+					return doTask(call)
+				},
+			)
 			m := newMachine(t, agent.speaks, script, llm.Gemini)
 			m.expectFinished(m.run(agent.command))
 			if calls := m.first.Calls(); m.second.Count() == 0 || len(calls[len(calls)-1].Results()) == 0 {
@@ -96,7 +99,10 @@ func TestOwnSettingsApplyButCannotBypassBelay(t *testing.T) {
 				".codex/config.toml":    "model_provider = 'own'\n" + codexQuiet + "[model_providers.own]\nname = 'own'\nbase_url = '" + url + "/v1'\n",
 				".config/opencode/opencode.json": `{"$schema":"https://opencode.ai/config.json","model":"own/m","agent":{"build":{"model":"own/m"}},
 					"provider":{"own":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":"` + url + `/v1"},"models":{"m":{}}}}}`,
-				".cline/rules/mine.md": instruction, ".claude/CLAUDE.md": instruction, ".codex/AGENTS.md": instruction, ".config/opencode/AGENTS.md": instruction,
+				".cline/rules/mine.md":       instruction,
+				".claude/CLAUDE.md":          instruction,
+				".codex/AGENTS.md":           instruction,
+				".config/opencode/AGENTS.md": instruction,
 			}
 			for name, content := range settings {
 				m.write(name, content)

@@ -40,7 +40,9 @@ func doTask(call *fakeprovider.Call) fakeprovider.Answer {
 	if len(call.Results()) > 0 {
 		answer := fakeprovider.Answer{Thinking: "That worked.", Text: closing}
 		if _, offered := call.Tool("submit_and_exit"); offered {
-			answer.ToolCalls = []fakeprovider.ToolCall{{Name: "submit_and_exit", Arguments: `{"summary":"The tally has its line.","verified":true}`}}
+			answer.ToolCalls = []fakeprovider.ToolCall{
+				{Name: "submit_and_exit", Arguments: `{"summary":"The tally has its line.","verified":true}`},
+			}
 		}
 		return answer
 	}
@@ -49,7 +51,12 @@ func doTask(call *fakeprovider.Call) fakeprovider.Answer {
 
 func shellCall(tools []fakeprovider.Tool) []fakeprovider.ToolCall {
 	for _, tool := range tools {
-		call := fakeprovider.ToolCall{Name: tool.Name, Namespace: tool.Namespace, Custom: tool.Custom, Arguments: shellCalls[tool.Name]}
+		call := fakeprovider.ToolCall{
+			Name:      tool.Name,
+			Namespace: tool.Namespace,
+			Custom:    tool.Custom,
+			Arguments: shellCalls[tool.Name],
+		}
 		switch {
 		case tool.Name == "exec" && tool.Custom:
 			call.Arguments = shellScript
@@ -86,7 +93,11 @@ func breaksOnce(fault fakeprovider.Break, then fakeprovider.Script) fakeprovider
 	}
 }
 
-var noHealthyUpstream = fakeprovider.Reply{Status: 503, Header: map[string][]string{"Content-Type": {"text/plain"}}, Body: "no healthy upstream"}
+var noHealthyUpstream = fakeprovider.Reply{
+	Status: 503,
+	Header: map[string][]string{"Content-Type": {"text/plain"}},
+	Body:   "no healthy upstream",
+}
 
 // machine is a user's machine with the agents installed, and a route of two providers.
 type machine struct {

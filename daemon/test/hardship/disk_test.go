@@ -46,7 +46,11 @@ type disk struct {
 
 // onOwnDisk has a primary that is always refused, so that health has something to save.
 func onOwnDisk(t *testing.T) (*testbed.Bed, disk) {
-	config := settings(t, playing(fakeprovider.Refusal{Status: http.StatusTooManyRequests, RetryAfter: time.Hour}), playing(answer))
+	config := settings(
+		t,
+		playing(fakeprovider.Refusal{Status: http.StatusTooManyRequests, RetryAfter: time.Hour}),
+		playing(answer),
+	)
 	bed := testbed.New(t, config)
 	d := disk{t, bed.Home}
 	d.must(syscall.Mount("tmpfs", d.home, "tmpfs", 0, "size=1m,mode=700"))
@@ -128,12 +132,17 @@ func TestABadDiskCostsRecordsAndNoTurn(t *testing.T) {
 }
 
 func expectOneWarningEach(t *testing.T, daemon *testbed.Daemon, client fakeprovider.Client, cause string) {
-	warnings := []string{"The journal cannot be written", "Usage totals cannot be", "Cooldowns and breakers will not survive"}
+	warnings := []string{
+		"The journal cannot be written",
+		"Usage totals cannot be",
+		"Cooldowns and breakers will not survive",
+	}
 	for _, model := range []string{"a/first", "a/second", "a/third"} {
 		expectAnswer(t, client, model+",b/m")
 		testbed.Await(t, "the warnings", func() bool {
 			said := daemon.Stderr()
-			return strings.Contains(said, warnings[0]) && strings.Contains(said, warnings[1]) && strings.Contains(said, warnings[2])
+			return strings.Contains(said, warnings[0]) && strings.Contains(said, warnings[1]) &&
+				strings.Contains(said, warnings[2])
 		})
 		time.Sleep(300 * time.Millisecond) // so that the next request's records are another write
 	}

@@ -24,7 +24,10 @@ import (
 func finished(t *testing.T, bed *testbed.Bed, least int) (done []rpc.Event) {
 	testbed.Await(t, "the journal", func() bool {
 		var err error
-		if done, err = journal.Query(paths.Under(bed.Home).State, rpc.JournalParams{Types: []rpc.EventType{rpc.EventDone}, Limit: 20_000}); err != nil {
+		if done, err = journal.Query(
+			paths.Under(bed.Home).State,
+			rpc.JournalParams{Types: []rpc.EventType{rpc.EventDone}, Limit: 20_000},
+		); err != nil {
 			t.Fatal(err)
 		}
 		return len(done) >= least
@@ -65,7 +68,14 @@ func TestKill9AtAnyMomentLeavesEverythingWhole(t *testing.T) {
 		nowJournaled, nowCounted := stored(t, bed)
 		for _, gained := range []int{nowJournaled - journaled, nowCounted - counted} {
 			if gained < 0 || gained > answered+agents {
-				t.Fatalf("after %d answers, the journal went from %d to %d and the totals from %d to %d", answered, journaled, nowJournaled, counted, nowCounted)
+				t.Fatalf(
+					"after %d answers, the journal went from %d to %d and the totals from %d to %d",
+					answered,
+					journaled,
+					nowJournaled,
+					counted,
+					nowCounted,
+				)
 			}
 		}
 		if min(nowJournaled-journaled, nowCounted-counted) < old {

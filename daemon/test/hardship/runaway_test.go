@@ -52,7 +52,12 @@ func TestAProviderThatNeverStopsIsCutOff(t *testing.T) {
 // finalError reads a response without keeping it, and returns the message of the error that ends it.
 func finalError(t *testing.T, daemon *testbed.Daemon, model string) (message string) {
 	body := `{"model":"` + model + `","stream":true,"messages":[{"role":"user","content":"Hello."}]}`
-	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, daemon.URL+"/v1/chat/completions", strings.NewReader(body))
+	request, _ := http.NewRequestWithContext(
+		t.Context(),
+		http.MethodPost,
+		daemon.URL+"/v1/chat/completions",
+		strings.NewReader(body),
+	)
 	request.Header.Set("Authorization", "Bearer "+testbed.Token)
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {

@@ -97,7 +97,11 @@ func moveDates(t *testing.T, state, year string) {
 	for _, path := range append(segments, filepath.Join(state, "health.json")) {
 		content, err := os.ReadFile(path)
 		if err == nil {
-			err = os.WriteFile(path, regexp.MustCompile(`"\d{4}-\d\d-\d\dT`).ReplaceAll(content, []byte(`"`+year+"-06-01T")), 0o600)
+			err = os.WriteFile(
+				path,
+				regexp.MustCompile(`"\d{4}-\d\d-\d\dT`).ReplaceAll(content, []byte(`"`+year+"-06-01T")),
+				0o600,
+			)
 		}
 		if err != nil {
 			t.Fatal(err)

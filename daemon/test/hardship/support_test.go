@@ -18,7 +18,9 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 type object = map[string]any
 
-var answer = fakeprovider.Answer{Text: "A rope is only as good as the anchor that it is tied to, so check the anchor first."}
+var answer = fakeprovider.Answer{
+	Text: "A rope is only as good as the anchor that it is tied to, so check the anchor first.",
+}
 
 func playing(steps ...fakeprovider.Step) *fakeprovider.Provider {
 	return fakeprovider.New(fakeprovider.Sequence(steps...))
@@ -35,7 +37,10 @@ func settings(t *testing.T, providers ...http.Handler) object {
 }
 
 func ask(t *testing.T, client fakeprovider.Client, model string) (*fakeprovider.Message, error) {
-	return client.Send(t.Context(), fakeprovider.Request{Protocol: llm.Chat, Model: model, Conversation: fakeprovider.Ask("Hello.")})
+	return client.Send(
+		t.Context(),
+		fakeprovider.Request{Protocol: llm.Chat, Model: model, Conversation: fakeprovider.Ask("Hello.")},
+	)
 }
 
 func expectAnswer(t *testing.T, client fakeprovider.Client, model string) {

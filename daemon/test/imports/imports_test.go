@@ -14,17 +14,36 @@ const module = "github.com/belay-llm/belay/"
 var bans = []struct{ from, to, except, reason string }{
 	{`^(protocol|policy|keystore)`, `^daemon`, ``, "the daemon is built on these, not they on it"},
 	{`^protocol`, `^(policy|keystore)`, ``, "formats make no decisions, and see a key only as a header's value"},
-	{`^policy`, `^(keystore|protocol/(chat|responses|anthropic|gemini|rpc))`, ``, "decisions are the same for every protocol and every front door"},
+	{
+		`^policy`,
+		`^(keystore|protocol/(chat|responses|anthropic|gemini|rpc))`,
+		``,
+		"decisions are the same for every protocol and every front door",
+	},
 	{`^keystore`, `^(policy|protocol)`, ``, "the keystore stands alone, so that it can be audited alone"},
 	{`^(protocol|policy)`, `^(os|os/.*|net|io/fs|log|syscall|crypto/tls)$`, ``, "they do no I/O"},
-	{`^protocol/`, `^protocol/(chat|responses|anthropic|gemini)$`, ``, "a new protocol costs two halves, not a row and a column"},
+	{
+		`^protocol/`,
+		`^protocol/(chat|responses|anthropic|gemini)$`,
+		``,
+		"a new protocol costs two halves, not a row and a column",
+	},
 	{`^daemon/internal/(engine|health$)`, `^daemon/internal/(server|cli|daemon|health/team|records)`, ``,
 		"the attempt loop knows neither its front doors nor who listens to it"},
 	{`.`, `redis`, `^daemon/(internal/health/team|test/)`, "sharing lies behind health.Board"},
 	{`.`, `go-keyring`, `^keystore`, "every keychain call needs the keystore's deadline"},
-	{`^daemon/internal/fakeprovider`, `^(protocol/(chat|responses|anthropic|gemini|sse)|daemon/internal/(provider/formats|engine/splice))`, ``,
-		"a mistake in a format must show against the simulator, not be shared by it"},
-	{`.`, `(openai-go|anthropic-sdk-go|genai)`, ``, "vendors' SDKs retry by themselves, and drop fields that they do not know"},
+	{
+		`^daemon/internal/fakeprovider`,
+		`^(protocol/(chat|responses|anthropic|gemini|sse)|daemon/internal/(provider/formats|engine/splice))`,
+		``,
+		"a mistake in a format must show against the simulator, not be shared by it",
+	},
+	{
+		`.`,
+		`(openai-go|anthropic-sdk-go|genai)`,
+		``,
+		"vendors' SDKs retry by themselves, and drop fields that they do not know",
+	},
 }
 
 func TestImportsGoOneWay(t *testing.T) {

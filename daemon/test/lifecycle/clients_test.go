@@ -69,7 +69,10 @@ func TestACancelRightBehindItsRequestIsNeverLost(t *testing.T) {
 		if err = errors.Join(err, window.conn.Notify(t.Context(), string(rpc.CancelRequest), object{"id": id})); err != nil {
 			t.Fatal(err)
 		}
-		if reply, ok := errors.AsType[*jsonrpc2.Error](waiter.Wait(t.Context(), nil)); !ok || reply.Code != rpc.CodeCancelled {
+		if reply, ok := errors.AsType[*jsonrpc2.Error](
+			waiter.Wait(t.Context(), nil),
+		); !ok ||
+			reply.Code != rpc.CodeCancelled {
 			t.Fatalf("got %v", reply)
 		}
 	}
@@ -89,7 +92,10 @@ func TestWrongCallsGetTheirCodes(t *testing.T) {
 		{"chat/send", hello, rpc.CodeFailed},
 		{"initialize", object{"protocolVersion": 2}, jsonrpc2.CodeInvalidParams},
 	} {
-		if reply, ok := errors.AsType[*jsonrpc2.Error](window.conn.Call(t.Context(), c.method, c.params, nil)); !ok || reply.Code != c.code {
+		if reply, ok := errors.AsType[*jsonrpc2.Error](
+			window.conn.Call(t.Context(), c.method, c.params, nil),
+		); !ok ||
+			reply.Code != c.code {
 			t.Errorf("%+v: got %v", c, reply)
 		}
 	}
@@ -98,8 +104,20 @@ func TestWrongCallsGetTheirCodes(t *testing.T) {
 func TestChatShowsRetriesToPeopleAndToPipelines(t *testing.T) {
 	cut := answer
 	cut.Break = fakeprovider.Break{At: fakeprovider.InText, By: fakeprovider.CleanEnd}
-	bed := testbed.New(t, settings(t, fakeprovider.New(fakeprovider.Sequence(cut, answer, cut, answer, fakeprovider.Refusal{Status: 401, Message: "Who are you?"}))))
-	if result := bed.Run("chat", "Hello."); result.Stdout != answer.Text+"\n" || strings.Count(result.Stderr, "belay: ") != 2 {
+	bed := testbed.New(
+		t,
+		settings(
+			t,
+			fakeprovider.New(
+				fakeprovider.Sequence(cut, answer, cut, answer, fakeprovider.Refusal{Status: 401, Message: "Who are you?"}),
+			),
+		),
+	)
+	if result := bed.Run(
+		"chat",
+		"Hello.",
+	); result.Stdout != answer.Text+"\n" ||
+		strings.Count(result.Stderr, "belay: ") != 2 {
 		t.Fatal(result)
 	}
 
@@ -132,7 +150,11 @@ func TestChatUsesItsOwnTerminalsKey(t *testing.T) {
 		}
 	}
 	delete(bed.Env, "A_KEY")
-	if result := bed.Run("chat", "Hello."); result.Status != 1 || !strings.Contains(result.Stderr, "A_KEY") || provider.Count() != 2 {
+	if result := bed.Run(
+		"chat",
+		"Hello.",
+	); result.Status != 1 || !strings.Contains(result.Stderr, "A_KEY") ||
+		provider.Count() != 2 {
 		t.Fatal(result)
 	}
 }

@@ -61,7 +61,8 @@ func TestRecordsAreOnDiskWhenStopReturns(t *testing.T) {
 		daemon.Kill()
 
 		usage, log := bed.Run("usage", "--json"), bed.Run("log", "--json")
-		if gjson.Get(usage.Stdout, "total.requests").Int() != int64(requests) || strings.Count(log.Stdout, `"type":"attempt"`) != requests {
+		if gjson.Get(usage.Stdout, "total.requests").Int() != int64(requests) ||
+			strings.Count(log.Stdout, `"type":"attempt"`) != requests {
 			t.Errorf("after %v, %d requests should be on record:\n%s\n%s", stop, requests, usage, log)
 		}
 	}
@@ -70,7 +71,8 @@ func TestRecordsAreOnDiskWhenStopReturns(t *testing.T) {
 func TestANewerClientReplacesTheDaemonWithoutCuttingAStream(t *testing.T) {
 	newer := filepath.Join(t.TempDir(), "belay")
 	const flag = "-X github.com/belay-llm/belay/daemon/internal/platform/version.String=999.0.0"
-	if said, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags", flag, "-o", newer, "../../cmd/belay").CombinedOutput(); err != nil {
+	if said, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags", flag, "-o", newer, "../../cmd/belay").
+		CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, said)
 	}
 	provider := newGated(t)
@@ -93,7 +95,10 @@ func TestANewerClientReplacesTheDaemonWithoutCuttingAStream(t *testing.T) {
 func TestASecondServeNamesTheFirst(t *testing.T) {
 	bed := testbed.New(t, object{})
 	first := bed.Serve()
-	if result := bed.Run("serve"); result.Status != 1 || !strings.Contains(result.Stderr, fmt.Sprint(first.PID())) || !strings.Contains(result.Stderr, "belay stop") {
+	if result := bed.Run(
+		"serve",
+	); result.Status != 1 || !strings.Contains(result.Stderr, fmt.Sprint(first.PID())) ||
+		!strings.Contains(result.Stderr, "belay stop") {
 		t.Fatal(result)
 	}
 }
@@ -106,7 +111,10 @@ func TestABusyPortIsNamedAndCanBeChangedWithoutARestart(t *testing.T) {
 	defer squatter.Close()
 	busy := squatter.Addr().String()
 	bed := testbed.New(t, object{"gateway": object{"listen": busy}})
-	if result := bed.Run("serve"); result.Status != 1 || !strings.Contains(result.Stderr, busy) || !strings.Contains(result.Stderr, "gateway.listen") {
+	if result := bed.Run(
+		"serve",
+	); result.Status != 1 || !strings.Contains(result.Stderr, busy) ||
+		!strings.Contains(result.Stderr, "gateway.listen") {
 		t.Fatal(result)
 	}
 	window := openWindow(t, bed, bed.Command("stdio"), rpc.InitializeParams{Alerts: true})
@@ -155,7 +163,14 @@ func TestACooldownSurvivesKill9UntilItIsReset(t *testing.T) {
 
 	daemon = bed.Serve()
 	expect(daemon, "b/m")
-	if wrong, right := bed.Run("reset", "c"), bed.Run("reset", "a"); wrong.Status != 1 || right.Stdout != "Reset 1 target.\n" {
+	if wrong, right := bed.Run(
+		"reset",
+		"c",
+	), bed.Run(
+		"reset",
+		"a",
+	); wrong.Status != 1 ||
+		right.Stdout != "Reset 1 target.\n" {
 		t.Fatal(wrong, right)
 	}
 	expect(daemon, "a/m")

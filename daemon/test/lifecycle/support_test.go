@@ -26,7 +26,9 @@ func TestMain(m *testing.M) { testbed.Main(m) }
 
 type object = map[string]any
 
-var answer = fakeprovider.Answer{Text: "The daemon outlives its windows, and a stream outlives the daemon that began it."}
+var answer = fakeprovider.Answer{
+	Text: "The daemon outlives its windows, and a stream outlives the daemon that began it.",
+}
 
 // settings has the route "main" over providers named a, b and so on.
 func settings(t *testing.T, providers ...http.Handler) object {
@@ -40,7 +42,10 @@ func settings(t *testing.T, providers ...http.Handler) object {
 
 func ask(t *testing.T, url string) (*fakeprovider.Message, error) {
 	client := fakeprovider.Client{URL: url, Token: testbed.Token, Transport: &http.Transport{DisableKeepAlives: true}}
-	return client.Send(t.Context(), fakeprovider.Request{Protocol: llm.Chat, Model: "main", Conversation: fakeprovider.Ask("Hello.")})
+	return client.Send(
+		t.Context(),
+		fakeprovider.Request{Protocol: llm.Chat, Model: "main", Conversation: fakeprovider.Ask("Hello.")},
+	)
 }
 
 // gated is a provider whose first call waits until the test lets it go.
@@ -137,4 +142,7 @@ func call[P, R any](t *testing.T, w *window, method rpc.Method[P, R], params P) 
 	return result
 }
 
-var hello = rpc.ChatParams{Token: json.RawMessage("1"), Request: json.RawMessage(`{"model":"main","messages":[{"role":"user","content":"Hello."}]}`)}
+var hello = rpc.ChatParams{
+	Token:   json.RawMessage("1"),
+	Request: json.RawMessage(`{"model":"main","messages":[{"role":"user","content":"Hello."}]}`),
+}

@@ -20,10 +20,19 @@ import (
 const shortQuestion = "What is the capital of France?"
 
 func request(inbound llm.Protocol, question string, route ...string) fakeprovider.Request {
-	return fakeprovider.Request{Protocol: inbound, Model: strings.Join(route, ","), Conversation: fakeprovider.Ask(question)}
+	return fakeprovider.Request{
+		Protocol:     inbound,
+		Model:        strings.Join(route, ","),
+		Conversation: fakeprovider.Ask(question),
+	}
 }
 
-func expectParis(t *testing.T, client fakeprovider.Client, request fakeprovider.Request, from string) *fakeprovider.Message {
+func expectParis(
+	t *testing.T,
+	client fakeprovider.Client,
+	request fakeprovider.Request,
+	from string,
+) *fakeprovider.Message {
 	t.Helper()
 	message, err := client.Send(t.Context(), request)
 	if err != nil || !strings.Contains(message.Text, "Paris") || message.Header.Get("X-Belay-Target") != from {
@@ -32,11 +41,19 @@ func expectParis(t *testing.T, client fakeprovider.Client, request fakeprovider.
 	return message
 }
 
-func expectError(t *testing.T, client fakeprovider.Client, request fakeprovider.Request, status int, class llm.Class, words string) string {
+func expectError(
+	t *testing.T,
+	client fakeprovider.Client,
+	request fakeprovider.Request,
+	status int,
+	class llm.Class,
+	words string,
+) string {
 	t.Helper()
 	message, err := client.Send(t.Context(), request)
 	failure, ok := errors.AsType[*fakeprovider.APIError](err)
-	if !ok || failure.Status != status || !strings.Contains(failure.Message, words) || message.Header.Get("X-Belay-Class") != string(class) {
+	if !ok || failure.Status != status || !strings.Contains(failure.Message, words) ||
+		message.Header.Get("X-Belay-Class") != string(class) {
 		t.Fatalf("want a %d of class %s with %q, got %v\n%v", status, class, words, err, message.Header)
 	}
 	return message.Raw
@@ -56,7 +73,12 @@ func TestAConversationInEveryPairing(t *testing.T) {
 			}
 			ask.Turns = append(ask.Turns, first.Turn, fakeprovider.Turn{Role: fakeprovider.User, Text: shortQuestion})
 			if second := expectParis(t, client, ask, only); second.Usage.CacheRead < first.Usage.Prompt() {
-				t.Errorf("whole=%v: the second turn missed the server's prompt cache: %+v, then %+v", whole, first.Usage, second.Usage)
+				t.Errorf(
+					"whole=%v: the second turn missed the server's prompt cache: %+v, then %+v",
+					whole,
+					first.Usage,
+					second.Usage,
+				)
 			}
 		}
 	})
@@ -98,7 +120,8 @@ func TestTheFirstServerIsKilledInMidAnswer(t *testing.T) {
 			return cut.Target == doomed
 		})
 		t.Logf("%q + %q", message.Text[:cut.Delivered], message.Text[cut.Delivered:])
-		if cut.Class != string(llm.ClassStreamCut) || !strings.HasPrefix(message.Text, unbroken) || strings.Count(message.Text, delivered) != 1 {
+		if cut.Class != string(llm.ClassStreamCut) || !strings.HasPrefix(message.Text, unbroken) ||
+			strings.Count(message.Text, delivered) != 1 {
 			t.Errorf("after a %s, want %q once", cut.Class, unbroken)
 		}
 	})
@@ -109,10 +132,21 @@ func TestAContextOverflow(t *testing.T) {
 	small, large := (&server{window: "256"}).launch(t, bed, http.StatusOK), new(server).launch(t, bed, http.StatusOK)
 	client := serve(bed, nil, map[string]string{"small": small.origin(), "large": large.origin()}).Client()
 	long := strings.Repeat("France is a country in Europe. ", 40) + shortQuestion
-	markers := map[llm.Protocol]string{llm.Chat: "context_length_exceeded", llm.Responses: "context_length_exceeded", llm.Anthropic: "prompt is too long"}
+	markers := map[llm.Protocol]string{
+		llm.Chat:      "context_length_exceeded",
+		llm.Responses: "context_length_exceeded",
+		llm.Anthropic: "prompt is too long",
+	}
 	eachPairing(t, func(t *testing.T, inbound, outbound llm.Protocol) {
 		tight, roomy := target("small", outbound, "m"), target("large", outbound, "m")
-		body := expectError(t, client, request(inbound, long, tight), http.StatusBadRequest, llm.ClassContextOverflow, "exceeds the available context size")
+		body := expectError(
+			t,
+			client,
+			request(inbound, long, tight),
+			http.StatusBadRequest,
+			llm.ClassContextOverflow,
+			"exceeds the available context size",
+		)
 		if !strings.Contains(body, markers[inbound]) {
 			t.Errorf("no agent would compact on %s", body)
 		}
@@ -126,7 +160,14 @@ func TestAWrongKey(t *testing.T) {
 	client := serve(bed, nil, map[string]string{"locked": locked.origin(), "open": open.origin()}).Client()
 	eachPairing(t, func(t *testing.T, inbound, outbound llm.Protocol) {
 		refusing, willing := target("locked", outbound, "m"), target("open", outbound, "m")
-		expectError(t, client, request(inbound, shortQuestion, refusing), http.StatusUnauthorized, llm.ClassAuth, "Invalid API Key")
+		expectError(
+			t,
+			client,
+			request(inbound, shortQuestion, refusing),
+			http.StatusUnauthorized,
+			llm.ClassAuth,
+			"Invalid API Key",
+		)
 		expectParis(t, client, request(inbound, shortQuestion, refusing, willing), willing)
 	})
 }
@@ -152,7 +193,11 @@ func TestAModelThatIsStillLoading(t *testing.T) {
 		answered <- err
 	}()
 	testbed.Await(t, "a refusal", func() bool { return lastFailure(t, bed).Target == only })
-	if refusal := lastFailure(t, bed); refusal.Status != http.StatusServiceUnavailable || refusal.Message != "Loading model" {
+	if refusal := lastFailure(
+		t,
+		bed,
+	); refusal.Status != http.StatusServiceUnavailable ||
+		refusal.Message != "Loading model" {
 		t.Errorf("the journal has %+v", refusal)
 	}
 	slow.Kill()

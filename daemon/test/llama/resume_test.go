@@ -95,7 +95,10 @@ type survey struct {
 func (s *survey) finish(t *testing.T, question, delivered, model string) (*fakeprovider.Message, error) {
 	s.cuts++
 	s.beforeCut <- delivered
-	return s.client.Send(t.Context(), request(llm.Chat, question, target("cut", llm.Chat, strconv.Itoa(s.cuts)), target("real", llm.Chat, model)))
+	return s.client.Send(
+		t.Context(),
+		request(llm.Chat, question, target("cut", llm.Chat, strconv.Itoa(s.cuts)), target("real", llm.Chat, model)),
+	)
 }
 
 // cut has the model go on after delivered, and says how that went.
@@ -131,10 +134,17 @@ func TestHowTheModelGoesOn(t *testing.T) {
 	bed := testbed.New(t, nil)
 	s := &survey{bed: bed, beforeCut: make(chan string, 1)}
 	breaker := fakeprovider.New(func(*fakeprovider.Call) fakeprovider.Step {
-		return fakeprovider.Answer{Text: <-s.beforeCut, Break: fakeprovider.Break{At: fakeprovider.AfterOutput, By: fakeprovider.CleanEnd}}
+		return fakeprovider.Answer{
+			Text:  <-s.beforeCut,
+			Break: fakeprovider.Break{At: fakeprovider.AfterOutput, By: fakeprovider.CleanEnd},
+		}
 	})
 	tapped := s.heard.before((&server{tokens: "48"}).launch(t, bed, http.StatusOK))
-	s.client = serve(bed, noRetries, map[string]string{"cut": testbed.Listen(t, breaker), "real": testbed.Listen(t, tapped)}).Client()
+	s.client = serve(
+		bed,
+		noRetries,
+		map[string]string{"cut": testbed.Listen(t, breaker), "real": testbed.Listen(t, tapped)},
+	).Client()
 	counts := map[string]int{}
 	for _, question := range questions {
 		unbroken, err := s.finish(t, question, "", "turn")

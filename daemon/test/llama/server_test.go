@@ -49,9 +49,37 @@ func (s *server) launch(t *testing.T, bed *testbed.Bed, status int) *server {
 		s.address = freeAddress(t)
 	}
 	host, port, _ := net.SplitHostPort(s.address)
-	s.Process = bed.Start(bed.Program(program, "--model", model, "--host", host, "--port", port, "--api-key", cmp.Or(s.key, key),
-		"--ctx-size", cmp.Or(s.window, "1024"), "--predict", cmp.Or(s.tokens, "8"), "--temp", "0", "--threads", "1", "--parallel", "1",
-		"--device", "none", "--fit", "off", "--cache-ram", "0", "--no-warmup", "--offline"))
+	s.Process = bed.Start(
+		bed.Program(
+			program,
+			"--model",
+			model,
+			"--host",
+			host,
+			"--port",
+			port,
+			"--api-key",
+			cmp.Or(s.key, key),
+			"--ctx-size",
+			cmp.Or(s.window, "1024"),
+			"--predict",
+			cmp.Or(s.tokens, "8"),
+			"--temp",
+			"0",
+			"--threads",
+			"1",
+			"--parallel",
+			"1",
+			"--device",
+			"none",
+			"--fit",
+			"off",
+			"--cache-ram",
+			"0",
+			"--no-warmup",
+			"--offline",
+		),
+	)
 	testbed.Await(t, "llama-server", func() bool {
 		if s.Ended() {
 			t.Fatalf("llama-server ended: %s", s.Wait())

@@ -123,7 +123,14 @@ func TestUsageIsTheProvidersOwnCount(t *testing.T) {
 			report := decoded[rpc.UsageReport](t, output(t, bed, "usage", "--json"))
 			for _, row := range []rpc.UsageRow{report.Total, report.Routes[0], report.Targets[0], report.Sessions[0]} {
 				if billed := provider.Billed(); tokens(row.Spent) != billed || math.Abs(*row.Spent.Cost-dollars(billed)) > 1e-9 {
-					t.Errorf("%s: %+v at $%v, but the provider billed %+v at $%v", row.Name, row.Spent, *row.Spent.Cost, billed, dollars(billed))
+					t.Errorf(
+						"%s: %+v at $%v, but the provider billed %+v at $%v",
+						row.Name,
+						row.Spent,
+						*row.Spent.Cost,
+						billed,
+						dollars(billed),
+					)
 				}
 				if row.Requests != 6 || row.Spent.Estimated != 0 || row.Wasted.Attempts != 0 {
 					t.Errorf("%+v", row)
@@ -135,7 +142,10 @@ func TestUsageIsTheProvidersOwnCount(t *testing.T) {
 
 func TestBrokenAttemptsAreEstimatedAndEverythingSurvivesAKill(t *testing.T) {
 	finished := llm.Usage{Input: 2000, Output: 30}
-	primary := playing(fakeprovider.Answer{Text: text, Break: fakeprovider.Break{At: fakeprovider.InText}}, fakeprovider.Answer{Text: text, Usage: finished})
+	primary := playing(
+		fakeprovider.Answer{Text: text, Break: fakeprovider.Break{At: fakeprovider.InText}},
+		fakeprovider.Answer{Text: text, Usage: finished},
+	)
 	bed := newBed(t, llm.Chat, primary, playing(fakeprovider.Answer{Text: text}))
 	daemon := bed.Serve()
 	mustAsk(t, daemon, fakeprovider.Request{Model: "coding"})
@@ -153,7 +163,8 @@ func TestBrokenAttemptsAreEstimatedAndEverythingSurvivesAKill(t *testing.T) {
 	report := decoded[rpc.UsageReport](t, before)
 	row := report.Targets[0]
 	if row.Rescued != 1 || row.Wasted.Estimated != 1 || row.Spent.Estimated != 1 || row.Wasted.Input == 0 || row.Wasted.Output == 0 ||
-		row.Spent.Input-row.Wasted.Input != finished.Input || row.Spent.Output-row.Wasted.Output != finished.Output {
+		row.Spent.Input-row.Wasted.Input != finished.Input ||
+		row.Spent.Output-row.Wasted.Output != finished.Output {
 		t.Errorf("%+v", row)
 	}
 	if unpriced := report.Targets[1].Spent; unpriced.Cost != nil || unpriced.Unpriced != 1 {
@@ -169,7 +180,10 @@ func TestBrokenAttemptsAreEstimatedAndEverythingSurvivesAKill(t *testing.T) {
 	if after := output(t, bed, "usage", "--json"); after != before {
 		t.Errorf("with a new daemon:\n%s\nbefore:\n%s", after, before)
 	}
-	if status := decoded[rpc.Status](t, output(t, bed, "status", "--json")); status.Spend.Today != *report.Total.Spent.Cost {
+	if status := decoded[rpc.Status](
+		t,
+		output(t, bed, "status", "--json"),
+	); status.Spend.Today != *report.Total.Spent.Cost {
 		t.Errorf("the new daemon has spent $%v", status.Spend.Today)
 	}
 }
@@ -237,7 +251,17 @@ func TestAReportOfARealFailure(t *testing.T) {
 		t.Fatal("the request was answered")
 	}
 	result := decoded[rpc.ReportResult](t, output(t, bed, "report", "--json", "--compare", "backup/priced"))
-	contains(t, result.Markdown, "**failed**", "Status: 401", "`invalid_api_key`", "Request id: `req_", "sk-d…mnop", "Host: `127.0.0.1:", "Result: answered")
+	contains(
+		t,
+		result.Markdown,
+		"**failed**",
+		"Status: 401",
+		"`invalid_api_key`",
+		"Request id: `req_",
+		"sk-d…mnop",
+		"Host: `127.0.0.1:",
+		"Result: answered",
+	)
 	for _, secret := range []string{key, "Xy12345", "ann@", "frobnicateLedger"} {
 		if strings.Contains(result.Markdown, secret) {
 			t.Errorf("the report holds %q:\n%s", secret, result.Markdown)
@@ -269,7 +293,9 @@ func TestWithNoDaemonNothingIsStarted(t *testing.T) {
 		"usage --by model":          {1, "target"},
 		"usage --days 0":            {1, "at least 1"},
 	} {
-		if got := bed.Run(strings.Fields(command)...); got.Status != want.status || !strings.Contains(got.Stdout+got.Stderr, want.words) {
+		if got := bed.Run(
+			strings.Fields(command)...); got.Status != want.status ||
+			!strings.Contains(got.Stdout+got.Stderr, want.words) {
 			t.Errorf("belay %s: %v", command, got)
 		}
 	}
@@ -282,21 +308,31 @@ func TestARestartDoesNotForgetTheSpendCap(t *testing.T) {
 	provider := playing(fakeprovider.Answer{Text: text, Usage: llm.Usage{Input: 1_000_000, Output: 1}})
 	bed := testbed.New(t, map[string]any{
 		"providers": map[string]any{"p": map[string]any{
-			"protocol": llm.Chat, "baseUrl": testbed.Listen(t, provider), "apiKeyEnv": "DUMMY_KEY",
-			"models": map[string]any{"priced": map[string]any{"price": price}, "free": map[string]any{"price": map[string]int{"input": 0, "output": 0}}},
+			"protocol":  llm.Chat,
+			"baseUrl":   testbed.Listen(t, provider),
+			"apiKeyEnv": "DUMMY_KEY",
+			"models": map[string]any{
+				"priced": map[string]any{"price": price},
+				"free":   map[string]any{"price": map[string]int{"input": 0, "output": 0}},
+			},
 		}},
 		"budget": map[string]any{"dailySpend": 2},
 	})
 	bed.Env["DUMMY_KEY"] = key
 	daemon := bed.Serve()
 	mustAsk(t, daemon, fakeprovider.Request{Model: "p/priced"})
-	testbed.Await(t, "the spend to be on disk", func() bool { return usage.Open(paths.Under(bed.Home).State, nil).SpentToday() > 0 })
+	testbed.Await(
+		t,
+		"the spend to be on disk",
+		func() bool { return usage.Open(paths.Under(bed.Home).State, nil).SpentToday() > 0 },
+	)
 	daemon.Kill()
 
 	daemon = bed.Serve()
 	for _, model := range []string{"p/priced", "p/unpriced"} {
 		refusal, _ := errors.AsType[*fakeprovider.APIError](ask(t, daemon, fakeprovider.Request{Model: model}))
-		if refusal == nil || refusal.Status != http.StatusPaymentRequired || !strings.Contains(refusal.Error(), "budget.dailySpend") {
+		if refusal == nil || refusal.Status != http.StatusPaymentRequired ||
+			!strings.Contains(refusal.Error(), "budget.dailySpend") {
 			t.Errorf("%s: %v", model, refusal)
 		}
 	}

@@ -24,7 +24,11 @@ func TestConfigCheck(t *testing.T) {
 	want(t, bed.Run("serve", "--listen", "127.0.0.1:0"), 1, mistake)
 	result := bed.Run("config", "check", "--json")
 	var report rpc.SettingsReport
-	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil || result.Status != 1 || len(report.Problems) != 1 || report.Problems[0].Line != 2 {
+	if err := json.Unmarshal(
+		[]byte(result.Stdout),
+		&report,
+	); err != nil || result.Status != 1 || len(report.Problems) != 1 ||
+		report.Problems[0].Line != 2 {
 		t.Errorf("got %v", result)
 	}
 }

@@ -65,7 +65,11 @@ func TestRealSecretService(t *testing.T) {
 	newRing := func() *keystore.Ring { return keystore.NewRing(keystore.System("belay-test")) }
 	wantUnavailable := func(ring *keystore.Ring, words string) {
 		t.Helper()
-		if _, err := ring.Get(t.Context(), "relay"); !errors.Is(err, keystore.ErrUnavailable) || !strings.Contains(err.Error(), words) {
+		if _, err := ring.Get(
+			t.Context(),
+			"relay",
+		); !errors.Is(err, keystore.ErrUnavailable) ||
+			!strings.Contains(err.Error(), words) {
 			t.Fatalf("got %v, want %q", err, words)
 		}
 	}
@@ -80,7 +84,11 @@ func TestRealSecretService(t *testing.T) {
 	}
 	testbed.Await(t, "storing a key", store)
 	wantKey(t, newRing())
-	if _, err := keystore.NewRing(keystore.System("belay-other")).Get(t.Context(), "relay"); !errors.Is(err, keystore.ErrNotFound) {
+	if _, err := keystore.NewRing(keystore.System("belay-other")).
+		Get(t.Context(), "relay"); !errors.Is(
+		err,
+		keystore.ErrNotFound,
+	) {
 		t.Errorf("another namespace gave %v", err)
 	}
 	for _, want := range []error{nil, keystore.ErrNotFound} {
@@ -99,7 +107,8 @@ func TestRealSecretService(t *testing.T) {
 	testbed.Await(t, "reading after the thaw", func() bool { _, err := cold.Get(t.Context(), "relay"); return err == nil })
 
 	if out, err := exec.Command("dbus-send", "--session", "--print-reply", "--dest=org.freedesktop.secrets", "/org/freedesktop/secrets",
-		"org.freedesktop.Secret.Service.Lock", "array:objpath:/org/freedesktop/secrets/collection/login").CombinedOutput(); err != nil {
+		"org.freedesktop.Secret.Service.Lock", "array:objpath:/org/freedesktop/secrets/collection/login").
+		CombinedOutput(); err != nil {
 		t.Fatalf("locking: %v: %s", err, out)
 	}
 	wantUnavailable(newRing(), "locked")
@@ -115,7 +124,12 @@ func TestKeyCommandsReachARunningDaemon(t *testing.T) {
 
 	d := bed.Serve()
 	wantAnswer(t, d.Client(), "401")
-	want(t, bed.Feed(" '"+goodKey+"'\r\n", "key", "set", "relay"), 0, "Stored the key sk-d…good for relay. It is sent only to "+origin)
+	want(
+		t,
+		bed.Feed(" '"+goodKey+"'\r\n", "key", "set", "relay"),
+		0,
+		"Stored the key sk-d…good for relay. It is sent only to "+origin,
+	)
 	wantAnswer(t, d.Client(), answer)
 	want(t, bed.Run("key", "list"), 0, "relay sk-d…good keychain "+origin)
 

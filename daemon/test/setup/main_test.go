@@ -26,7 +26,10 @@ func listenWithKey(t *testing.T) string {
 }
 
 func relayAt(origin string) string {
-	return fmt.Sprintf(`{"providers": {"relay": {"baseUrl": %q, "apiKeyEnv": "RELAY_KEY"}}, "routes": {"coding": ["relay/m"]}}`, origin)
+	return fmt.Sprintf(
+		`{"providers": {"relay": {"baseUrl": %q, "apiKeyEnv": "RELAY_KEY"}}, "routes": {"coding": ["relay/m"]}}`,
+		origin,
+	)
 }
 
 // want checks a command's status and words, with runs of spaces as one. No command may show the key.
@@ -41,7 +44,10 @@ func want(t *testing.T, result testbed.Result, status int, words string) {
 // wantAnswer asks the route "coding", and looks for words in the answer or the error.
 func wantAnswer(t *testing.T, client fakeprovider.Client, words string) {
 	t.Helper()
-	message, err := client.Send(t.Context(), fakeprovider.Request{Protocol: llm.Chat, Model: "coding", Conversation: fakeprovider.Ask("hi")})
+	message, err := client.Send(
+		t.Context(),
+		fakeprovider.Request{Protocol: llm.Chat, Model: "coding", Conversation: fakeprovider.Ask("hi")},
+	)
 	if got := fmt.Sprint(message.Status, " ", message.Text, " ", err); !strings.Contains(got, words) {
 		t.Errorf("want %q, got %s", words, got)
 	}

@@ -41,7 +41,9 @@ type editor struct {
 func newEditor(t *testing.T, keychain keystore.Keychain) editor {
 	e := editor{t: t, home: t.TempDir(), origin: listenWithKey(t)}
 	p := paths.Under(e.home)
-	d, err := daemon.Start(daemon.Options{Paths: p, Env: func(string) string { return "" }, Keychain: keychain, Listen: "127.0.0.1:0"})
+	d, err := daemon.Start(
+		daemon.Options{Paths: p, Env: func(string) string { return "" }, Keychain: keychain, Listen: "127.0.0.1:0"},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,12 +80,22 @@ func (e editor) wantKeyFrom(source rpc.KeySource) {
 
 func TestEditorSetsARouteAndAKey(t *testing.T) {
 	e := newEditor(t, &memoryKeychain{})
-	if routes := call(e, rpc.RoutesList, rpc.None{}); len(routes) != 1 || !slices.Equal(routes[0].Targets, []string{"relay/m"}) {
+	if routes := call(
+		e,
+		rpc.RoutesList,
+		rpc.None{},
+	); len(routes) != 1 ||
+		!slices.Equal(routes[0].Targets, []string{"relay/m"}) {
 		t.Errorf("the routes are %+v", routes)
 	}
 	wantAnswer(t, e.gateway, "no key for relay")
 	for _, bad := range []string{"sk-dummy-0123456789-wrong", "", e.gateway.Token} {
-		if result := call(e, rpc.KeysSet, rpc.KeyParams{Provider: "relay", Key: bad, Check: true}); result.Outcome != rpc.KeyRejected || result.Message == "" {
+		if result := call(
+			e,
+			rpc.KeysSet,
+			rpc.KeyParams{Provider: "relay", Key: bad, Check: true},
+		); result.Outcome != rpc.KeyRejected ||
+			result.Message == "" {
 			t.Errorf("%q gave %+v", bad, result)
 		}
 	}
@@ -102,7 +114,12 @@ func TestEditorSetsARouteAndAKey(t *testing.T) {
 
 func TestEditorWithNoKeychainHandsItsKeyOver(t *testing.T) {
 	e := newEditor(t, nil)
-	if result := call(e, rpc.KeysSet, rpc.KeyParams{Provider: "relay", Key: goodKey}); result.Outcome != rpc.KeyNoKeychain || result.Origin != e.origin {
+	if result := call(
+		e,
+		rpc.KeysSet,
+		rpc.KeyParams{Provider: "relay", Key: goodKey},
+	); result.Outcome != rpc.KeyNoKeychain ||
+		result.Origin != e.origin {
 		t.Errorf("got %+v", result)
 	}
 	keys := map[string]string{"relay": goodKey}

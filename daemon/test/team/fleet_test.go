@@ -51,7 +51,10 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Retry-After", "1")
 		w.Header().Set("Content-Type", "application/json")
 		w.WriteHeader(http.StatusTooManyRequests)
-		_, _ = fmt.Fprint(w, `{"error": {"type": "rate_limit_error", "code": "rate_limit_exceeded", "message": "Rate limit reached."}}`)
+		_, _ = fmt.Fprint(
+			w,
+			`{"error": {"type": "rate_limit_error", "code": "rate_limit_exceeded", "message": "Rate limit reached."}}`,
+		)
 		return
 	}
 	// The work is over before the answer goes out, so a call never counts after its client has seen it end.
@@ -132,7 +135,10 @@ func (f *fleet) status(m *member) (status rpc.Status) {
 
 func (f *fleet) send(m *member, session string) error {
 	message, err := m.daemon.Client().Send(f.t.Context(), fakeprovider.Request{
-		Protocol: llm.Chat, Model: "coding", Conversation: fakeprovider.Ask(prompt), Header: http.Header{"X-Belay-Session": {session}},
+		Protocol:     llm.Chat,
+		Model:        "coding",
+		Conversation: fakeprovider.Ask(prompt),
+		Header:       http.Header{"X-Belay-Session": {session}},
 	})
 	if err == nil && message.Text != answer {
 		err = fmt.Errorf("the answer is %q", message.Text)
@@ -160,8 +166,17 @@ func (f *fleet) work(mishap func()) {
 	}
 	agents.Wait()
 	calls, refused, peak := f.provider.figures()
-	f.t.Logf("%d tasks in %.1f s, %d dropped; %d of %d calls refused (%.1f%%); at most %d at once, of %d allowed",
-		f.done.Load(), time.Since(began).Seconds(), dropped(f.members), refused, calls, 100*float64(refused)/float64(calls), peak, concurrency)
+	f.t.Logf(
+		"%d tasks in %.1f s, %d dropped; %d of %d calls refused (%.1f%%); at most %d at once, of %d allowed",
+		f.done.Load(),
+		time.Since(began).Seconds(),
+		dropped(f.members),
+		refused,
+		calls,
+		100*float64(refused)/float64(calls),
+		peak,
+		concurrency,
+	)
 }
 
 func dropped(members []*member) (tasks int) {

@@ -76,7 +76,8 @@ func TestNoTaskIsDroppedWhenRedisFails(t *testing.T) {
 			c.mend(redis)
 			f.awaitSharing()
 			// A killed server takes along what no daemon had heard back yet.
-			if key := f.status(f.members[0]).Team.Keys[0]; key.SpentToday > 2.001 || key.SpentToday < 1.5 || (name == "frozen" && key.SpentToday < 1.999) {
+			if key := f.status(f.members[0]).Team.Keys[0]; key.SpentToday > 2.001 || key.SpentToday < 1.5 ||
+				(name == "frozen" && key.SpentToday < 1.999) {
 				t.Errorf("200 tasks cost $2, and the team knows of %+v", key)
 			}
 		})
@@ -153,7 +154,11 @@ func TestTheSpendCapIsTheTeams(t *testing.T) {
 		}
 		testbed.Await(t, "its report", func() bool { return f.status(m).Team.Keys[0].CallsToday == i+1 })
 	}
-	if err := f.send(f.members[4], "thrifty"); err == nil || !strings.Contains(err.Error(), "budget.dailySpend") || f.provider.Count() != 4 {
+	if err := f.send(
+		f.members[4],
+		"thrifty",
+	); err == nil || !strings.Contains(err.Error(), "budget.dailySpend") ||
+		f.provider.Count() != 4 {
 		t.Errorf("past the cap: %v", err)
 	}
 }

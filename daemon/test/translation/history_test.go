@@ -12,7 +12,23 @@ import (
 
 // tour changes from each vendor to each other once, and stays with each once.
 var tour = []llm.Protocol{
-	chat, chat, responses, chat, messages, chat, gemini, responses, responses, messages, responses, gemini, messages, messages, gemini, gemini, chat,
+	chat,
+	chat,
+	responses,
+	chat,
+	messages,
+	chat,
+	gemini,
+	responses,
+	responses,
+	messages,
+	responses,
+	gemini,
+	messages,
+	messages,
+	gemini,
+	gemini,
+	chat,
 }
 
 // cacheMark moves along from turn to turn, and is no part of what is cached.
@@ -37,7 +53,8 @@ func TestAToolLoopToursTheVendors(t *testing.T) {
 					ToolCalls: []fakeprovider.ToolCall{{Name: "read", Arguments: fmt.Sprintf(`{"step":%d}`, step)}, {Name: "run"}},
 				})
 				before := r.provider.Count()
-				message, err := r.Client().Send(t.Context(), fakeprovider.Request{Protocol: from, Model: targetOf(to), Conversation: conversation, Whole: step%2 == 1})
+				message, err := r.Client().
+					Send(t.Context(), fakeprovider.Request{Protocol: from, Model: targetOf(to), Conversation: conversation, Whole: step%2 == 1})
 				calls := r.provider.Calls()[before:]
 				if err != nil || len(calls) != 1 || len(calls[0].Results()) != 2*step {
 					t.Fatalf("step %d, on %s, took %d calls: %v\n%q", step, to, len(calls), err, r.provider.Rejections())

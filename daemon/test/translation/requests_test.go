@@ -35,8 +35,14 @@ func user(field, parts string) string {
 var features = map[string]struct{ said, arrives each }{
 	"an image and a PDF": {
 		each{
-			chat:      user("messages", `{"type":"image_url","image_url":{"url":`+pngURL+`}},{"type":"file","file":{"filename":"Plan","file_data":`+pdfURL+`}}`),
-			responses: user("input", `{"type":"input_image","image_url":`+pngURL+`},{"type":"input_file","filename":"Plan","file_data":`+pdfURL+`}`),
+			chat: user(
+				"messages",
+				`{"type":"image_url","image_url":{"url":`+pngURL+`}},{"type":"file","file":{"filename":"Plan","file_data":`+pdfURL+`}}`,
+			),
+			responses: user(
+				"input",
+				`{"type":"input_image","image_url":`+pngURL+`},{"type":"input_file","filename":"Plan","file_data":`+pdfURL+`}`,
+			),
 			messages: user("messages", `{"type":"image","source":{"type":"base64","media_type":"image/png","data":"`+png+`"}},
 				{"type":"document","title":"Plan","source":{"type":"base64","media_type":"application/pdf","data":"`+pdf+`"}}`),
 		},
@@ -116,12 +122,30 @@ var features = map[string]struct{ said, arrives each }{
 		},
 	},
 	"any tool": {
-		each{chat: chatTools + `"tool_choice":"required"`, responses: responsesTools + `"tool_choice":"required"`, messages: messagesTools + `"tool_choice":{"type":"any"}`},
-		each{chat: `tool_choice → "required"`, responses: `tool_choice → "required"`, messages: `tool_choice.type → "any"`, gemini: `toolConfig.*.mode → "ANY"`},
+		each{
+			chat:      chatTools + `"tool_choice":"required"`,
+			responses: responsesTools + `"tool_choice":"required"`,
+			messages:  messagesTools + `"tool_choice":{"type":"any"}`,
+		},
+		each{
+			chat:      `tool_choice → "required"`,
+			responses: `tool_choice → "required"`,
+			messages:  `tool_choice.type → "any"`,
+			gemini:    `toolConfig.*.mode → "ANY"`,
+		},
 	},
 	"no tool": {
-		each{chat: chatTools + `"tool_choice":"none"`, responses: responsesTools + `"tool_choice":"none"`, messages: messagesTools + `"tool_choice":{"type":"none"}`},
-		each{chat: `tool_choice → "none"`, responses: `tool_choice → "none"`, messages: `tool_choice.type → "none"`, gemini: `toolConfig.*.mode → "NONE"`},
+		each{
+			chat:      chatTools + `"tool_choice":"none"`,
+			responses: responsesTools + `"tool_choice":"none"`,
+			messages:  messagesTools + `"tool_choice":{"type":"none"}`,
+		},
+		each{
+			chat:      `tool_choice → "none"`,
+			responses: `tool_choice → "none"`,
+			messages:  `tool_choice.type → "none"`,
+			gemini:    `toolConfig.*.mode → "NONE"`,
+		},
 	},
 	"structured output": {
 		each{
@@ -137,10 +161,16 @@ var features = map[string]struct{ said, arrives each }{
 		},
 	},
 	"effort": {
-		each{chat: `"reasoning_effort":"high"`, responses: `"reasoning":{"effort":"high"}`, messages: `"thinking":{"type":"adaptive"},"output_config":{"effort":"high"}`},
 		each{
-			chat: `reasoning_effort → "high"`, responses: `reasoning.effort → "high"`, messages: `[thinking.type,output_config.effort] → ["adaptive","high"]`,
-			gemini: `generationConfig.thinkingConfig → {"thinkingBudget":24000,"includeThoughts":true}`,
+			chat:      `"reasoning_effort":"high"`,
+			responses: `"reasoning":{"effort":"high"}`,
+			messages:  `"thinking":{"type":"adaptive"},"output_config":{"effort":"high"}`,
+		},
+		each{
+			chat:      `reasoning_effort → "high"`,
+			responses: `reasoning.effort → "high"`,
+			messages:  `[thinking.type,output_config.effort] → ["adaptive","high"]`,
+			gemini:    `generationConfig.thinkingConfig → {"thinkingBudget":24000,"includeThoughts":true}`,
 		},
 	},
 	"a system prompt, a limit and a temperature of zero": {
@@ -197,7 +227,8 @@ func TestWhatCannotMoveRulesATargetOut(t *testing.T) {
 	eachTranslation(t, bound, func(t *testing.T, from, to llm.Protocol) {
 		status, reply, calls := r.post(t, from, targetOf(to), bound[from])
 		field := strings.Split(bound[from], `"`)[1]
-		if status != http.StatusBadRequest || len(calls) > 0 || !strings.Contains(reply.Get("error.message").Str, ": "+field+" ") {
+		if status != http.StatusBadRequest || len(calls) > 0 ||
+			!strings.Contains(reply.Get("error.message").Str, ": "+field+" ") {
 			t.Errorf("status %d after %d calls: %s", status, len(calls), reply.Raw)
 		}
 		status, _, calls = r.post(t, from, targetOf(to)+","+targetOf(from), bound[from])
@@ -242,7 +273,10 @@ func TestStopSequencesHoldBeyondWhatAProtocolTakes(t *testing.T) {
 	const stops = `["A1","A2","A3","A4","A5","\n\n"]`
 	said := each{chat: `"stop":` + stops, messages: `"stop_sequences":` + stops}
 	arrives := each{
-		chat: `stop.# → 4`, responses: `[stop,stop_sequences] → []`, messages: `stop_sequences.# → 5`, gemini: `generationConfig.stopSequences.# → 5`,
+		chat:      `stop.# → 4`,
+		responses: `[stop,stop_sequences] → []`,
+		messages:  `stop_sequences.# → 5`,
+		gemini:    `generationConfig.stopSequences.# → 5`,
 	}
 	returns := each{
 		chat:     `choices.0.[message.content,finish_reason] → ["One line.","stop"]`,

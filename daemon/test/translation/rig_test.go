@@ -84,7 +84,12 @@ func (r *rig) post(t *testing.T, from llm.Protocol, route, fields string) (int, 
 		t.Fatal(err)
 	}
 	text, _ := json.Marshal(body)
-	request, _ := http.NewRequestWithContext(t.Context(), http.MethodPost, r.URL+paths[from], strings.NewReader(string(text)))
+	request, _ := http.NewRequestWithContext(
+		t.Context(),
+		http.MethodPost,
+		r.URL+paths[from],
+		strings.NewReader(string(text)),
+	)
 	maps.Copy(request.Header, http.Header{"Authorization": {"Bearer " + testbed.Token}, "X-Belay-Session": {sessionOf(t)}})
 	before := r.provider.Count()
 	response, err := http.DefaultClient.Do(request)

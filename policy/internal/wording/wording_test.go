@@ -21,7 +21,9 @@ func TestSpellingsBecomeOneText(t *testing.T) {
 }
 
 func TestPatterns(t *testing.T) {
-	text := Of("The prompt exceeds the window, by a margin so wide that the rest of this sentence is needed to describe it: 余额不足")
+	text := Of(
+		"The prompt exceeds the window, by a margin so wide that the rest of this sentence is needed to describe it: 余额不足",
+	)
 	for pattern, want := range map[string]bool{
 		"exceed":                  true,
 		"exceed$":                 false,

@@ -118,7 +118,8 @@ func typeOf(layers []rawjson.Value) string {
 			return kind.Str()
 		}
 	}
-	if !declared.Exists() && first(layers, "properties", "$ref").Exists() && !first(layers, "anyOf", "oneOf", "enum", "const").Exists() {
+	if !declared.Exists() && first(layers, "properties", "$ref").Exists() &&
+		!first(layers, "anyOf", "oneOf", "enum", "const").Exists() {
 		return "object"
 	}
 	return declared.Str()

@@ -39,7 +39,9 @@ func TestPlain(t *testing.T) {
 		`{"$ref":"#/$defs/n"}`:                               `{"type":"object","description":"node","properties":{"next":{"type":"object"}},"required":["next"]}`,
 	} {
 		// The property is named like a keyword, which must not get it dropped.
-		got := Plain(`{"$schema":"x","type":"object","additionalProperties":false,"properties":{"format":` + property + "}," + defs + "}")
+		got := Plain(
+			`{"$schema":"x","type":"object","additionalProperties":false,"properties":{"format":` + property + "}," + defs + "}",
+		)
 		if want = `{"type":"object","properties":{"format":` + want + "}}"; got != want {
 			t.Errorf("\n got %s\nwant %s", got, want)
 		}
@@ -49,7 +51,11 @@ func TestPlain(t *testing.T) {
 func TestReferencesThatMultiplyStaySmall(t *testing.T) {
 	raw := `{"$ref":"#/d0"`
 	for i := range 60 {
-		raw += strings.ReplaceAll(fmt.Sprintf(`,"d%d":{"allOf":[R,R],"properties":{"a":R,"b":R}}`, i), "R", fmt.Sprintf(`{"$ref":"#/d%d"}`, i+1))
+		raw += strings.ReplaceAll(
+			fmt.Sprintf(`,"d%d":{"allOf":[R,R],"properties":{"a":R,"b":R}}`, i),
+			"R",
+			fmt.Sprintf(`{"$ref":"#/d%d"}`, i+1),
+		)
 	}
 	if got := Plain(raw + "}"); len(got) > 1<<20 || !json.Valid([]byte(got)) {
 		t.Errorf("%d bytes", len(got))

@@ -37,7 +37,12 @@ func Benchmark(b *testing.B, format Format, body string, frames []sse.Event) {
 	})
 }
 
-func stream(reader llm.StreamReader, writer llm.StreamWriter, frames []sse.Event, send func([]byte, llm.StreamWriter, []llm.Event) []byte) (err error) {
+func stream(
+	reader llm.StreamReader,
+	writer llm.StreamWriter,
+	frames []sse.Event,
+	send func([]byte, llm.StreamWriter, []llm.Event) []byte,
+) (err error) {
 	var events []llm.Event
 	var out []byte
 	for _, frame := range frames {

@@ -49,7 +49,8 @@ func (s Streams) Check(t testing.TB, frames []sse.Event) (events []llm.Event, re
 	t.Helper()
 	events, err = Read(s.Format.NewReader(s.Call), frames)
 	rebuilt, rebuiltErr := Read(s.Format.NewReader(nil), frames)
-	if Text(events, llm.Text) != Text(rebuilt, llm.Text) || !slices.Equal(Calls(events), Calls(rebuilt)) || (err == nil) != (rebuiltErr == nil) {
+	if Text(events, llm.Text) != Text(rebuilt, llm.Text) || !slices.Equal(Calls(events), Calls(rebuilt)) ||
+		(err == nil) != (rebuiltErr == nil) {
 		t.Fatalf("the lanes differ: %s (%v) and %s (%v)", Story(events), err, Story(rebuilt), rebuiltErr)
 	}
 	if slices.ContainsFunc(rebuilt, func(e llm.Event) bool { return e.Kind == llm.Frame }) {
@@ -149,7 +150,10 @@ func CheckRequest(t testing.TB, format Format, body []byte, quirks llm.Quirk, re
 	}
 	for _, lane := range []func() (llm.Outgoing, error){relay, translate} {
 		out, err := lane()
-		if refusal, ok := errors.AsType[*llm.UnsupportedError](err); ok && !strings.Contains(refusal.Reason, "cannot be written") {
+		if refusal, ok := errors.AsType[*llm.UnsupportedError](
+			err,
+		); ok &&
+			!strings.Contains(refusal.Reason, "cannot be written") {
 			continue
 		}
 		if again, _ := lane(); err != nil || !bytes.Equal(out.Body, again.Body) {

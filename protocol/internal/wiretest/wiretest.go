@@ -38,7 +38,8 @@ func (want Want) Check(t testing.TB, body []byte) {
 
 func sameJSON(a, b string) bool {
 	var x, y any
-	return a == b || (json.Unmarshal([]byte(a), &x) == nil && json.Unmarshal([]byte(b), &y) == nil && reflect.DeepEqual(x, y))
+	return a == b ||
+		(json.Unmarshal([]byte(a), &x) == nil && json.Unmarshal([]byte(b), &y) == nil && reflect.DeepEqual(x, y))
 }
 
 // Parse is a call that must be accepted.
@@ -189,7 +190,10 @@ func outlineParts(parts []llm.Part) string {
 		case part.Media != nil:
 			outline = fmt.Sprintf("<%s %s%s>", part.Media.Type, part.Media.Base64, part.Media.URL)
 		case part.Call != nil:
-			outline = part.Call.ID + "=" + strings.TrimPrefix(part.Call.Namespace+"."+part.Call.Name, ".") + "(" + part.Call.Arguments + ")"
+			outline = part.Call.ID + "=" + strings.TrimPrefix(
+				part.Call.Namespace+"."+part.Call.Name,
+				".",
+			) + "(" + part.Call.Arguments + ")"
 		case part.Result != nil:
 			outline = part.Result.CallID + "[" + outlineParts(part.Result.Parts) + "]"
 		}

@@ -21,10 +21,22 @@ type tempo struct {
 
 // Run plays every scene. It narrates through progress, and marks the events that it passes on as the demo's.
 func Run(ctx context.Context, progress func(rpc.ProgressValue), onEvent func(rpc.Event)) (rpc.DemoResult, error) {
-	return play(ctx, scenes(), tempo{beat: 500 * time.Millisecond, latency: 150 * time.Millisecond, pace: 35 * time.Millisecond}, progress, onEvent)
+	return play(
+		ctx,
+		scenes(),
+		tempo{beat: 500 * time.Millisecond, latency: 150 * time.Millisecond, pace: 35 * time.Millisecond},
+		progress,
+		onEvent,
+	)
 }
 
-func play(ctx context.Context, scenes []scene, tempo tempo, progress func(rpc.ProgressValue), onEvent func(rpc.Event)) (result rpc.DemoResult, err error) {
+func play(
+	ctx context.Context,
+	scenes []scene,
+	tempo tempo,
+	progress func(rpc.ProgressValue),
+	onEvent func(rpc.Event),
+) (result rpc.DemoResult, err error) {
 	stage, err := newStage(ctx, tempo, onEvent)
 	if err != nil {
 		return result, fmt.Errorf("setting the demo up: %w", err)
@@ -65,7 +77,10 @@ func judge(scene scene, got *fakeprovider.Message, err error, calls int) rpc.Che
 	case !slices.EqualFunc(got.ToolCalls, scene.answer.ToolCalls, sameCall):
 		check.Detail = fmt.Sprintf("The agent got the tool calls %v instead of %v.", got.ToolCalls, scene.answer.ToolCalls)
 	case len(got.ToolCalls) > 0:
-		check.Status, check.Detail = rpc.CheckOK, "One whole answer and one whole tool call, from "+display.Plural(calls, "provider call")+"."
+		check.Status, check.Detail = rpc.CheckOK, "One whole answer and one whole tool call, from "+display.Plural(
+			calls,
+			"provider call",
+		)+"."
 	default:
 		check.Status, check.Detail = rpc.CheckOK, "One whole answer, from "+display.Plural(calls, "provider call")+"."
 	}

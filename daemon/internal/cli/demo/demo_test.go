@@ -51,7 +51,9 @@ func TestEverySceneMeetsItsFaultAndEndsWhole(t *testing.T) {
 	if got := strings.Join(story, " "); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	if shown := out.String(); strings.Count(shown, "> edit {") != 1 || strings.Count(shown, "switching to globex/pro") != 2 || strings.Contains(shown, "\x1b") {
+	if shown := out.String(); strings.Count(shown, "> edit {") != 1 ||
+		strings.Count(shown, "switching to globex/pro") != 2 ||
+		strings.Contains(shown, "\x1b") {
 		t.Errorf("the screen shows:\n%s", shown)
 	}
 }

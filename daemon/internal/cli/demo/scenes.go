@@ -50,35 +50,60 @@ func cut(at fakeprovider.Place, then fakeprovider.Step) func(int, fakeprovider.A
 }
 
 func scenes() []scene {
-	return []scene{{
-		narration: "A blip. Belay retries the same model, which keeps its prompt cache.",
-		route:     routeWithFallback,
-		answer:    fakeprovider.Answer{Text: "The failing test is TestParseDate, in date_test.go."},
-		fault:     once(fakeprovider.Refusal{Status: 529}),
-	}, {
-		narration: "A rate limit, with no fallback. Belay waits as long as it is told to.",
-		route:     routeAlone,
-		answer:    fakeprovider.Answer{Text: "It expects UTC, but parse uses the local time zone."},
-		fault:     once(fakeprovider.Refusal{Status: http.StatusTooManyRequests, Message: "Rate limit reached", RetryAfter: 3 * time.Second}),
-	}, {
-		narration: "A rate limit of a whole minute. Belay moves to the fallback at once.",
-		route:     routeWithFallback,
-		answer:    fakeprovider.Answer{Text: "That is why it passes in London and fails in Tokyo."},
-		fault:     once(fakeprovider.Refusal{Status: http.StatusTooManyRequests, Message: "Retry after 60 seconds", RetryAfter: time.Minute}),
-	}, {
-		narration: "The connection drops in mid-sentence. No word is lost or said twice.",
-		route:     routeWithFallback,
-		answer:    fakeprovider.Answer{Text: "The fix is small: give the parser a location, and pass it UTC from every caller."},
-		fault:     cut(fakeprovider.InText, nil),
-	}, {
-		narration: "It drops inside a tool call, and stays down. Another vendor takes over.",
-		route:     routeWithFallback,
-		answer: fakeprovider.Answer{
-			Text:      "I will make that change now.",
-			ToolCalls: []fakeprovider.ToolCall{{Name: editTool, Arguments: `{"path":"date.go","old":"time.Local","new":"time.UTC"}`}},
+	return []scene{
+		{
+			narration: "A blip. Belay retries the same model, which keeps its prompt cache.",
+			route:     routeWithFallback,
+			answer:    fakeprovider.Answer{Text: "The failing test is TestParseDate, in date_test.go."},
+			fault:     once(fakeprovider.Refusal{Status: 529}),
 		},
-		fault: cut(fakeprovider.InToolCall, fakeprovider.Reply{Status: http.StatusServiceUnavailable, Body: "no healthy upstream"}),
-	}}
+		{
+			narration: "A rate limit, with no fallback. Belay waits as long as it is told to.",
+			route:     routeAlone,
+			answer:    fakeprovider.Answer{Text: "It expects UTC, but parse uses the local time zone."},
+			fault: once(
+				fakeprovider.Refusal{
+					Status:     http.StatusTooManyRequests,
+					Message:    "Rate limit reached",
+					RetryAfter: 3 * time.Second,
+				},
+			),
+		},
+		{
+			narration: "A rate limit of a whole minute. Belay moves to the fallback at once.",
+			route:     routeWithFallback,
+			answer:    fakeprovider.Answer{Text: "That is why it passes in London and fails in Tokyo."},
+			fault: once(
+				fakeprovider.Refusal{
+					Status:     http.StatusTooManyRequests,
+					Message:    "Retry after 60 seconds",
+					RetryAfter: time.Minute,
+				},
+			),
+		},
+		{
+			narration: "The connection drops in mid-sentence. No word is lost or said twice.",
+			route:     routeWithFallback,
+			answer: fakeprovider.Answer{
+				Text: "The fix is small: give the parser a location, and pass it UTC from every caller.",
+			},
+			fault: cut(fakeprovider.InText, nil),
+		},
+		{
+			narration: "It drops inside a tool call, and stays down. Another vendor takes over.",
+			route:     routeWithFallback,
+			answer: fakeprovider.Answer{
+				Text: "I will make that change now.",
+				ToolCalls: []fakeprovider.ToolCall{
+					{Name: editTool, Arguments: `{"path":"date.go","old":"time.Local","new":"time.UTC"}`},
+				},
+			},
+			fault: cut(
+				fakeprovider.InToolCall,
+				fakeprovider.Reply{Status: http.StatusServiceUnavailable, Body: "no healthy upstream"},
+			),
+		},
+	}
 }
 
 const editTool = "edit"

@@ -38,9 +38,13 @@ type Screen struct {
 // NewScreen prints the introduction.
 func NewScreen(out io.Writer) *Screen {
 	s := &Screen{out: out, live: display.StyleFor(out).Colour}
-	fmt.Fprintf(out, "%s\n%s\n", s.paint(bold, "Belay demo: real requests, the real gateway, and providers that fail on cue"),
+	fmt.Fprintf(
+		out,
+		"%s\n%s\n",
+		s.paint(bold, "Belay demo: real requests, the real gateway, and providers that fail on cue"),
 		"The two vendors, acme and globex, are simulated. No key or network is used.\n"+
-			"Lines with "+s.paint(cyan, ">")+" are all that the agent sees. Lines with "+s.paint(yellow, "!")+" are Belay at work.")
+			"Lines with "+s.paint(cyan, ">")+" are all that the agent sees. Lines with "+s.paint(yellow, "!")+" are Belay at work.",
+	)
 	return s
 }
 
@@ -107,7 +111,13 @@ func (s *Screen) count(end time.Time) {
 		return
 	}
 	whole := (left - 1).Truncate(time.Second)
-	fmt.Fprint(s.out, "\r"+indent+s.paint(faint, fmt.Sprintf("  %d s %s", whole/time.Second+1, strings.Repeat("·", int(whole/time.Second)+1)))+"\x1b[K")
+	fmt.Fprint(
+		s.out,
+		"\r"+indent+s.paint(
+			faint,
+			fmt.Sprintf("  %d s %s", whole/time.Second+1, strings.Repeat("·", int(whole/time.Second)+1)),
+		)+"\x1b[K",
+	)
 	var timer *time.Timer
 	timer = time.AfterFunc(left-whole, func() {
 		s.mu.Lock()

@@ -81,9 +81,12 @@ func (s *stage) configure(file string) error {
 		if err != nil {
 			return err
 		}
-		server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: fakeprovider.New(func(call *fakeprovider.Call) fakeprovider.Step {
-			return fakeprovider.Delayed{By: s.tempo.latency, Step: s.cue(name + "/" + call.Model)}
-		})}
+		server := &http.Server{
+			ReadHeaderTimeout: time.Minute,
+			Handler: fakeprovider.New(func(call *fakeprovider.Call) fakeprovider.Step {
+				return fakeprovider.Delayed{By: s.tempo.latency, Step: s.cue(name + "/" + call.Model)}
+			}),
+		}
 		go func() { _ = server.Serve(listener) }()
 		s.undo = append(s.undo, func() { _ = server.Close() })
 		providers[name] = map[string]any{"protocol": protocol, "baseUrl": "http://" + listener.Addr().String()}

@@ -11,7 +11,9 @@ func batchCommandLine(script string, args []string) (string, error) {
 	quoted := make([]string, 0, len(args)+1)
 	for _, arg := range append([]string{script}, args...) {
 		if strings.ContainsAny(arg, "\r\n") {
-			return "", errors.New("a batch file cannot take an argument of several lines; pipe the text to standard input instead")
+			return "", errors.New(
+				"a batch file cannot take an argument of several lines; pipe the text to standard input instead",
+			)
 		}
 		quoted = append(quoted, quoteForBatch(arg))
 	}

@@ -20,7 +20,9 @@ var cline = agent{
 	names: []string{"cline"},
 	connect: func(p *Plan) error {
 		if strings.TrimSpace(p.Env.Get("CLINE_SANDBOX")) == "1" {
-			return errors.New("CLINE_SANDBOX=1 makes Cline read its provider from its sandbox instead of from Belay; unset it, and set CLINE_DATA_DIR instead")
+			return errors.New(
+				"CLINE_SANDBOX=1 makes Cline read its provider from its sandbox instead of from Belay; unset it, and set CLINE_DATA_DIR instead",
+			)
 		}
 		if slices.Contains(p.args(), "--acp") { // this mode reads variables before settings
 			p.Env.Set("CLINE_PROVIDER", clineProvider)
@@ -40,12 +42,19 @@ var cline = agent{
 // connectCline swaps the one file that lists Cline's providers. Its history,
 // rules and MCP servers are in others.
 func connectCline(p *Plan) error {
-	settings := object{"provider": clineProvider, "baseUrl": p.gateway.URL + "/v1", "apiKey": p.gateway.Token, "model": p.gateway.Route.Name}
+	settings := object{
+		"provider": clineProvider,
+		"baseUrl":  p.gateway.URL + "/v1",
+		"apiKey":   p.gateway.Token,
+		"model":    p.gateway.Route.Name,
+	}
 	if window := p.gateway.Route.ContextWindow; window > 0 {
 		settings["contextWindow"] = window
 	}
 	entry := object{"settings": settings, "tokenSource": "manual", "updatedAt": time.Now().UTC().Format(time.RFC3339)}
-	data, err := json.Marshal(object{"version": 1, "lastUsedProvider": clineProvider, "providers": object{clineProvider: entry}})
+	data, err := json.Marshal(
+		object{"version": 1, "lastUsedProvider": clineProvider, "providers": object{clineProvider: entry}},
+	)
 	if err != nil {
 		return err
 	}

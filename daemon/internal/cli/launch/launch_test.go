@@ -14,8 +14,15 @@ import (
 )
 
 var gateway = Gateway{
-	URL: "http://127.0.0.1:7429", Token: "belay-secret", Withheld: []string{"DEEPSEEK_API_KEY"},
-	Route: rpc.Route{Name: "deepseek/a,relay/b", Targets: []string{"deepseek/a", "relay/b", "hub/c"}, ContextWindow: 64_000, Tools: true},
+	URL:      "http://127.0.0.1:7429",
+	Token:    "belay-secret",
+	Withheld: []string{"DEEPSEEK_API_KEY"},
+	Route: rpc.Route{
+		Name:          "deepseek/a,relay/b",
+		Targets:       []string{"deepseek/a", "relay/b", "hub/c"},
+		ContextWindow: 64_000,
+		Tools:         true,
+	},
 }
 
 func prepare(t *testing.T, command string, environ ...string) *Plan {
@@ -50,7 +57,8 @@ func TestAgentsAreRecognisedHoweverTheyAreStarted(t *testing.T) {
 func TestNoAgentGetsAKeyOrATokenInItsArguments(t *testing.T) {
 	for _, command := range []string{"cline", "claude", "codex", "opencode", "python"} {
 		plan := prepare(t, command, "DEEPSEEK_API_KEY=sk-1", "EDITOR=vi", "no_proxy=corp.test")
-		if strings.Contains(strings.Join(plan.Command, " "), gateway.Token) || strings.Contains(strings.Join(plan.Env, " "), "sk-1") {
+		if strings.Contains(strings.Join(plan.Command, " "), gateway.Token) ||
+			strings.Contains(strings.Join(plan.Env, " "), "sk-1") {
 			t.Errorf("%q runs with %q", plan.Command, plan.Env)
 		}
 		if plan.Env.Get("EDITOR") != "vi" || plan.Env.Get("NO_PROXY") != "corp.test,localhost,127.0.0.1" {
@@ -96,7 +104,11 @@ func TestClinesSettingsLastOnlyForTheRun(t *testing.T) {
 	plan := prepare(t, "cline task")
 	file := plan.Env.Get("CLINE_PROVIDER_SETTINGS_PATH")
 	data, _ := os.ReadFile(file)
-	if settings := gjson.GetBytes(data, "providers.openai-compatible.settings"); settings.Get("model").Str != gateway.Route.Name || settings.Get("contextWindow").Int() != 64_000 {
+	if settings := gjson.GetBytes(
+		data,
+		"providers.openai-compatible.settings",
+	); settings.Get("model").Str != gateway.Route.Name ||
+		settings.Get("contextWindow").Int() != 64_000 {
 		t.Errorf("settings: %s", data)
 	}
 	_ = plan.Close()
@@ -109,10 +121,16 @@ func TestOpenCodeKeepsTheUsersOwnLayer(t *testing.T) {
 	const rules = `{"z*":"allow","a*":"deny"}`
 	given := openCodeVariable + `={"model":"x/y","provider":{"x":{}},"agent":{"plan":{"permission":` + rules + `}}, /* mine */}`
 	got := gjson.Parse(prepare(t, "opencode", given).Env.Get(openCodeVariable))
-	if got.Get("agent.plan.permission").Raw != rules || !got.Get("provider.x").Exists() || got.Get("model").Str != "belay/"+gateway.Route.Name {
+	if got.Get("agent.plan.permission").Raw != rules || !got.Get("provider.x").Exists() ||
+		got.Get("model").Str != "belay/"+gateway.Route.Name {
 		t.Errorf("settings: %s", got.Raw)
 	}
-	if _, err := Prepare([]string{"opencode"}, []string{openCodeVariable + "=[1"}, gateway); err == nil || !strings.Contains(err.Error(), openCodeVariable) {
+	if _, err := Prepare(
+		[]string{"opencode"},
+		[]string{openCodeVariable + "=[1"},
+		gateway,
+	); err == nil ||
+		!strings.Contains(err.Error(), openCodeVariable) {
 		t.Errorf("bad JSON: %v", err)
 	}
 }
@@ -129,7 +147,10 @@ func TestOpenCodesAgentsAreMovedOffTheirOwnModels(t *testing.T) {
 		"opencode.json":                        `{"agent": {"outside": {"model": "x/y"}}}`,
 	} {
 		file := filepath.Join(root, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(content), 0o600)); err != nil {
+		if err := errors.Join(
+			os.MkdirAll(filepath.Dir(file), 0o700),
+			os.WriteFile(file, []byte(content), 0o600),
+		); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -142,7 +163,8 @@ func TestOpenCodesAgentsAreMovedOffTheirOwnModels(t *testing.T) {
 
 func TestAPromptStaysTextInABatchFile(t *testing.T) {
 	got, err := batchCommandLine(`C:\a b\cline.cmd`, []string{`say "x" & del %CD%`, `dir\`})
-	if want := `cmd.exe /e:on /v:off /d /s /c ""C:\a b\cline.cmd" "say ""x"" & del %%cd:~,%CD%%cd:~,%" "dir\\""`; got != want || err != nil {
+	if want := `cmd.exe /e:on /v:off /d /s /c ""C:\a b\cline.cmd" "say ""x"" & del %%cd:~,%CD%%cd:~,%" "dir\\""`; got != want ||
+		err != nil {
 		t.Errorf("got %s, %v", got, err)
 	}
 	if _, err := batchCommandLine("cline.cmd", []string{"a\nb"}); err == nil {
@@ -176,7 +198,8 @@ func TestTheReportWaitsForAFullScreenAgent(t *testing.T) {
 		t.Fatalf("printed %q over the agent", printed())
 	}
 	reporter.Close()
-	if got := printed(); strings.Count(got, "\n") != mostHeld+2 || !strings.Contains(got, "3 earlier lines") || !strings.Contains(got, "13 ms") {
+	if got := printed(); strings.Count(got, "\n") != mostHeld+2 || !strings.Contains(got, "3 earlier lines") ||
+		!strings.Contains(got, "13 ms") {
 		t.Errorf("printed %q", got)
 	}
 }

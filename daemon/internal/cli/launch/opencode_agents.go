@@ -20,7 +20,11 @@ func pinnedAgents(env Env) []string {
 	home := cmp.Or(env.Get("HOME"), env.Get("USERPROFILE"))
 	folders := []string{env.Get("OPENCODE_CONFIG_DIR")}
 	if home != "" {
-		folders = append(folders, filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode"), filepath.Join(home, ".opencode"))
+		folders = append(
+			folders,
+			filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode"),
+			filepath.Join(home, ".opencode"),
+		)
 	}
 	files := []string{env.Get("OPENCODE_CONFIG")}
 	for _, folder := range projectFolders() {
@@ -30,7 +34,11 @@ func pinnedAgents(env Env) []string {
 	for _, folder := range folders {
 		if folder != "" {
 			files = append(files, settingsFiles(folder)...)
-			names = slices.Concat(names, pinnedInMarkdown(filepath.Join(folder, "agent")), pinnedInMarkdown(filepath.Join(folder, "agents")))
+			names = slices.Concat(
+				names,
+				pinnedInMarkdown(filepath.Join(folder, "agent")),
+				pinnedInMarkdown(filepath.Join(folder, "agents")),
+			)
 		}
 	}
 	for _, file := range files {

@@ -147,7 +147,8 @@ func (d detour) findIn(args []string) string {
 			value = args[i+1]
 		}
 		inPlace := strings.HasPrefix(name, "-") || i == 0
-		if inPlace && slices.Contains(d.spellings, name) && strings.HasPrefix(strings.ReplaceAll(value, " ", ""), d.valuePrefix) {
+		if inPlace && slices.Contains(d.spellings, name) &&
+			strings.HasPrefix(strings.ReplaceAll(value, " ", ""), d.valuePrefix) {
 			return strings.TrimSpace(name + " " + d.valuePrefix)
 		}
 	}

@@ -28,10 +28,12 @@ var hello = fakeprovider.Answer{Text: "Hello."}
 func newBed(t *testing.T, provider *fakeprovider.Provider, listen string) *testbed.Bed {
 	t.Parallel()
 	bed := testbed.New(t, object{
-		"providers": object{"relay": object{"protocol": llm.Chat, "baseUrl": testbed.Listen(t, provider), "apiKeyEnv": "RELAY_KEY"}},
-		"routes":    object{"coding": []string{"relay/usual"}},
-		"retry":     object{"baseDelay": "1ms"},
-		"gateway":   object{"listen": listen},
+		"providers": object{
+			"relay": object{"protocol": llm.Chat, "baseUrl": testbed.Listen(t, provider), "apiKeyEnv": "RELAY_KEY"},
+		},
+		"routes":  object{"coding": []string{"relay/usual"}},
+		"retry":   object{"baseDelay": "1ms"},
+		"gateway": object{"listen": listen},
 	})
 	bed.Env["RELAY_KEY"] = "dummy-relay-key"
 	return bed
@@ -47,7 +49,8 @@ type agent struct {
 }
 
 func startAgent(t *testing.T, bed *testbed.Bed, flags ...string) *agent {
-	cmd := bed.Command(append(append([]string{"run"}, flags...), "--", "sh", "-c", `echo "$ANTHROPIC_BASE_URL $OPENAI_API_KEY"; cat`)...)
+	cmd := bed.Command(
+		append(append([]string{"run"}, flags...), "--", "sh", "-c", `echo "$ANTHROPIC_BASE_URL $OPENAI_API_KEY"; cat`)...)
 	input, err := cmd.StdinPipe()
 	if err != nil {
 		t.Fatal(err)
@@ -60,7 +63,10 @@ func startAgent(t *testing.T, bed *testbed.Bed, flags ...string) *agent {
 }
 
 func (a *agent) ask(t *testing.T) error {
-	_, err := a.client.Send(t.Context(), fakeprovider.Request{Protocol: llm.Anthropic, Model: "the-agents-own-name", Conversation: fakeprovider.Ask("hi")})
+	_, err := a.client.Send(
+		t.Context(),
+		fakeprovider.Request{Protocol: llm.Anthropic, Model: "the-agents-own-name", Conversation: fakeprovider.Ask("hi")},
+	)
 	return err
 }
 
@@ -160,7 +166,9 @@ func TestMistakesNameTheirFix(t *testing.T) {
 		{"run -- no-such-agent", 127, "install it"},
 		{"run -- cline -P anthropic", 1, "belay run -m"},
 	} {
-		if result := bed.Run(strings.Fields(c.args)...); result.Status != c.status || !strings.Contains(result.Stderr, c.want) {
+		if result := bed.Run(
+			strings.Fields(c.args)...); result.Status != c.status ||
+			!strings.Contains(result.Stderr, c.want) {
 			t.Errorf("%s: %s", c.args, result)
 		}
 	}

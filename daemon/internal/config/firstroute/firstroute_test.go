@@ -30,11 +30,23 @@ func environment(variables map[string]string) func(string) string {
 func TestDraftIsValidSettingsAcrossVendors(t *testing.T) {
 	ring := keystore.NewRing(nil)
 	ring.Provide("xai", "https://api.x.ai", "stored-secret")
-	ollama := serve(t, 200, `{"data": [{"id": "code-embed"}, {"id": "a,code"}, {"id": "llama"}, {"id": "qwen\"-coder:7b"}]}`)
-	draft := Find(t.Context(), Search{Keys: ring, Servers: map[string]string{"ollama": ollama}, Env: environment(map[string]string{
-		"OPENROUTER_API_KEY": "secret", "ANTHROPIC_API_KEY": "secret", "ANTHROPIC_BASE_URL": "https://api.anthropic.com",
-		"GROQ_API_KEY": "belay-token", "OPENAI_API_KEY": "secret", "OPENAI_BASE_URL": "https://relay.example", "AZURE_OPENAI_API_KEY": "secret",
-	})})
+	ollama := serve(
+		t,
+		200,
+		`{"data": [{"id": "code-embed"}, {"id": "a,code"}, {"id": "llama"}, {"id": "qwen\"-coder:7b"}]}`,
+	)
+	draft := Find(
+		t.Context(),
+		Search{Keys: ring, Servers: map[string]string{"ollama": ollama}, Env: environment(map[string]string{
+			"OPENROUTER_API_KEY":   "secret",
+			"ANTHROPIC_API_KEY":    "secret",
+			"ANTHROPIC_BASE_URL":   "https://api.anthropic.com",
+			"GROQ_API_KEY":         "belay-token",
+			"OPENAI_API_KEY":       "secret",
+			"OPENAI_BASE_URL":      "https://relay.example",
+			"AZURE_OPENAI_API_KEY": "secret",
+		})},
+	)
 	settings, err := config.FromJSON(draft.Settings())
 	if err != nil || strings.Contains(string(draft.Settings()), "secret") {
 		t.Fatalf("%v in\n%s", err, draft.Settings())
@@ -50,7 +62,8 @@ func TestDraftIsValidSettingsAcrossVendors(t *testing.T) {
 	if local := route.Targets[3]; local.Model.ID != `qwen"-coder:7b` || local.Provider.Origin != ollama {
 		t.Errorf("the local target is %s at %s", local.Name, local.Provider.Origin)
 	}
-	if len(draft.Notes) != 2 || !strings.Contains(draft.Notes[0], "OPENAI_BASE_URL") || !strings.Contains(draft.Notes[1], "providers.azure.baseUrl") {
+	if len(draft.Notes) != 2 || !strings.Contains(draft.Notes[0], "OPENAI_BASE_URL") ||
+		!strings.Contains(draft.Notes[1], "providers.azure.baseUrl") {
 		t.Errorf("the notes are %q", draft.Notes)
 	}
 }
@@ -59,8 +72,15 @@ func TestServersThatCannotServeAreLeftOut(t *testing.T) {
 	for address, note := range map[string]string{
 		serve(t, 200, `{"data": null}`): "no chat model", serve(t, 401, `{}`): "wants a key", serve(t, 200, `<html>`): "", "ftp://": "not a URL",
 	} {
-		draft := Find(t.Context(), Search{Keys: keystore.NewRing(nil), Env: environment(nil), Servers: map[string]string{"lmstudio": address}})
-		if got := strings.Join(draft.Notes, ""); len(draft.Steps) > 0 || !strings.Contains(got, note) || (got == "") != (note == "") {
+		draft := Find(
+			t.Context(),
+			Search{Keys: keystore.NewRing(nil), Env: environment(nil), Servers: map[string]string{"lmstudio": address}},
+		)
+		if got := strings.Join(
+			draft.Notes,
+			"",
+		); len(draft.Steps) > 0 || !strings.Contains(got, note) ||
+			(got == "") != (note == "") {
 			t.Errorf("wanted the note %q, got %+v", note, draft)
 		}
 	}

@@ -38,7 +38,9 @@ func OllamaAddress(env func(string) string) string {
 }
 
 func (d *Draft) addLocal(ctx context.Context, preset catalog.Preset, address string) {
-	settings, err := config.FromJSON(fmt.Appendf(nil, `{"providers": {%q: {"baseUrl": %s}}}`, preset.Name, jsonText(address)))
+	settings, err := config.FromJSON(
+		fmt.Appendf(nil, `{"providers": {%q: {"baseUrl": %s}}}`, preset.Name, jsonText(address)),
+	)
 	if err != nil {
 		d.note("%s's address is not a URL; write it as in %s.", preset.Title, preset.BaseURL)
 		return

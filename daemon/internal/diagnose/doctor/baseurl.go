@@ -10,7 +10,10 @@ import (
 )
 
 var protocolTitles = map[llm.Protocol]string{
-	llm.Chat: "Chat Completions", llm.Responses: "OpenAI Responses", llm.Anthropic: "Anthropic Messages", llm.Gemini: "Gemini",
+	llm.Chat:      "Chat Completions",
+	llm.Responses: "OpenAI Responses",
+	llm.Anthropic: "Anthropic Messages",
+	llm.Gemini:    "Gemini",
 }
 
 // baseURL makes the minimal call, since only a call shows that the API is there.
@@ -50,7 +53,8 @@ func (e *exam) misplaced(at probe.Endpoint, x probe.Exchange) bool {
 		if at.Protocol == llm.Anthropic {
 			return strings.Contains(said, "bearer") && !strings.Contains(said, "x-api-key")
 		}
-		return strings.Contains(said, "x-api-key") && !strings.Contains(said, "bearer") || strings.Contains(said, "anthropic-version")
+		return strings.Contains(said, "x-api-key") && !strings.Contains(said, "bearer") ||
+			strings.Contains(said, "anthropic-version")
 	case status == http.StatusNotFound:
 		return isPage(x) || !e.blamesModel(at, x) || strings.Contains(said, "v1/responses")
 	}
@@ -71,7 +75,8 @@ func (e *exam) blamesModel(at probe.Endpoint, x probe.Exchange) bool {
 
 func isPage(x probe.Exchange) bool {
 	body := strings.ToLower(strings.TrimSpace(x.Body))
-	return strings.HasPrefix(body, "<") && (strings.Contains(body, "html") || strings.Contains(x.Header.Get("Content-Type"), "html"))
+	return strings.HasPrefix(body, "<") &&
+		(strings.Contains(body, "html") || strings.Contains(x.Header.Get("Content-Type"), "html"))
 }
 
 // search looks for the API nearby, within the origin that the key belongs to.
@@ -83,7 +88,10 @@ func (e *exam) search() verdict {
 			"put it in %s. If it is a sign-in page, use the API's address instead.", e.setting("baseUrl"))
 	}
 	if e.wantsTLS() {
-		return failed("%s", symptom).withFix("The server expects TLS on this port: begin %s with https://.", e.setting("baseUrl"))
+		return failed(
+			"%s",
+			symptom,
+		).withFix("The server expects TLS on this port: begin %s with https://.", e.setting("baseUrl"))
 	}
 	var likely *verdict
 	for _, guess := range e.guesses() {
@@ -113,10 +121,19 @@ func (e *exam) wantsTLS() bool {
 
 func (e *exam) found(symptom string, guess probe.Endpoint) verdict {
 	if guess.Protocol != e.endpoint.Protocol {
-		return failed("%s; the server speaks %s, but is entered as %s", symptom, protocolTitles[guess.Protocol], protocolTitles[e.endpoint.Protocol]).
+		return failed(
+			"%s; the server speaks %s, but is entered as %s",
+			symptom,
+			protocolTitles[guess.Protocol],
+			protocolTitles[e.endpoint.Protocol],
+		).
 			withFix("Set %s to %q.", e.setting("protocol"), guess.Protocol)
 	}
-	return failed("%s; %s", symptom, difference(e.endpoint.BaseURL, guess.BaseURL)).withFix("Set %s to %s", e.setting("baseUrl"), e.toPaste(guess))
+	return failed(
+		"%s; %s",
+		symptom,
+		difference(e.endpoint.BaseURL, guess.BaseURL),
+	).withFix("Set %s to %s", e.setting("baseUrl"), e.toPaste(guess))
 }
 
 func (e *exam) notFound(symptom string) verdict {
@@ -130,7 +147,10 @@ func (e *exam) notFound(symptom string) verdict {
 		// No other address or protocol did better, so the fault lies in a later layer.
 		return passed("an API answers at %s", shown(e.endpoint.BaseURL))
 	case isPage(x) || isPage(e.listing.Exchange):
-		return failed("%s", symptom).withFix("This may be the provider's website, a dashboard or a network's sign-in page. %s", fix)
+		return failed(
+			"%s",
+			symptom,
+		).withFix("This may be the provider's website, a dashboard or a network's sign-in page. %s", fix)
 	}
 	return failed("%s", symptom).withFix("%s, and check %s.", fix, e.setting("protocol"))
 }

@@ -62,7 +62,9 @@ func TestAWrongProtocolIsNamedAndItsFixWorks(t *testing.T) {
 		for _, paths := range [][]string{{test.serve}, {test.serve, "/v1/models"}} {
 			provider := healthy()
 			m := at(t, testnet.Serve(t, only(provider, paths...)).URL+test.base)
-			m.with("protocol", test.entered).examine().fails("baseUrl", "speaks "+protocolTitles[test.spoken], fmt.Sprintf("protocol to %q", test.spoken))
+			m.with("protocol", test.entered).
+				examine().
+				fails("baseUrl", "speaks "+protocolTitles[test.spoken], fmt.Sprintf("protocol to %q", test.spoken))
 			if provider.Count() != 1 {
 				t.Errorf("finding %s took %d calls that cost tokens", test.spoken, provider.Count())
 			}
@@ -75,7 +77,11 @@ func TestAMessagesRelayThatAsksForItsKeyHeaderFirst(t *testing.T) {
 	api := only(healthy(), "/v1/messages")
 	serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("X-Api-Key") == "" {
-			http.Error(w, `{"type":"error","error":{"type":"authentication_error","message":"x-api-key header is required"}}`, http.StatusUnauthorized)
+			http.Error(
+				w,
+				`{"type":"error","error":{"type":"authentication_error","message":"x-api-key header is required"}}`,
+				http.StatusUnauthorized,
+			)
 			return
 		}
 		api.ServeHTTP(w, r)
@@ -105,7 +111,11 @@ func TestWhatIsNoAPI(t *testing.T) {
 
 	elsewhere := healthy()
 	moved := testnet.Serve(t, elsewhere).URL + "/v1/chat/completions"
-	serving(t, http.RedirectHandler(moved+"?session=hunter2", http.StatusTemporaryRedirect)).examine().fails("baseUrl", "redirects to "+moved)
+	serving(
+		t,
+		http.RedirectHandler(moved+"?session=hunter2", http.StatusTemporaryRedirect),
+	).examine().
+		fails("baseUrl", "redirects to "+moved)
 	if elsewhere.Count() != 0 {
 		t.Error("the key went to another origin")
 	}
@@ -139,10 +149,20 @@ func TestModelIDs(t *testing.T) {
 		missing, {Status: 404, Message: "Not Found", Code: "404"}, {Status: 400, Message: "Invalid model name passed in"},
 		{Status: 503, Message: "No available channel for model large-2"},
 	} {
-		serving(t, strict(refusal, models...)).calling("relay", "large-2").examine().fails("model", "use relay/vendor/large-2")
+		serving(
+			t,
+			strict(refusal, models...),
+		).calling("relay", "large-2").
+			examine().
+			fails("model", "use relay/vendor/large-2")
 	}
 	serving(t, strict(missing, models...)).calling("relay", "smal-1").examine().fails("model", "nearest is small-1")
-	serving(t, strict(missing, models...)).calling("relay", "unheard-of").examine().fails("model", "such as Qwen3-Coder-480B")
+	serving(
+		t,
+		strict(missing, models...),
+	).calling("relay", "unheard-of").
+		examine().
+		fails("model", "such as Qwen3-Coder-480B")
 	serving(t, only(strict(missing), "/v1/chat/completions")).calling("anthropic", "claude-sonet-4-6").examine().
 		fails("model", "use anthropic/claude-sonnet-4-6")
 }

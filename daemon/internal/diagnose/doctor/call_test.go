@@ -31,14 +31,22 @@ func TestARefusedCallIsNotRetried(t *testing.T) {
 			t.Errorf("%v: %d calls", test.words, provider.Count())
 		}
 	}
-	serving(t, failingAt(1, fakeprovider.Silence{})).with("timeouts", object{"request": "100ms"}).examine().fails("call", "within 100ms", "timeouts")
+	serving(
+		t,
+		failingAt(1, fakeprovider.Silence{}),
+	).with("timeouts", object{"request": "100ms"}).
+		examine().
+		fails("call", "within 100ms", "timeouts")
 }
 
 func TestARefusalThatBelayRepairsIsOnlyAWarning(t *testing.T) {
 	provider := &fakeprovider.Provider{Script: func(call *fakeprovider.Call) fakeprovider.Step {
 		if call.Get("max_tokens").Exists() {
-			return fakeprovider.Refusal{Status: 400, Code: "unsupported_parameter",
-				Message: "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead."}
+			return fakeprovider.Refusal{
+				Status:  400,
+				Code:    "unsupported_parameter",
+				Message: "Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens' instead.",
+			}
 		}
 		return obliging(call)
 	}}
@@ -47,7 +55,14 @@ func TestARefusalThatBelayRepairsIsOnlyAWarning(t *testing.T) {
 
 func TestBrokenStreams(t *testing.T) {
 	breaking := func(by fakeprovider.Means) *fakeprovider.Provider {
-		return failingAt(2, fakeprovider.Answer{Text: "1 2 3 4 5 6 7 8 9 10 11 12 13 14", Piece: 3, Break: fakeprovider.Break{At: fakeprovider.InText, By: by}})
+		return failingAt(
+			2,
+			fakeprovider.Answer{
+				Text:  "1 2 3 4 5 6 7 8 9 10 11 12 13 14",
+				Piece: 3,
+				Break: fakeprovider.Break{At: fakeprovider.InText, By: by},
+			},
+		)
 	}
 	for _, protocol := range protocols {
 		for by, words := range map[fakeprovider.Means]string{
@@ -56,26 +71,47 @@ func TestBrokenStreams(t *testing.T) {
 			serving(t, breaking(by)).with("protocol", protocol).examine().has("call", rpc.CheckOK).fails("stream", words)
 		}
 	}
-	serving(t, breaking(fakeprovider.Stall)).with("timeouts", object{"idle": "100ms"}).examine().fails("stream", "silent for 100ms")
+	serving(
+		t,
+		breaking(fakeprovider.Stall),
+	).with("timeouts", object{"idle": "100ms"}).
+		examine().
+		fails("stream", "silent for 100ms")
 }
 
 func TestTheTimeOutForFirstOutputEndsWithIt(t *testing.T) {
 	t.Parallel()
 	impatient := object{"firstOutput": "2s"}
-	serving(t, failingAt(2, fakeprovider.Silence{})).with("timeouts", impatient).examine().fails("stream", "no output came within 2s")
+	serving(
+		t,
+		failingAt(2, fakeprovider.Silence{}),
+	).with("timeouts", impatient).
+		examine().
+		fails("stream", "no output came within 2s")
 	long := fakeprovider.Answer{Text: "1 2 3 4 5 6 7 8 9 10 11 12", Piece: 1, Pace: 90 * time.Millisecond}
-	serving(t, failingAt(2, long)).with("timeouts", impatient).with("models", object{"coder": object{"tools": false}}).examine().lacks(rpc.CheckFail)
+	serving(
+		t,
+		failingAt(2, long),
+	).with("timeouts", impatient).
+		with("models", object{"coder": object{"tools": false}}).
+		examine().
+		lacks(rpc.CheckFail)
 }
 
 func TestAStreamThatIsHeldBackIsAWarning(t *testing.T) {
-	provider := failingAt(2, fakeprovider.Answer{Text: "1 2 3 4 5 6 7 8 9 10 11 12 13 14", Piece: 1, Pace: 25 * time.Millisecond})
+	provider := failingAt(
+		2,
+		fakeprovider.Answer{Text: "1 2 3 4 5 6 7 8 9 10 11 12 13 14", Piece: 1, Pace: 25 * time.Millisecond},
+	)
 	serving(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		whole := httptest.NewRecorder()
 		provider.ServeHTTP(whole, r)
 		_, _ = whole.Body.WriteTo(w)
 	})).examine().warns("stream", "buffered")
 
-	oneBody := fakeprovider.Reply{Body: `{"choices":[{"message":{"role":"assistant","content":"1 2"},"finish_reason":"stop"}]}`}
+	oneBody := fakeprovider.Reply{
+		Body: `{"choices":[{"message":{"role":"assistant","content":"1 2"},"finish_reason":"stop"}]}`,
+	}
 	serving(t, failingAt(2, oneBody)).examine().warns("stream", "ignored the request to stream")
 }
 
@@ -112,10 +148,21 @@ func TestTools(t *testing.T) {
 	serving(t, failingAt(3, fakeprovider.Refusal{Status: 400, Message: "coder does not support tools"})).examine().
 		fails("tools", "does not support tools", "providers.relay.models.coder.tools")
 	serving(t, failingAt(3, fakeprovider.Answer{Text: "hello"})).examine().warns("tools", "made none")
-	serving(t, failingAt(3, fakeprovider.Answer{Text: "Let me", Stop: llm.StopLimit})).examine().allWell().has("tools", rpc.CheckSkip)
+	serving(
+		t,
+		failingAt(3, fakeprovider.Answer{Text: "Let me", Stop: llm.StopLimit}),
+	).examine().
+		allWell().
+		has("tools", rpc.CheckSkip)
 
 	provider := healthy()
-	serving(t, provider).with("models", object{"coder": object{"tools": false}}).examine().allWell().has("tools", rpc.CheckSkip)
+	serving(
+		t,
+		provider,
+	).with("models", object{"coder": object{"tools": false}}).
+		examine().
+		allWell().
+		has("tools", rpc.CheckSkip)
 	if provider.Count() != 2 {
 		t.Errorf("%d calls for a model without tools", provider.Count())
 	}
@@ -133,9 +180,21 @@ func TestRateLimits(t *testing.T) {
 	}
 	announcing("Requests", 50, 47).examine().allWell().has("rateLimits", rpc.CheckOK, "47 of 50 requests")
 	announcing("Requests", 50, 0).examine().warns("rateLimits", "used up")
-	announcing("Requests", 50, 47).with("limits", object{"requestsPerMinute": 500}).examine().warns("rateLimits", "requestsPerMinute to 50")
+	announcing(
+		"Requests",
+		50,
+		47,
+	).with("limits", object{"requestsPerMinute": 500}).
+		examine().
+		warns("rateLimits", "requestsPerMinute to 50")
 	announcing("Tokens", 6000, 5900).examine().warns("rateLimits", "smaller than one request")
-	announcing("Tokens", 80_000, 79_000).with("limits", object{"tokensPerMinute": 90_000}).examine().warns("rateLimits", "tokensPerMinute to 80000")
+	announcing(
+		"Tokens",
+		80_000,
+		79_000,
+	).with("limits", object{"tokensPerMinute": 90_000}).
+		examine().
+		warns("rateLimits", "tokensPerMinute to 80000")
 }
 
 func TestWindows(t *testing.T) {
@@ -149,10 +208,22 @@ func TestWindows(t *testing.T) {
 	configured := func(model string, window int) object { return object{model: object{"contextWindow": window}} }
 	serving(t, stating("coder", 32_768)).with("models", configured("coder", 128_000)).examine().
 		fails("window", "128,000", "providers.relay.models.coder.contextWindow to 32768")
-	serving(t, stating("coder", 32_768)).with("models", configured("coder", 32_768)).examine().allWell().has("window", rpc.CheckOK)
+	serving(
+		t,
+		stating("coder", 32_768),
+	).with("models", configured("coder", 32_768)).
+		examine().
+		allWell().
+		has("window", rpc.CheckOK)
 	serving(t, healthy()).with("models", configured("coder", 128_000)).examine().allWell().has("window", rpc.CheckSkip)
 
 	const known = "claude-sonnet-4-6"
-	serving(t, stating(known, 0)).calling("anthropic", known).with("models", configured(known, 9_000_000)).examine().warns("window", "catalogue")
+	serving(
+		t,
+		stating(known, 0),
+	).calling("anthropic", known).
+		with("models", configured(known, 9_000_000)).
+		examine().
+		warns("window", "catalogue")
 	serving(t, stating(known, 8000)).calling("anthropic", known).examine().warns("window", "contextWindow to 8000")
 }

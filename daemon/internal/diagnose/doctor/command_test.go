@@ -30,7 +30,11 @@ func withOutage(t *testing.T) *testbed.Bed {
 
 func TestTheCommand(t *testing.T) {
 	bed := withOutage(t)
-	if got := bed.Run("doctor", "up/coder"); got.Status != 0 || !strings.Contains(got.Stderr, CostNotice) || strings.Contains(got.Stdout, "Fix:") {
+	if got := bed.Run(
+		"doctor",
+		"up/coder",
+	); got.Status != 0 || !strings.Contains(got.Stderr, CostNotice) ||
+		strings.Contains(got.Stdout, "Fix:") {
 		t.Errorf("a healthy target: %v", got)
 	}
 	got := bed.Run("doctor")
@@ -57,13 +61,17 @@ func TestTheMethods(t *testing.T) {
 	bed.Serve()
 	var mu sync.Mutex
 	var heard []rpc.Check
-	daemon, err := client.Connect(t.Context(), paths.Under(bed.Home), client.Options{Name: "test", OnProgress: func(value rpc.ProgressValue) {
-		mu.Lock()
-		defer mu.Unlock()
-		if value.Check != nil {
-			heard = append(heard, *value.Check)
-		}
-	}})
+	daemon, err := client.Connect(
+		t.Context(),
+		paths.Under(bed.Home),
+		client.Options{Name: "test", OnProgress: func(value rpc.ProgressValue) {
+			mu.Lock()
+			defer mu.Unlock()
+			if value.Check != nil {
+				heard = append(heard, *value.Check)
+			}
+		}},
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,7 +89,11 @@ func TestTheMethods(t *testing.T) {
 	})
 
 	status, err := client.Call(t.Context(), daemon, rpc.StatusGet, rpc.None{})
-	if err != nil || slices.ContainsFunc(status.Targets, func(s rpc.TargetStatus) bool { return s.State != rpc.StateReady || s.Failures > 0 }) {
+	if err != nil ||
+		slices.ContainsFunc(
+			status.Targets,
+			func(s rpc.TargetStatus) bool { return s.State != rpc.StateReady || s.Failures > 0 },
+		) {
 		t.Errorf("doctor touched a breaker: %+v, %v", status.Targets, err)
 	}
 

@@ -80,7 +80,14 @@ var layers = []struct {
 }
 
 func (r *run) examine(target *config.Target) {
-	e := &exam{ctx: r.ctx, prober: r.Prober, settings: r.Settings, target: target, provider: target.Provider, model: target.Model}
+	e := &exam{
+		ctx:      r.ctx,
+		prober:   r.Prober,
+		settings: r.Settings,
+		target:   target,
+		provider: target.Provider,
+		model:    target.Model,
+	}
 	defer e.hangUp()
 	stoppedAt := ""
 	for _, layer := range layers {
@@ -112,7 +119,13 @@ func (r *run) add(target, name string, v verdict) {
 	if r.ctx.Err() != nil {
 		return // what failed was cut short, which says nothing about it
 	}
-	check := rpc.Check{Target: safe.Line(target), Name: name, Status: v.status, Detail: safe.Line(v.detail), Fix: safe.Line(v.fix)}
+	check := rpc.Check{
+		Target: safe.Line(target),
+		Name:   name,
+		Status: v.status,
+		Detail: safe.Line(v.detail),
+		Fix:    safe.Line(v.fix),
+	}
 	r.checks = append(r.checks, check)
 	if r.Progress != nil {
 		r.Progress(rpc.ProgressValue{Check: &check})

@@ -38,8 +38,13 @@ func (e *exam) key() verdict {
 
 // noKey takes apart a message of the form "cause: fix", whose fix knows whether there is a keychain.
 func (e *exam) noKey(message string) verdict {
-	cut := max(strings.LastIndex(message, ": run "), strings.LastIndex(message, "; run "), strings.LastIndex(message, ": set "),
-		strings.LastIndex(message, ": name "), strings.LastIndex(message, ": open "))
+	cut := max(
+		strings.LastIndex(message, ": run "),
+		strings.LastIndex(message, "; run "),
+		strings.LastIndex(message, ": set "),
+		strings.LastIndex(message, ": name "),
+		strings.LastIndex(message, ": open "),
+	)
 	if cut < 0 {
 		return failed("%s", message).withFix("%s", e.keyFix())
 	}

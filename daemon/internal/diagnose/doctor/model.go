@@ -42,14 +42,18 @@ func (e *exam) modelRefused() bool {
 		return true
 	}
 	// Relays refuse an unknown model with any status, from 400 to 503.
-	return len(e.listing.Models) > 0 && !e.listed() && x.Failure.Class != llm.ClassAuth && x.Failure.Class != llm.ClassRateLimit &&
-		x.Failure.Class != llm.ClassUnsupported && e.blamesModel(e.endpoint, x)
+	return len(e.listing.Models) > 0 && !e.listed() && x.Failure.Class != llm.ClassAuth &&
+		x.Failure.Class != llm.ClassRateLimit &&
+		x.Failure.Class != llm.ClassUnsupported &&
+		e.blamesModel(e.endpoint, x)
 }
 
 func (e *exam) modelMissing(ids []string) verdict {
 	v := failed("the provider does not serve %s: %s", e.model.ID, describe(e.minimal.Exchange))
 	if e.listed() {
-		return v.withFix("The provider lists it, so this key or account may lack access, or it is being retired. Ask the provider, or choose another model.")
+		return v.withFix(
+			"The provider lists it, so this key or account may lack access, or it is being retired. Ask the provider, or choose another model.",
+		)
 	}
 	if len(ids) == 0 {
 		for _, model := range catalog.Models(e.provider.Preset.Name) {

@@ -27,9 +27,15 @@ func (e *exam) dns() verdict {
 	addresses, err := e.line.Lookup(e.ctx)
 	switch {
 	case err != nil && e.line.Proxy != nil:
-		return failed("%v", err).withFix("Check the proxy's name in %s. It may exist only on the company's network or VPN.", e.line.Proxy.Source)
+		return failed(
+			"%v",
+			err,
+		).withFix("Check the proxy's name in %s. It may exist only on the company's network or VPN.", e.line.Proxy.Source)
 	case err != nil:
-		return failed("%v", err).withFix("Check the spelling of %s, and that this machine is online and on any VPN that the host needs. %s",
+		return failed(
+			"%v",
+			err,
+		).withFix("Check the spelling of %s, and that this machine is online and on any VPN that the host needs. %s",
 			e.setting("baseUrl"), proxyHint)
 	case e.line.Proxy != nil:
 		return passed("the proxy %s is %s; it looks up %s itself", host, addresses[0], e.line.Host)
@@ -71,14 +77,28 @@ func (e *exam) proxyFailed(err error) verdict {
 		return v.withFix("Check the scheme, host and port in %s, and that you are on the network or VPN where the proxy is. "+
 			"To go round it, add %s to NO_PROXY.", source, e.line.Host)
 	case refusal.Status == http.StatusProxyAuthRequired && len(refusal.Schemes) > 0 && !slices.Contains(refusal.Schemes, "basic"):
-		return v.withFix("It takes only %s logins, and Belay speaks Basic. Run a local relay such as px or cntlm, and point %s at that.",
-			strings.Join(refusal.Schemes, " and "), source)
+		return v.withFix(
+			"It takes only %s logins, and Belay speaks Basic. Run a local relay such as px or cntlm, and point %s at that.",
+			strings.Join(refusal.Schemes, " and "),
+			source,
+		)
 	case refusal.Status == http.StatusProxyAuthRequired:
-		return v.withFix("Write %s as http://user:password@%s, with special characters percent-encoded.", source, e.line.Proxy.Address())
+		return v.withFix(
+			"Write %s as http://user:password@%s, with special characters percent-encoded.",
+			source,
+			e.line.Proxy.Address(),
+		)
 	case refusal.Status >= 500:
-		return v.withFix("Check the host in %s. If it is inside your network, add it to NO_PROXY.%s", e.setting("baseUrl"), e.statusPage())
+		return v.withFix(
+			"Check the host in %s. If it is inside your network, add it to NO_PROXY.%s",
+			e.setting("baseUrl"),
+			e.statusPage(),
+		)
 	}
-	return v.withFix("Ask whoever runs the proxy to allow %s. If the host is inside your network, add it to NO_PROXY.", e.line.Address())
+	return v.withFix(
+		"Ask whoever runs the proxy to allow %s. If the host is inside your network, add it to NO_PROXY.",
+		e.line.Address(),
+	)
 }
 
 func (e *exam) tcp() verdict {
@@ -93,7 +113,10 @@ func (e *exam) tcp() verdict {
 	case err == nil:
 		return passed("connected to %s in %s", e.conn.RemoteAddr(), brief(time.Since(started)))
 	case errors.Is(err, upstream.ErrLoop):
-		return failed("%v", err).withFix("Only agents point at the gateway. %s must point at the provider.", e.setting("baseUrl"))
+		return failed(
+			"%v",
+			err,
+		).withFix("Only agents point at the gateway. %s must point at the provider.", e.setting("baseUrl"))
 	case upstream.IsLoopback(e.line.Host):
 		server := "the server"
 		if e.provider.Preset.Local {
@@ -143,13 +166,17 @@ func (e *exam) handshakeFix(err error) string {
 		return e.certificateFix(rejected)
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		return "If the server speaks plain HTTP, begin " + e.setting("baseUrl") + " with http://. Otherwise check the port, " +
+		return "If the server speaks plain HTTP, begin " + e.setting(
+			"baseUrl",
+		) + " with http://. Otherwise check the port, " +
 			"or open a browser: a network's sign-in page may be in the way."
 	}
 	if failure, ok := errors.AsType[*upstream.Error](err); ok && failure.Stage == upstream.StageSettings {
 		return "Correct network.caFile, or remove it."
 	}
-	return "Check the port in " + e.setting("baseUrl") + ". A firewall or VPN that filters by host name also ends handshakes this way. " + proxyHint
+	return "Check the port in " + e.setting(
+		"baseUrl",
+	) + ". A firewall or VPN that filters by host name also ends handshakes this way. " + proxyHint
 }
 
 func (e *exam) certificateFix(rejected *tls.CertificateVerificationError) string {

@@ -42,10 +42,21 @@ func (e *exam) stream() verdict {
 	case len(answer.Arrivals) == 0:
 		return passed("finished properly in %s, with no text to time%s", brief(answer.Duration), cost(answer))
 	case isBuffered(answer.Arrivals) && e.hasMiddleman():
-		return warned("the stream seems to be buffered by %s: its %s arrived in %s, the first after %s", e.middleman(), pieces,
-			display.Plural(bursts(answer.Arrivals), "burst"), brief(answer.Arrivals[0])).withFix("%s", e.bufferingFix())
+		return warned(
+			"the stream seems to be buffered by %s: its %s arrived in %s, the first after %s",
+			e.middleman(),
+			pieces,
+			display.Plural(bursts(answer.Arrivals), "burst"),
+			brief(answer.Arrivals[0]),
+		).withFix("%s", e.bufferingFix())
 	}
-	return passed("%s, the first after %s and the end after %s%s", pieces, brief(answer.Arrivals[0]), brief(answer.Duration), cost(answer))
+	return passed(
+		"%s, the first after %s and the end after %s%s",
+		pieces,
+		brief(answer.Arrivals[0]),
+		brief(answer.Duration),
+		cost(answer),
+	)
 }
 
 // isBuffered reports whether pieces that took time to make came all together, or a bufferful at a time.

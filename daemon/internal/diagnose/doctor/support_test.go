@@ -27,7 +27,9 @@ type object = map[string]any
 // obliging does what each question asks. Its text is one piece, so a slow machine cannot make it look buffered.
 func obliging(call *fakeprovider.Call) fakeprovider.Step {
 	if len(call.Tools) > 0 {
-		return fakeprovider.Answer{ToolCalls: []fakeprovider.ToolCall{{Name: call.Tools[0].Name, Arguments: `{"word":"hello"}`}}}
+		return fakeprovider.Answer{
+			ToolCalls: []fakeprovider.ToolCall{{Name: call.Tools[0].Name, Arguments: `{"word":"hello"}`}},
+		}
 	}
 	return fakeprovider.Answer{Text: "OK"}
 }
@@ -122,7 +124,8 @@ func runDoctor(t *testing.T, d Doctor, subject string) findings {
 	stopped := map[string]bool{}
 	for _, check := range result.Checks {
 		text := check.Detail + check.Fix
-		if strings.Contains(text, dummyKey) || strings.Contains(text, "hunter2") || strings.ContainsAny(text, "\x1b\n") || strings.Contains(text, "%!") {
+		if strings.Contains(text, dummyKey) || strings.Contains(text, "hunter2") || strings.ContainsAny(text, "\x1b\n") ||
+			strings.Contains(text, "%!") {
 			t.Errorf("unfit to show: %+v", check)
 		}
 		if complains := check.Status == rpc.CheckFail || check.Status == rpc.CheckWarn; complains == (check.Fix == "") {

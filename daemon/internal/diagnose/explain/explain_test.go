@@ -84,7 +84,15 @@ func TestPastedErrors(t *testing.T) {
 		if err != nil {
 			t.Errorf("%q: %v", c.input, err)
 		} else if summary := got.Summary(); summary.Class != c.class || summary.WaitMs != c.waitMs {
-			t.Errorf("%q: got %s after %d ms (%s), want %s after %d ms", c.input, summary.Class, summary.WaitMs, got.Reason, c.class, c.waitMs)
+			t.Errorf(
+				"%q: got %s after %d ms (%s), want %s after %d ms",
+				c.input,
+				summary.Class,
+				summary.WaitMs,
+				got.Reason,
+				c.class,
+				c.waitMs,
+			)
 		}
 	}
 }
@@ -123,7 +131,8 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		text := got.Text()
-		if strings.Contains(text, "\nClass") || strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {
+		if strings.Contains(text, "\nClass") ||
+			strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {
 			t.Errorf("pasted text acts on the terminal: %q", text)
 		}
 	})

@@ -18,8 +18,10 @@ var (
 	// stackFrame is a frame of Python, with its source lines, or of JavaScript.
 	stackFrame = lazily(`(?m)^Traceback \(most recent.*\n|^ +File ".*\n(?:    .*\n)*|^\s+at .*(?::\d+\)?|\))( \{)?$`)
 	// printedStatus needs a label or a reason phrase, because ports and token counts have three digits too.
-	printedStatus = lazily(`(?i)(?:^|\b(?:status(?:[ _]?code)?|code|error|http|response|rejected|failed)\b[\s:='"(\[]{1,5}|\w(?:error|exception): )([45]\d\d)(?:$|[^\w.]|\.\s)` +
-		`|(?:^|[\s\[('"])([45]\d\d)\)?:? (?:\{|status code|(?:client|server) error|too many|bad |unauthorized|payment|forbidden|not found|request |internal|service|gateway)`)
+	printedStatus = lazily(
+		`(?i)(?:^|\b(?:status(?:[ _]?code)?|code|error|http|response|rejected|failed)\b[\s:='"(\[]{1,5}|\w(?:error|exception): )([45]\d\d)(?:$|[^\w.]|\.\s)` +
+			`|(?:^|[\s\[('"])([45]\d\d)\)?:? (?:\{|status code|(?:client|server) error|too many|bad |unauthorized|payment|forbidden|not found|request |internal|service|gateway)`,
+	)
 	jsonStart = lazily(`\[?\s*\{\s*["']`)
 	// wrappedLine is where a terminal broke a long line.
 	wrappedLine = lazily(`[ \t]*\n[ \t]*`)
@@ -50,7 +52,8 @@ func readPrinted(text string, now time.Time) Explanation {
 		return explanation
 	}
 	// An agent may wrap the provider's words in its own, as in "stream disconnected: rate limit reached".
-	vague := explanation.Class == llm.ClassServer || explanation.Class == llm.ClassUnknown || explanation.Class == llm.ClassInvalidRequest
+	vague := explanation.Class == llm.ClassServer || explanation.Class == llm.ClassUnknown ||
+		explanation.Class == llm.ClassInvalidRequest
 	if class, reason := classify.Printed(text); class == llm.ClassTLS || (vague && class != "") {
 		return fault(class, reason, explanation.Message)
 	}

@@ -23,7 +23,11 @@ type Summary struct {
 
 // Summary rounds the wait up, since it is a floor.
 func (e Explanation) Summary() Summary {
-	return Summary{Class: e.Class, WaitMs: (e.Wait + time.Millisecond - 1).Milliseconds(), Advice: classify.Advice(e.Class)}
+	return Summary{
+		Class:  e.Class,
+		WaitMs: (e.Wait + time.Millisecond - 1).Milliseconds(),
+		Advice: classify.Advice(e.Class),
+	}
 }
 
 // Text is an explanation for a terminal.

@@ -31,12 +31,21 @@ var (
 	// Minimal is the smallest call that every protocol accepts.
 	Minimal = Question{prompt: "Reply with the word OK.", maxOutput: 16}
 	// Streamed has an answer just long enough to show whether it flows.
-	Streamed = Question{prompt: "Count from 1 to 30, separated by spaces. Write nothing else.", maxOutput: 512, stream: true}
+	Streamed = Question{
+		prompt:    "Count from 1 to 30, separated by spaces. Write nothing else.",
+		maxOutput: 512,
+		stream:    true,
+	}
 	// ToolUse offers a tool as agents do, without forcing it.
-	ToolUse = Question{prompt: "Call the ping tool now, with the word hello.", maxOutput: 1024, stream: true, tools: []llm.Tool{{
-		Name: "ping", Description: llm.Quote("Sends a word, to test the connection."),
-		Schema: `{"type":"object","properties":{"word":{"type":"string"}},"required":["word"]}`,
-	}}}
+	ToolUse = Question{
+		prompt:    "Call the ping tool now, with the word hello.",
+		maxOutput: 1024,
+		stream:    true,
+		tools: []llm.Tool{{
+			Name: "ping", Description: llm.Quote("Sends a word, to test the connection."),
+			Schema: `{"type":"object","properties":{"word":{"type":"string"}},"required":["word"]}`,
+		}},
+	}
 )
 
 // Answer is a model's reply to a Question, as far as it got.
@@ -70,10 +79,14 @@ func (e Endpoint) Ask(ctx context.Context, model catalog.Model, q Question) Answ
 	answer := Answer{started: time.Now()}
 	watch := e.watch(q, cancel)
 	defer watch.stop()
-	answer.Exchange = e.exchange(ctx, e.request(format.Path(model.ID, q.stream), outgoing.Body), func(response *http.Response) error {
-		watch.body = io.LimitReader(response.Body, maxAnswer)
-		return answer.read(format, watch)
-	})
+	answer.Exchange = e.exchange(
+		ctx,
+		e.request(format.Path(model.ID, q.stream), outgoing.Body),
+		func(response *http.Response) error {
+			watch.body = io.LimitReader(response.Body, maxAnswer)
+			return answer.read(format, watch)
+		},
+	)
 	return answer
 }
 
@@ -175,5 +188,9 @@ func (a *Answer) take(events []llm.Event) {
 func (e Endpoint) RefusesSize(ctx context.Context, model string, size int64) bool {
 	ctx, cancel := context.WithTimeout(ctx, listLimit)
 	defer cancel()
-	return e.client.Announce(ctx, e.request(formats.Outbound(e.Protocol).Path(model, true), nil), size) == http.StatusRequestEntityTooLarge
+	return e.client.Announce(
+		ctx,
+		e.request(formats.Outbound(e.Protocol).Path(model, true), nil),
+		size,
+	) == http.StatusRequestEntityTooLarge
 }

@@ -15,7 +15,12 @@ import (
 // CheckKey asks a provider about a key that is not stored yet, without spending
 // tokens. If the provider cannot be reached or will not say, the key is neither
 // verified nor rejected.
-func (p Prober) CheckKey(ctx context.Context, settings *config.Snapshot, provider *config.Provider, key keystore.Secret) (verified bool, rejection *llm.Failure) {
+func (p Prober) CheckKey(
+	ctx context.Context,
+	settings *config.Snapshot,
+	provider *config.Provider,
+	key keystore.Secret,
+) (verified bool, rejection *llm.Failure) {
 	credentials, err := provider.CredentialsWith(key, p.Env)
 	if err != nil {
 		return false, nil
@@ -43,7 +48,10 @@ func rejectionIn(x Exchange) *llm.Failure {
 	if x.Failure.Class != llm.ClassAuth || x.Status == 0 || x.Status == http.StatusProxyAuthRequired {
 		return nil
 	}
-	if message := strings.ToLower(x.Failure.Message); strings.Contains(message, "scope") || strings.Contains(message, "permission") {
+	if message := strings.ToLower(
+		x.Failure.Message,
+	); strings.Contains(message, "scope") ||
+		strings.Contains(message, "permission") {
 		return nil
 	}
 	return x.Failure

@@ -31,7 +31,13 @@ const (
 
 // windowFields are where vendors and local servers put a model's context window.
 var windowFields = []string{
-	"max_input_tokens", "inputTokenLimit", "context_length", "context_window", "max_context_length", "max_model_len", "meta.n_ctx",
+	"max_input_tokens",
+	"inputTokenLimit",
+	"context_length",
+	"context_window",
+	"max_context_length",
+	"max_model_len",
+	"meta.n_ctx",
 }
 
 // Models asks a provider for its models, and falls back on the catalogue's and those in settings.
@@ -111,8 +117,16 @@ func (e Endpoint) List(ctx context.Context) Listing {
 	return listing
 }
 
-func (e Endpoint) get(ctx context.Context, path string, expected func(gjson.Result) bool) (page gjson.Result, x Exchange) {
-	ctx, cancel := context.WithTimeoutCause(ctx, listLimit, timedOut("the provider did not answer within "+listLimit.String()))
+func (e Endpoint) get(
+	ctx context.Context,
+	path string,
+	expected func(gjson.Result) bool,
+) (page gjson.Result, x Exchange) {
+	ctx, cancel := context.WithTimeoutCause(
+		ctx,
+		listLimit,
+		timedOut("the provider did not answer within "+listLimit.String()),
+	)
 	defer cancel()
 	x = e.exchange(ctx, e.request(path, nil), func(response *http.Response) error {
 		body, err := io.ReadAll(io.LimitReader(response.Body, maxPage))
@@ -167,13 +181,21 @@ func (e Endpoint) readModel(entry gjson.Result) (rpc.Model, bool) {
 	if e.Protocol == llm.Gemini {
 		model.ID = strings.TrimPrefix(model.ID, "models/")
 	}
-	if methods := entry.Get("supportedGenerationMethods"); methods.IsArray() && !strings.Contains(methods.Raw, `"generateContent"`) {
+	if methods := entry.Get(
+		"supportedGenerationMethods",
+	); methods.IsArray() &&
+		!strings.Contains(methods.Raw, `"generateContent"`) {
 		return model, false
 	}
 	for _, field := range windowFields {
 		model.ContextWindow = cmp.Or(model.ContextWindow, max(int(entry.Get(field).Int()), 0))
 	}
-	if input, output := perMillion(entry.Get("pricing.prompt")), perMillion(entry.Get("pricing.completion")); input != nil && output != nil {
+	if input, output := perMillion(
+		entry.Get("pricing.prompt"),
+	), perMillion(
+		entry.Get("pricing.completion"),
+	); input != nil &&
+		output != nil {
 		model.InputPrice, model.OutputPrice = input, output
 	}
 	return model, model.ID != "" && model.ID == safe.Line(model.ID)

@@ -49,7 +49,12 @@ func (p Prober) Call(ctx context.Context, settings *config.Snapshot, target *con
 	}
 	endpoint.Protocol = target.Protocol(llm.Chat)
 	answer := endpoint.Ask(ctx, target.Model, Minimal)
-	result := Result{Status: answer.Status, RequestID: classify.RequestID(answer.Header), Duration: answer.Duration, Header: answer.Header}
+	result := Result{
+		Status:    answer.Status,
+		RequestID: classify.RequestID(answer.Header),
+		Duration:  answer.Duration,
+		Header:    answer.Header,
+	}
 	if failure := answer.Failure; failure != nil {
 		result.Class, result.Message = failure.Class, failure.Message
 		if failure.RequestID != "" {
@@ -76,7 +81,11 @@ func (p Prober) Endpoint(ctx context.Context, settings *config.Snapshot, provide
 	return p.endpoint(settings, provider, credentials), err
 }
 
-func (p Prober) endpoint(settings *config.Snapshot, provider *config.Provider, credentials config.Credentials) Endpoint {
+func (p Prober) endpoint(
+	settings *config.Snapshot,
+	provider *config.Provider,
+	credentials config.Credentials,
+) Endpoint {
 	return Endpoint{
 		BaseURL: provider.BaseURL, Protocol: provider.Protocol, Credentials: credentials,
 		client: p.Client, settings: settings, provider: provider,

@@ -20,10 +20,17 @@ const dummyKey = "sk-dummy-0123456789abcdef"
 var protocols = []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic, llm.Gemini}
 
 // setUp points a provider of some name at a handler.
-func setUp(t *testing.T, name string, protocol llm.Protocol, handler http.Handler) (Prober, *config.Snapshot, *config.Provider) {
+func setUp(
+	t *testing.T,
+	name string,
+	protocol llm.Protocol,
+	handler http.Handler,
+) (Prober, *config.Snapshot, *config.Provider) {
 	t.Helper()
-	settings, err := config.FromJSON(fmt.Appendf(nil, `{"providers": {%q: {"protocol": %q, "baseUrl": %q, "apiKeyEnv": "KEY",
-		"models": {"own": {"contextWindow": 7000}}}}}`, name, protocol, testnet.Serve(t, handler).URL))
+	settings, err := config.FromJSON(
+		fmt.Appendf(nil, `{"providers": {%q: {"protocol": %q, "baseUrl": %q, "apiKeyEnv": "KEY",
+		"models": {"own": {"contextWindow": 7000}}}}}`, name, protocol, testnet.Serve(t, handler).URL),
+	)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -93,10 +100,22 @@ func TestCheckKeyInEveryProtocol(t *testing.T) {
 	for _, protocol := range protocols {
 		server := &fakeprovider.Provider{Key: right, Models: []string{"m"}}
 		prober, settings, provider := setUp(t, "relay", protocol, server)
-		if verified, rejection := prober.CheckKey(t.Context(), settings, provider, keystore.Clean(right)); !verified || rejection != nil {
+		if verified, rejection := prober.CheckKey(
+			t.Context(),
+			settings,
+			provider,
+			keystore.Clean(right),
+		); !verified ||
+			rejection != nil {
 			t.Errorf("%s: the right key: %v, %v", protocol, verified, rejection)
 		}
-		if verified, rejection := prober.CheckKey(t.Context(), settings, provider, keystore.Clean("sk-wrong")); verified || rejection == nil {
+		if verified, rejection := prober.CheckKey(
+			t.Context(),
+			settings,
+			provider,
+			keystore.Clean("sk-wrong"),
+		); verified ||
+			rejection == nil {
 			t.Errorf("%s: a wrong key: %v, %v", protocol, verified, rejection)
 		}
 		if server.Count() != 0 {
@@ -121,7 +140,13 @@ func TestCheckKeyClaimsNothingThatItCannotTell(t *testing.T) {
 		"a restricted key": refusing(401, "You have insufficient permissions for this operation. Missing scopes: api.model.read"),
 	} {
 		prober, settings, provider := setUp(t, "relay", llm.Chat, handler)
-		if verified, rejection := prober.CheckKey(t.Context(), settings, provider, keystore.Clean(dummyKey)); verified || rejection != nil {
+		if verified, rejection := prober.CheckKey(
+			t.Context(),
+			settings,
+			provider,
+			keystore.Clean(dummyKey),
+		); verified ||
+			rejection != nil {
 			t.Errorf("%s: %v, %v", name, verified, rejection)
 		}
 	}
@@ -145,7 +170,9 @@ func TestCallIsMadeOnce(t *testing.T) {
 		route, _ := settings.Resolve("relay/m")
 
 		got := prober.Call(t.Context(), settings, route.Targets[0])
-		if got.Status != 500 || got.Class != llm.ClassServer || got.Message != "broke on sk-d…cdef" || !strings.HasPrefix(got.RequestID, "req_") || server.Count() != 1 {
+		if got.Status != 500 || got.Class != llm.ClassServer || got.Message != "broke on sk-d…cdef" ||
+			!strings.HasPrefix(got.RequestID, "req_") ||
+			server.Count() != 1 {
 			t.Errorf("%s: %+v after %d calls", protocol, got, server.Count())
 		}
 		got = prober.Call(t.Context(), settings, route.Targets[0])

@@ -31,14 +31,44 @@ type sign struct {
 
 // signs are in order of weight.
 var signs = []sign{
-	{hopProxy, "", []string{"squid", "zscaler", "fortiguard", "fortigate", "netskope", "blue coat", "tinyproxy", "web gateway", "proxy authentication"}},
+	{
+		hopProxy,
+		"",
+		[]string{
+			"squid",
+			"zscaler",
+			"fortiguard",
+			"fortigate",
+			"netskope",
+			"blue coat",
+			"tinyproxy",
+			"web gateway",
+			"proxy authentication",
+		},
+	},
 	{hopCDN, "", []string{"cloudflare", "cloudfront", "akamai", "edgesuite", "fastly", "front door"}},
-	{hopGateway, "", []string{"nginx", "openresty", "no healthy upstream", "upstream connect error", "upstream request timeout", "application-gateway", "no server is available"}},
+	{
+		hopGateway,
+		"",
+		[]string{
+			"nginx",
+			"openresty",
+			"no healthy upstream",
+			"upstream connect error",
+			"upstream request timeout",
+			"application-gateway",
+			"no server is available",
+		},
+	},
 	{hopProxy, "x-squid-error", nil},
 	{hopProxy, "proxy-authenticate", nil},
 	{hopCDN, "cf-mitigated", nil},
 	{hopProxy, "server", []string{"squid", "zscaler", "tinyproxy", "mitmproxy"}},
-	{hopGateway, "server", []string{"nginx", "openresty", "envoy", "awselb", "kong", "caddy", "traefik", "haproxy", "apache", "gateway"}},
+	{
+		hopGateway,
+		"server",
+		[]string{"nginx", "openresty", "envoy", "awselb", "kong", "caddy", "traefik", "haproxy", "apache", "gateway"},
+	},
 	{hopGateway, "x-litellm-version", nil},
 	{hopGateway, "x-kong-response-latency", nil},
 	{hopGateway, "x-envoy-upstream-service-time", nil},

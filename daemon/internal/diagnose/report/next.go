@@ -11,7 +11,15 @@ import (
 )
 
 var (
-	outages = []llm.Class{llm.ClassOverloaded, llm.ClassServer, llm.ClassNetwork, llm.ClassTimeout, llm.ClassStreamCut, llm.ClassBadResponse, llm.ClassUnknown}
+	outages = []llm.Class{
+		llm.ClassOverloaded,
+		llm.ClassServer,
+		llm.ClassNetwork,
+		llm.ClassTimeout,
+		llm.ClassStreamCut,
+		llm.ClassBadResponse,
+		llm.ClassUnknown,
+	}
 	// The doctor's tiny calls cannot show these.
 	faultsOfTheRequest = []llm.Class{llm.ClassContextOverflow, llm.ClassInvalidRequest, llm.ClassContentFilter}
 )
@@ -25,7 +33,9 @@ func (p *page) nextStep(s *story) {
 	for _, preset := range presetsInOutage(s) {
 		p.bullet("See whether " + preset.Title + " reports an outage: <" + preset.StatusPage + ">")
 	}
-	p.block("This report holds no prompts and no code. Keys show only their ends, and account ids and e-mail addresses read " + redacted + ".")
+	p.block(
+		"This report holds no prompts and no code. Keys show only their ends, and account ids and e-mail addresses read " + redacted + ".",
+	)
 }
 
 func (p *page) remedy(failure *rpc.Event) {

@@ -22,7 +22,9 @@ const (
 )
 
 // ErrNoFailure is a journal with no failure to write up.
-var ErrNoFailure = errors.New("the journal holds no failure to report; for another request, give its id from `belay log`")
+var ErrNoFailure = errors.New(
+	"the journal holds no failure to report; for another request, give its id from `belay log`",
+)
 
 // Reporter writes reports. Settings and Prober are needed only to compare.
 type Reporter struct {
@@ -64,7 +66,10 @@ func (r Reporter) find(request string) (story *story, err error) {
 		return nil, err
 	}
 	if len(events) == 0 {
-		return nil, fmt.Errorf("the journal holds no request %q; `belay log` shows the ids of those that it has", safe.Truncate(request, 80))
+		return nil, fmt.Errorf(
+			"the journal holds no request %q; `belay log` shows the ids of those that it has",
+			safe.Truncate(request, 80),
+		)
 	}
 	return tell(events), nil
 }
@@ -74,7 +79,10 @@ func (r Reporter) lastFailure() (request string, err error) {
 	if err != nil {
 		return "", err
 	}
-	attempt, err := journal.Query(r.State, rpc.JournalParams{Types: []rpc.EventType{rpc.EventAttempt}, Class: journal.AnyClass, Limit: 1})
+	attempt, err := journal.Query(
+		r.State,
+		rpc.JournalParams{Types: []rpc.EventType{rpc.EventAttempt}, Class: journal.AnyClass, Limit: 1},
+	)
 	switch {
 	case err != nil:
 		return "", err

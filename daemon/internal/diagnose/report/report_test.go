@@ -33,7 +33,14 @@ func TestAReportHasWhatATicketNeeds(t *testing.T) {
 		{Type: rpc.EventStarted, Client: "Cline/3.1", Protocol: "openai-chat", Session: "private-session"},
 		{Type: rpc.EventCalling, Attempt: 1, Target: "work/claude"},
 		{
-			Type: rpc.EventAttempt, Attempt: 1, Target: "work/claude", Protocol: "anthropic", Class: "overloaded", Status: 529, DurationMs: 1500, ProviderRequestID: "req_1",
+			Type:              rpc.EventAttempt,
+			Attempt:           1,
+			Target:            "work/claude",
+			Protocol:          "anthropic",
+			Class:             "overloaded",
+			Status:            529,
+			DurationMs:        1500,
+			ProviderRequestID: "req_1",
 			Evidence: &rpc.Evidence{
 				Host: "api.anthropic.com", Key: "sk-a…wxyz", HTTPStatus: 529, Code: "overloaded_error", Body: body,
 				Headers: map[string]string{"retry-after": "60", "anthropic-organization-id": "private-org"},
@@ -41,8 +48,24 @@ func TestAReportHasWhatATicketNeeds(t *testing.T) {
 		},
 		{Type: rpc.EventFailover, Attempt: 1, Target: "work/claude", Class: "overloaded", Next: "relay/x/y"},
 		{Type: rpc.EventCalling, Attempt: 2, Target: "relay/x/y"},
-		{Type: rpc.EventAttempt, Attempt: 2, Target: "relay/x/y", Class: "stream_cut", Message: "unexpected EOF", Delivered: 1200, Evidence: &rpc.Evidence{HTTPStatus: 200}},
-		{Type: rpc.EventFailed, Attempt: 2, Target: "work/claude", Class: "overloaded", Status: 529, Message: "Overloaded", Advice: "Wait."},
+		{
+			Type:      rpc.EventAttempt,
+			Attempt:   2,
+			Target:    "relay/x/y",
+			Class:     "stream_cut",
+			Message:   "unexpected EOF",
+			Delivered: 1200,
+			Evidence:  &rpc.Evidence{HTTPStatus: 200},
+		},
+		{
+			Type:    rpc.EventFailed,
+			Attempt: 2,
+			Target:  "work/claude",
+			Class:   "overloaded",
+			Status:  529,
+			Message: "Overloaded",
+			Advice:  "Wait.",
+		},
 	}
 	for i := range events {
 		events[i].Request, events[i].Route, events[i].Time = "r1", "coding", noon.Add(time.Duration(i)*time.Second)
@@ -89,14 +112,25 @@ func TestTheLastFailure(t *testing.T) {
 	if _, err := reportOn(t, rpc.ReportParams{}, healthy); !errors.Is(err, ErrNoFailure) {
 		t.Errorf("with no failure: %v", err)
 	}
-	if _, err := reportOn(t, rpc.ReportParams{Request: "nope"}, lost); err == nil || !strings.Contains(err.Error(), "belay log") {
+	if _, err := reportOn(
+		t,
+		rpc.ReportParams{Request: "nope"},
+		lost,
+	); err == nil ||
+		!strings.Contains(err.Error(), "belay log") {
 		t.Errorf("with a wrong id: %v", err)
 	}
 }
 
 func TestForeignTextStaysInItsFence(t *testing.T) {
 	const text = "x\n```\n`\x00``\x1b```\r# ESCAPED <img src=x> [a](b)\x1b]0;t\a\u009b\u202e\n~~~\n"
-	evidence := &rpc.Evidence{Host: text, HTTPStatus: 500, Code: text, Body: text, Headers: map[string]string{text: text, "retry-after": text}}
+	evidence := &rpc.Evidence{
+		Host:       text,
+		HTTPStatus: 500,
+		Code:       text,
+		Body:       text,
+		Headers:    map[string]string{text: text, "retry-after": text},
+	}
 	var events []rpc.Event
 	for _, kind := range []rpc.EventType{rpc.EventStarted, rpc.EventAttempt, rpc.EventFailover, rpc.EventFailed} {
 		events = append(events, rpc.Event{

@@ -34,17 +34,29 @@ var secrets = sync.OnceValue(func() []secret {
 		{regexp.MustCompile(start + `((?:sk-|csk-|gsk_|xai-|AIza)[A-Za-z0-9_*-]{16,})`), looksLikeID, keyEnds},
 		rule(`(?:\\u[0-9a-fA-F]{4}|\\[nrt])?([\pL\pN._%+-]+(?:@|%40|\\u0040)[\pL\pN-]+(?:\.[\pL\pN-]+)*\.\pL{2,})`, always),
 		// JSON members, also inside a string: "user_id": "…"
-		rule(`(?i)"(?:[a-z]+[_-])?(?:`+owners+`[_-]?(?:id|uuid|name|number|slug)|organi[sz]ation|account|consumer|project|uid|email)\\*"\s*:\s*\\*"([^"\\]+)`, always),
+		rule(
+			`(?i)"(?:[a-z]+[_-])?(?:`+owners+`[_-]?(?:id|uuid|name|number|slug)|organi[sz]ation|account|consumer|project|uid|email)\\*"\s*:\s*\\*"([^"\\]+)`,
+			always,
+		),
 		rule(`(?i)"(?:`+owners+`[_-]?(?:id|number)|uid)\\*"\s*:\s*(\d+)`, always),
 		// Ids that say what they are: org-…, user_…
 		rule(start+`(?:org|user|proj|acct|acc|team|wrkspc|cus|ak)[-_]([A-Za-z0-9][A-Za-z0-9_-]{3,})`, looksLikeID),
 		// Cloud resource paths.
-		rule(`\b(?:projects|organizations|subscriptions|resourceGroups|billingAccounts|tenants)\\?/([A-Za-z0-9][\w.:-]*)`, always),
+		rule(
+			`\b(?:projects|organizations|subscriptions|resourceGroups|billingAccounts|tenants)\\?/([A-Za-z0-9][\w.:-]*)`,
+			always,
+		),
 		rule(`\barn:aws[\w-]*:[\w-]*:[\w-]*:(\d{12}(?::(?:user|role|assumed-role)/[\w+=,.@/-]+)?)`, always),
 		rule(`(?i)(?:[?&]|\\u0026|&amp;)`+owners+`(?:[_-]?id)?=([\w.-]+)`, always),
 		// Ids in a sentence: "your organization (1234…)", "Project `my-app`"
-		rule(`(?i)`+start+owners+`(?:[ _]?(?:id|number))?(?:[:=#] ?| )`+opening+`?([\w-]*\d[\w-]*)`, func(id string) bool { return len(id) > 4 }),
-		rule(`(?i)`+start+`(?:organi[sz]ation|account|team|project|workspace|tenant)(?: name)?:? (?:\\*["'`+"`"+`]|\\+u0027)([^"'`+"`"+`\\\n]{1,80})`, always),
+		rule(
+			`(?i)`+start+owners+`(?:[ _]?(?:id|number))?(?:[:=#] ?| )`+opening+`?([\w-]*\d[\w-]*)`,
+			func(id string) bool { return len(id) > 4 },
+		),
+		rule(
+			`(?i)`+start+`(?:organi[sz]ation|account|team|project|workspace|tenant)(?: name)?:? (?:\\*["'`+"`"+`]|\\+u0027)([^"'`+"`"+`\\\n]{1,80})`,
+			always,
+		),
 	}
 })
 

@@ -42,7 +42,11 @@ func outcome(s *story) string {
 	if s.end == nil {
 		return "none yet; it is still running, or its daemon was killed"
 	}
-	after := fmt.Sprintf(" after %s and %s", display.Plural(s.end.Attempt, "attempt"), display.Milliseconds(s.end.DurationMs))
+	after := fmt.Sprintf(
+		" after %s and %s",
+		display.Plural(s.end.Attempt, "attempt"),
+		display.Milliseconds(s.end.DurationMs),
+	)
 	switch {
 	case s.end.Type == rpc.EventFailed:
 		return fmt.Sprintf("**failed**%s, with status %d and class %s", after, s.end.Status, code(s.end.Class))

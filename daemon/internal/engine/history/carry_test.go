@@ -108,10 +108,27 @@ func TestAnyHistoryComesOutPairedWithNothingLost(t *testing.T) {
 
 func patchRequest() *llm.Request {
 	return &llm.Request{
-		Tools:      []llm.Tool{{Namespace: "files", Name: "patch", Description: `"Edits."`, Custom: true, Grammar: "start: LINE+", GrammarSyntax: "lark"}},
+		Tools: []llm.Tool{
+			{
+				Namespace:     "files",
+				Name:          "patch",
+				Description:   `"Edits."`,
+				Custom:        true,
+				Grammar:       "start: LINE+",
+				GrammarSyntax: "lark",
+			},
+		},
 		ToolChoice: llm.ToolChoice{Mode: llm.ToolsNamed, Name: "patch"},
 		Messages: []llm.Message{
-			{Role: llm.Assistant, Parts: []llm.Part{{Kind: llm.ToolCallPart, Call: &llm.ToolCall{ID: "a", Namespace: "files", Name: "patch", Custom: true, Arguments: "+\"x\"\n"}}}},
+			{
+				Role: llm.Assistant,
+				Parts: []llm.Part{
+					{
+						Kind: llm.ToolCallPart,
+						Call: &llm.ToolCall{ID: "a", Namespace: "files", Name: "patch", Custom: true, Arguments: "+\"x\"\n"},
+					},
+				},
+			},
 			{Role: llm.User, Parts: []llm.Part{{Kind: llm.ToolResultPart, Result: &llm.ToolResult{CallID: "a"}}}},
 		},
 	}
@@ -121,10 +138,12 @@ func TestACustomToolBecomesAFunctionAndComesBack(t *testing.T) {
 	request := patchRequest()
 	carried, restore := Carry(request, llm.Anthropic)
 	tool, past := carried.Tools[0], carried.Messages[0].Parts[0].Call
-	if tool.Name != "files__patch" || tool.Namespace != "" || tool.Custom || !json.Valid([]byte(tool.Schema)) || carried.ToolChoice.Name != tool.Name {
+	if tool.Name != "files__patch" || tool.Namespace != "" || tool.Custom || !json.Valid([]byte(tool.Schema)) ||
+		carried.ToolChoice.Name != tool.Name {
 		t.Errorf("tool %+v, choice %+v", tool, carried.ToolChoice)
 	}
-	if text := tool.Description.Text(); !strings.HasPrefix(text, "Edits.") || !strings.HasSuffix(text, "lark grammar:\nstart: LINE+") {
+	if text := tool.Description.Text(); !strings.HasPrefix(text, "Edits.") ||
+		!strings.HasSuffix(text, "lark grammar:\nstart: LINE+") {
 		t.Errorf("description %q", text)
 	}
 	if want := (llm.ToolCall{ID: "a", Name: "files__patch", Arguments: `{"input":"+\"x\"\n"}`}); *past != want {
@@ -190,7 +209,12 @@ func TestSignaturesKeepWhatIsInUseWithinTheirBound(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	if held := len(signatures.newer) + len(signatures.older); signatures.Recall("kept") != "k" || signatures.Recall("idle") != "" || held > 102 {
+	if held := len(
+		signatures.newer,
+	) + len(
+		signatures.older,
+	); signatures.Recall("kept") != "k" || signatures.Recall("idle") != "" ||
+		held > 102 {
 		t.Errorf("kept %q, idle %q, %d held", signatures.Recall("kept"), signatures.Recall("idle"), held)
 	}
 }

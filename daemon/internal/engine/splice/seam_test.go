@@ -165,7 +165,8 @@ func TestAFreshStartInOtherWordsLosesItsRepeatedOpening(t *testing.T) {
 func TestARunTooLongToQuoteIsNotAskedFor(t *testing.T) {
 	delivered := "Zeros: " + strings.Repeat("0, ", 5000)
 	s, resume := newSeam(delivered, false)
-	if strings.Contains(resume.Prompt, "0, ") || joined(s, strings.Repeat("0, ", 50), 4) != delivered+strings.Repeat("0, ", 50) {
+	if strings.Contains(resume.Prompt, "0, ") ||
+		joined(s, strings.Repeat("0, ", 50), 4) != delivered+strings.Repeat("0, ", 50) {
 		t.Fatalf("prompt: %.200q", resume.Prompt)
 	}
 }
@@ -173,7 +174,12 @@ func TestARunTooLongToQuoteIsNotAskedFor(t *testing.T) {
 func TestAPrefillHasNoWhiteSpaceAtItsEnd(t *testing.T) {
 	for _, continuation := range []string{"\n\nNext.", "Next.", "First.\n\nNext."} {
 		s, resume := newSeam("First.\n\n", true)
-		if got := joined(s, continuation, 1); got != "First.\n\nNext." || resume.Delivered != "First." || resume.Prompt != "" {
+		if got := joined(
+			s,
+			continuation,
+			1,
+		); got != "First.\n\nNext." || resume.Delivered != "First." ||
+			resume.Prompt != "" {
 			t.Errorf("%q gave %q, with %+v", continuation, got, resume)
 		}
 	}

@@ -77,7 +77,10 @@ func (s *session) sweep(now time.Time) {
 	}
 	s.sweptAt = now
 	maps.DeleteFunc(s.accounts, func(_ string, a *account) bool {
-		maps.DeleteFunc(a.lanes, func(_ string, l *lane) bool { return len(l.waiters)+len(a.held) == 0 && now.Sub(l.usedAt) > 7*day })
+		maps.DeleteFunc(
+			a.lanes,
+			func(_ string, l *lane) bool { return len(l.waiters)+len(a.held) == 0 && now.Sub(l.usedAt) > 7*day },
+		)
 		return len(a.lanes) == 0
 	})
 }

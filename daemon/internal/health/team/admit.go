@@ -20,7 +20,12 @@ const (
 	cutOff
 )
 
-func (s *session) admit(ctx context.Context, claim *health.Claim, urgency policy.Urgency, leaveAt time.Time) health.Permit {
+func (s *session) admit(
+	ctx context.Context,
+	claim *health.Claim,
+	urgency policy.Urgency,
+	leaveAt time.Time,
+) health.Permit {
 	select {
 	case <-s.tried:
 	case <-ctx.Done():
@@ -54,7 +59,14 @@ func (s *session) newCall(claim *health.Claim, urgency policy.Urgency, reservati
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.leases++
-	c := &call{session: s, lane: s.lane(claim, time.Now()), claim: claim, urgency: urgency, reservation: reservation, nudged: make(chan struct{}, 1)}
+	c := &call{
+		session:     s,
+		lane:        s.lane(claim, time.Now()),
+		claim:       claim,
+		urgency:     urgency,
+		reservation: reservation,
+		nudged:      make(chan struct{}, 1),
+	}
 	c.lease = lease{ID: s.member + ":" + strconv.Itoa(s.leases), Target: c.lane.target, Cost: claim.Cost}
 	return c, s.working()
 }

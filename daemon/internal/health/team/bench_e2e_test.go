@@ -61,7 +61,12 @@ func BenchmarkHealthyCallAmongMany(b *testing.B) {
 func BenchmarkSpreadOfA429(b *testing.B) {
 	server := testredis.Start(b)
 	first := join(b, server, unhurried)
-	others := []*machine{join(b, server, unhurried), join(b, server, unhurried), join(b, server, unhurried), join(b, server, unhurried)}
+	others := []*machine{
+		join(b, server, unhurried),
+		join(b, server, unhurried),
+		join(b, server, unhurried),
+		join(b, server, unhurried),
+	}
 	awaitAll := func(cooling bool) {
 		for _, m := range others {
 			for changed := m.Changed(); m.Look(claim()).ReadyAt.IsZero() == cooling; changed = m.Changed() {

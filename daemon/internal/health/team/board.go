@@ -109,7 +109,12 @@ func (b *Board) Look(claim *health.Claim) health.View {
 func (b *Board) Changed() <-chan struct{} { return b.local.Changed() }
 
 // Admit implements health.Board.
-func (b *Board) Admit(ctx context.Context, claim *health.Claim, urgency policy.Urgency, leaveAt time.Time) health.Permit {
+func (b *Board) Admit(
+	ctx context.Context,
+	claim *health.Claim,
+	urgency policy.Urgency,
+	leaveAt time.Time,
+) health.Permit {
 	if s := b.sharing(claim); s != nil {
 		return s.admit(ctx, claim, urgency, leaveAt)
 	}

@@ -70,7 +70,12 @@ func allowanceOf(b classify.Bucket, mark float64) *allowance {
 	if !b.Known || mark <= 0 {
 		return nil
 	}
-	return &allowance{Mark: mark, Limit: count(float64(b.Limit)), Remaining: count(float64(b.Remaining)), Reset: inMillis(max(b.Reset, 0))}
+	return &allowance{
+		Mark:      mark,
+		Limit:     count(float64(b.Limit)),
+		Remaining: count(float64(b.Remaining)),
+		Reset:     inMillis(max(b.Reset, 0)),
+	}
 }
 
 func (c *call) Output() {
@@ -113,7 +118,12 @@ func (c *call) Close(outcome health.Outcome) {
 	a.tell(r)
 }
 
-var memories = [...]string{policy.Forgotten: "none", policy.Cooldown: "cooldown", policy.TowardBreaker: "breaker", policy.Parked: "parked"}
+var memories = [...]string{
+	policy.Forgotten:     "none",
+	policy.Cooldown:      "cooldown",
+	policy.TowardBreaker: "breaker",
+	policy.Parked:        "parked",
+}
 
 // setbackOf returns nil for a failure that says nothing of the team's calls. Of those
 // that park a target, all but a spent quota can come of one machine's settings, proxy or country.

@@ -158,7 +158,9 @@ var contract = map[string]func(t *testing.T, a, b *machine){
 	},
 	"announced limits hold everyone back": func(t *testing.T, a, b *machine) {
 		permit := a.admit(claim(), policy.Polite)
-		permit.Announced(classify.Allowance{Requests: classify.Bucket{Known: true, Limit: 50, Remaining: 1, Reset: time.Minute}})
+		permit.Announced(
+			classify.Allowance{Requests: classify.Bucket{Known: true, Limit: 50, Remaining: 1, Reset: time.Minute}},
+		)
 		permit.Close(health.Outcome{Answered: true})
 		a.settle()
 		b.answer(claim())

@@ -235,7 +235,8 @@ func (l *link) listen(hear func(*news)) error {
 			l.fail(err)
 		}
 		var item news
-		if message, ok := received.(*redis.Message); ok && len(message.Payload) <= longestNews && json.Unmarshal([]byte(message.Payload), &item) == nil {
+		if message, ok := received.(*redis.Message); ok && len(message.Payload) <= longestNews &&
+			json.Unmarshal([]byte(message.Payload), &item) == nil {
 			hear(&item)
 		}
 	}

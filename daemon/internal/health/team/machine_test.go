@@ -43,7 +43,10 @@ func snapshot(t testing.TB, settings string) *config.Snapshot {
 
 func newMachine(t testing.TB, settings string, timing Timing) *machine {
 	m := &machine{t: t}
-	m.Board = New(health.NewLocal(health.Options{SpentToday: m.ledger}), Options{Access: access(nil), Timing: timing, Warn: m.warn, OnChange: func() {}})
+	m.Board = New(
+		health.NewLocal(health.Options{SpentToday: m.ledger}),
+		Options{Access: access(nil), Timing: timing, Warn: m.warn, OnChange: func() {}},
+	)
 	t.Cleanup(m.Close)
 	m.configure(settings)
 	return m
@@ -81,8 +84,16 @@ func (b billed) Close(outcome health.Outcome) {
 func claim(changes ...func(*health.Claim)) *health.Claim {
 	c := &health.Claim{
 		Subject:  health.Subject{Target: "p/m", Key: "fingerprint", Revision: "1"},
-		Provider: "p", Origin: "https://p.test", Model: "m", Since: time.Now(), Tokens: 10,
-		Breaker: policy.Breaker{Failures: 3, Recovery: time.Minute, Backoff: policy.Backoff{Base: 5 * time.Millisecond, Max: time.Second, Factor: 2}},
+		Provider: "p",
+		Origin:   "https://p.test",
+		Model:    "m",
+		Since:    time.Now(),
+		Tokens:   10,
+		Breaker: policy.Breaker{
+			Failures: 3,
+			Recovery: time.Minute,
+			Backoff:  policy.Backoff{Base: 5 * time.Millisecond, Max: time.Second, Factor: 2},
+		},
 	}
 	for _, change := range changes {
 		change(c)
@@ -99,7 +110,14 @@ func capped(limit, cost float64) func(*health.Claim) {
 }
 
 func failed(class llm.Class, wait time.Duration) health.Outcome {
-	return health.Outcome{Failure: &llm.Failure{Class: class, Status: http.StatusTooManyRequests, Wait: wait, Message: "the provider's own words"}}
+	return health.Outcome{
+		Failure: &llm.Failure{
+			Class:   class,
+			Status:  http.StatusTooManyRequests,
+			Wait:    wait,
+			Message: "the provider's own words",
+		},
+	}
 }
 
 // try asks until it is admitted, or until leaveAt.

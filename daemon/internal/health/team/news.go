@@ -94,7 +94,16 @@ func (t *teamHealth) hearsay(now time.Time, lease time.Duration) health.Hearsay 
 	}
 	h := policy.Health{Failures: count(t.Failures), CoolUntil: moment(t.CoolUntil, longestWait)}
 	if t.OpenedAt != nil {
-		h.OpenedAt, h.RecoverAt, h.ProbeAt = moment(t.OpenedAt, 0), moment(t.RecoverAt, longestWait), moment(t.ProbeAt, longestWait)
+		h.OpenedAt, h.RecoverAt, h.ProbeAt = moment(
+			t.OpenedAt,
+			0,
+		), moment(
+			t.RecoverAt,
+			longestWait,
+		), moment(
+			t.ProbeAt,
+			longestWait,
+		)
 		h.FailedProbes = count(t.FailedProbes)
 	}
 	if t.ParkedAt != nil && t.ParkedUntil != nil {
@@ -122,7 +131,12 @@ func (t *teamHealth) failure() *llm.Failure {
 	case llm.ClassOverloaded:
 		what = "overloaded"
 	}
-	failure.Message = fmt.Sprintf("A machine that shares this key found the provider %s (%s, status %d).", what, failure.Class, failure.Status)
+	failure.Message = fmt.Sprintf(
+		"A machine that shares this key found the provider %s (%s, status %d).",
+		what,
+		failure.Class,
+		failure.Status,
+	)
 	return failure
 }
 
@@ -156,7 +170,12 @@ func (a *account) recallCooldowns(all bool) {
 	for _, l := range a.lanes {
 		if wait := time.Until(l.coolUntil); wait > 0 && (all || l.untold) {
 			a.add(report{Target: l.target, Failure: &setback{
-				Class: string(llm.ClassRateLimit), Status: http.StatusTooManyRequests, Memory: memories[policy.Cooldown], Wait: inMillis(wait),
+				Class: string(
+					llm.ClassRateLimit,
+				),
+				Status: http.StatusTooManyRequests,
+				Memory: memories[policy.Cooldown],
+				Wait:   inMillis(wait),
 			}})
 		}
 		l.untold = false

@@ -44,21 +44,39 @@ func (silence) Printf(context.Context, string, ...any) {}
 // go-redis would log each failed dial, and the user is to be told once.
 var hush = sync.OnceFunc(func() { redis.SetLogger(silence{}) })
 
-func (a Access) connect(ctx context.Context, settings *config.Snapshot, member string, deadline time.Duration) (*link, *trouble) {
+func (a Access) connect(
+	ctx context.Context,
+	settings *config.Snapshot,
+	member string,
+	deadline time.Duration,
+) (*link, *trouble) {
 	hush()
 	named, err := redis.ParseURL(settings.Settings.Team.RedisURL)
 	if err != nil {
-		return nil, &trouble{shown(err, ""), "Write team.redisUrl as redis://[USER@]HOST[:PORT][/DATABASE], or with rediss:// for TLS."}
+		return nil, &trouble{
+			shown(err, ""),
+			"Write team.redisUrl as redis://[USER@]HOST[:PORT][/DATABASE], or with rediss:// for TLS.",
+		}
 	}
 	password, err := settings.RedisPassword(ctx, a.Keys, a.Env)
 	if err != nil {
 		return nil, &trouble{shown(err, ""), passwordFix}
 	}
 	options := &redis.Options{
-		Addr: named.Addr, DB: named.DB, Username: named.Username, Password: password.Reveal(),
-		Protocol: 2, DisableIdentity: true, MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
-		MaxRetries: -1, DialerRetries: 1, PoolSize: 1, PipelinePoolSize: -1, ContextTimeoutEnabled: true,
-		DialTimeout: connectTimeout, ReadTimeout: max(connectTimeout, deadline),
+		Addr:                     named.Addr,
+		DB:                       named.DB,
+		Username:                 named.Username,
+		Password:                 password.Reveal(),
+		Protocol:                 2,
+		DisableIdentity:          true,
+		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
+		MaxRetries:               -1,
+		DialerRetries:            1,
+		PoolSize:                 1,
+		PipelinePoolSize:         -1,
+		ContextTimeoutEnabled:    true,
+		DialTimeout:              connectTimeout,
+		ReadTimeout:              max(connectTimeout, deadline),
 	}
 	if named.TLSConfig != nil {
 		options.TLSConfig = &tls.Config{ServerName: named.TLSConfig.ServerName, MinVersion: tls.VersionTLS12}
@@ -96,11 +114,17 @@ func explain(err error, password string) *trouble {
 	case says("WRONGPASS", "invalid password"):
 		return &trouble{"it rejects the user or the password", passwordFix}
 	case says("NOPERM", "can't run this command", "can't access", "can't publish", "ACL failure"):
-		return &trouble{text, "Allow the user the keys and channels " + prefix + "*, and the commands that docs/teams.md lists."}
+		return &trouble{
+			text,
+			"Allow the user the keys and channels " + prefix + "*, and the commands that docs/teams.md lists.",
+		}
 	case says("READONLY", "MOVED", "CLUSTERDOWN"):
 		return &trouble{text, "Point team.redisUrl at a primary that is not in cluster mode."}
 	case refused:
-		return &trouble{text, "Look at the server's log and its memory. Belay needs Redis 6.2 or later, or Valkey, with scripts allowed."}
+		return &trouble{
+			text,
+			"Look at the server's log and its memory. Belay needs Redis 6.2 or later, or Valkey, with scripts allowed.",
+		}
 	case untrusted:
 		return &trouble{text, "Use the host name on the server's certificate, and put its authority in network.caFile."}
 	case plain:
@@ -137,7 +161,9 @@ func (a Access) Checks(settings *config.Snapshot) []func(context.Context) rpc.Ch
 	if settings.Settings.Team.RedisURL == "" {
 		return nil
 	}
-	return []func(context.Context) rpc.Check{func(ctx context.Context) rpc.Check { return a.check(ctx, settings, usualTiming.Deadline) }}
+	return []func(context.Context) rpc.Check{
+		func(ctx context.Context) rpc.Check { return a.check(ctx, settings, usualTiming.Deadline) },
+	}
 }
 
 func (a Access) check(ctx context.Context, settings *config.Snapshot, deadline time.Duration) rpc.Check {
@@ -145,8 +171,17 @@ func (a Access) check(ctx context.Context, settings *config.Snapshot, deadline t
 	defer cancel()
 	l, problem := a.connect(ctx, settings, newMember(), deadline)
 	if problem != nil {
-		return rpc.Check{Name: "redis", Status: rpc.CheckFail, Detail: problem.sentence(settings) + " Requests go on, but nothing is shared.", Fix: problem.fix}
+		return rpc.Check{
+			Name:   "redis",
+			Status: rpc.CheckFail,
+			Detail: problem.sentence(settings) + " Requests go on, but nothing is shared.",
+			Fix:    problem.fix,
+		}
 	}
-	return rpc.Check{Name: "redis", Status: rpc.CheckOK, Detail: fmt.Sprintf("%s runs Belay's script and takes subscriptions; a round trip took %.1f ms.",
-		config.MaskURL(settings.Settings.Team.RedisURL), l.roundTrip.Seconds()*1000)}
+	return rpc.Check{
+		Name:   "redis",
+		Status: rpc.CheckOK,
+		Detail: fmt.Sprintf("%s runs Belay's script and takes subscriptions; a round trip took %.1f ms.",
+			config.MaskURL(settings.Settings.Team.RedisURL), l.roundTrip.Seconds()*1000),
+	}
 }

@@ -88,7 +88,9 @@ func (s *session) introduce(settings *config.Snapshot) {
 		}
 	}
 	if l := s.current(); l != nil {
-		s.each(func(a *account) { _, _ = a.exchange(l, &request{Survey: true}) }) // a fault ends the link, and run sees to that
+		s.each(
+			func(a *account) { _, _ = a.exchange(l, &request{Survey: true}) },
+		) // a fault ends the link, and run sees to that
 	}
 }
 

@@ -224,7 +224,9 @@ func TestOnlyNumbersAndFingerprintsAreStoredAndAllExpire(t *testing.T) {
 	admin := console(t, server)
 	keys := admin.Keys(t.Context(), "*").Val()
 	for _, key := range keys {
-		if life := admin.TTL(t.Context(), key).Val(); life == -1 || life > 25*time.Hour || !strings.HasPrefix(key, "belay:v1:{team}:") {
+		if life := admin.TTL(t.Context(), key).
+			Val(); life == -1 || life > 25*time.Hour ||
+			!strings.HasPrefix(key, "belay:v1:{team}:") {
 			t.Errorf("%s lives for %v", key, life)
 		}
 	}

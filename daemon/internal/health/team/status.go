@@ -28,7 +28,10 @@ func (s *session) status() *rpc.TeamStatus {
 	}
 	for _, a := range s.accounts {
 		if f := a.today(time.Now()); status.Connected && f.members+f.calls > 0 {
-			status.Keys = append(status.Keys, rpc.TeamKey{Provider: a.provider, Members: f.members, Running: f.running, CallsToday: f.calls, SpentToday: f.spent})
+			status.Keys = append(
+				status.Keys,
+				rpc.TeamKey{Provider: a.provider, Members: f.members, Running: f.running, CallsToday: f.calls, SpentToday: f.spent},
+			)
 		}
 	}
 	slices.SortFunc(status.Keys, func(a, b rpc.TeamKey) int {

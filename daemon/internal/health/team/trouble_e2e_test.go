@@ -173,7 +173,10 @@ func TestNothingPublishedIsTrusted(t *testing.T) {
 		console(t, server).Publish(t.Context(), prefix+"0:news", message)
 	}
 	b.await("the last message", func() bool { return !b.Look(claim()).ReadyAt.IsZero() })
-	if view := b.Look(claim()); time.Until(view.ReadyAt) > longestWait || view.Last.Class != llm.ClassServer || view.Last.Status != 502 {
+	if view := b.Look(
+		claim(),
+	); time.Until(view.ReadyAt) > longestWait || view.Last.Class != llm.ClassServer ||
+		view.Last.Status != 502 {
 		t.Errorf("it sees %+v, %+v", view, view.Last)
 	}
 	a.answer(claim())
@@ -186,13 +189,42 @@ func TestDoctorNamesTheCauseAndTheFix(t *testing.T) {
 	full := testredis.Start(t, "--maxmemory", "1")
 	admin := console(t, open)
 	admin.Do(t.Context(), "ACL", "SETUSER", "reader", "on", ">dummy-password", "~*", "&*", "+@all", "-hset")
-	admin.Do(t.Context(), "ACL", "SETUSER", "belay", "on", ">dummy-password", "~belay:v1:*", "resetchannels", "&belay:v1:*", // as docs/teams.md has it
-		"+ping", "+select", "+subscribe", "+publish", "+script|load", "+evalsha", "+time", "+hget", "+hgetall", "+hset", "+hdel", "+del", "+pexpire")
+	admin.Do(
+		t.Context(),
+		"ACL",
+		"SETUSER",
+		"belay",
+		"on",
+		">dummy-password",
+		"~belay:v1:*",
+		"resetchannels",
+		"&belay:v1:*", // as docs/teams.md has it
+		"+ping",
+		"+select",
+		"+subscribe",
+		"+publish",
+		"+script|load",
+		"+evalsha",
+		"+time",
+		"+hget",
+		"+hgetall",
+		"+hset",
+		"+hdel",
+		"+del",
+		"+pexpire",
+	)
 	authority := testnet.NewAuthority(t, "Company")
 	secured := &tls.Config{Certificates: []tls.Certificate{authority.Issue("localhost")}}
-	overTLS := "rediss://" + testnet.Named(testnet.Listen(t, func(conn net.Conn) { open.Relay(tls.Server(conn, secured)) }), "localhost")
+	overTLS := "rediss://" + testnet.Named(
+		testnet.Listen(t, func(conn net.Conn) { open.Relay(tls.Server(conn, secured)) }),
+		"localhost",
+	)
 	web := strings.TrimPrefix(testnet.Serve(t, nil).URL, "http://")
-	password, trusting := map[string]string{"BELAY_REDIS_PASSWORD": "dummy-password"}, map[string]string{"NODE_EXTRA_CA_CERTS": authority.File}
+	password, trusting := map[string]string{
+		"BELAY_REDIS_PASSWORD": "dummy-password",
+	}, map[string]string{
+		"NODE_EXTRA_CA_CERTS": authority.File,
+	}
 
 	for _, c := range []struct {
 		settings string
@@ -217,7 +249,8 @@ func TestDoctorNamesTheCauseAndTheFix(t *testing.T) {
 	} {
 		check := access(c.env).check(t.Context(), snapshot(t, c.settings), patience)
 		said := check.Detail + " " + check.Fix
-		if (check.Status == rpc.CheckOK) != (c.fault == "") || !regexp.MustCompile(c.fault).MatchString(said) || strings.Contains(said, "dummy-password") {
+		if (check.Status == rpc.CheckOK) != (c.fault == "") || !regexp.MustCompile(c.fault).MatchString(said) ||
+			strings.Contains(said, "dummy-password") {
 			t.Errorf("%s: %+v", c.settings, check)
 		}
 	}

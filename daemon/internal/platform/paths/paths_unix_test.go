@@ -63,7 +63,8 @@ func TestStandardFolders(t *testing.T) {
 		{runtime, runtime, runtime, runtime + "/belay/state", runtime + "/belay/state/run"},
 	} {
 		p := standard(c.config, c.state, c.runtime)
-		if p.Config != c.config+"/belay/config.json" || p.State != c.wantState || p.Runtime != c.wantRuntime || p.Keychain != "belay" {
+		if p.Config != c.config+"/belay/config.json" || p.State != c.wantState || p.Runtime != c.wantRuntime ||
+			p.Keychain != "belay" {
 			t.Errorf("%v gave %+v", c, p)
 		}
 	}

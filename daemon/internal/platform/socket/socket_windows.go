@@ -24,7 +24,10 @@ func listen(name string) (net.Listener, error) {
 	}
 	const bufferSize = 64 << 10
 	ownedByAndOpenTo := "O:" + user.String() + "D:P(A;;GA;;;" + user.String() + ")"
-	return winio.ListenPipe(name, &winio.PipeConfig{SecurityDescriptor: ownedByAndOpenTo, InputBufferSize: bufferSize, OutputBufferSize: bufferSize})
+	return winio.ListenPipe(
+		name,
+		&winio.PipeConfig{SecurityDescriptor: ownedByAndOpenTo, InputBufferSize: bufferSize, OutputBufferSize: bufferSize},
+	)
 }
 
 // dial checks the pipe's owner: names are shared by all users, and clients send keys.
@@ -44,7 +47,11 @@ func checkOwner(conn net.Conn) error {
 	if !ok {
 		return errors.New("the pipe's owner cannot be checked")
 	}
-	security, err := windows.GetSecurityInfo(windows.Handle(pipe.Fd()), windows.SE_KERNEL_OBJECT, windows.OWNER_SECURITY_INFORMATION)
+	security, err := windows.GetSecurityInfo(
+		windows.Handle(pipe.Fd()),
+		windows.SE_KERNEL_OBJECT,
+		windows.OWNER_SECURITY_INFORMATION,
+	)
 	if err != nil {
 		return err
 	}

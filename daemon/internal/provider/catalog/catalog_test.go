@@ -118,7 +118,8 @@ func TestAliasesFindTheirFacts(t *testing.T) {
 		{"openrouter", "x-ai/grok-4.5:nitro", "openrouter", "x-ai/grok-4.5"},
 	} {
 		alias, listed := lookup(c[0], c[1]), lookup(c[2], c[3])
-		if listed.Price == nil || alias.ContextWindow != listed.ContextWindow || !reflect.DeepEqual(alias.Price, listed.Price) {
+		if listed.Price == nil || alias.ContextWindow != listed.ContextWindow ||
+			!reflect.DeepEqual(alias.Price, listed.Price) {
 			t.Errorf("%v: %+v", c, alias)
 		}
 	}
@@ -135,7 +136,8 @@ func TestCachePricesLieOnTheRightSideOfTheInputPrice(t *testing.T) {
 			if price.CacheRead != nil {
 				reads++
 			}
-			if price.CacheRead != nil && *price.CacheRead >= price.Input || price.CacheWrite != nil && *price.CacheWrite <= price.Input {
+			if price.CacheRead != nil && *price.CacheRead >= price.Input ||
+				price.CacheWrite != nil && *price.CacheWrite <= price.Input {
 				t.Errorf("%s/%s", preset.Name, model.ID)
 			}
 		}
@@ -147,9 +149,18 @@ func TestCachePricesLieOnTheRightSideOfTheInputPrice(t *testing.T) {
 
 func TestOverridesWin(t *testing.T) {
 	yes, no := true, false
-	user := rpc.ModelSettings{ContextWindow: 9, MaxOutputTokens: 7, Tools: &no, Images: &yes, Prefill: &yes, Price: &rpc.Price{}}
+	user := rpc.ModelSettings{
+		ContextWindow:   9,
+		MaxOutputTokens: 7,
+		Tools:           &no,
+		Images:          &yes,
+		Prefill:         &yes,
+		Price:           &rpc.Price{},
+	}
 	got := Lookup("openai", "o3-mini", user)
-	if got.ContextWindow != 9 || got.MaxOutput != 7 || got.Rules.MaxOutput != 7 || !got.NoTools || got.NoImages || !got.Prefill || !got.Free() {
+	if got.ContextWindow != 9 || got.MaxOutput != 7 || got.Rules.MaxOutput != 7 || !got.NoTools || got.NoImages ||
+		!got.Prefill ||
+		!got.Free() {
 		t.Errorf("%+v", got)
 	}
 	if plain := lookup("openai", "o3-mini"); !plain.NoImages || plain.Free() {

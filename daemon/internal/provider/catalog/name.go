@@ -44,7 +44,20 @@ type name struct {
 }
 
 // namespaces come before a family in Bedrock's ids.
-var namespaces = []string{"us", "eu", "apac", "au", "jp", "global", "gov", "anthropic", "openai", "google", "moonshotai", "moonshot"}
+var namespaces = []string{
+	"us",
+	"eu",
+	"apac",
+	"au",
+	"jp",
+	"global",
+	"gov",
+	"anthropic",
+	"openai",
+	"google",
+	"moonshotai",
+	"moonshot",
+}
 
 func parseName(id string) name {
 	id = strings.ToLower(id[strings.LastIndexByte(id, '/')+1:])

@@ -144,7 +144,14 @@ func redirect(response *http.Response, from *url.URL) *url.URL {
 }
 
 func newRequest(ctx context.Context, address *url.URL, header http.Header, body []byte) *http.Request {
-	request := http.Request{Method: http.MethodGet, ProtoMajor: 1, ProtoMinor: 1, URL: address, Header: header, Host: header.Get("Host")}
+	request := http.Request{
+		Method:     http.MethodGet,
+		ProtoMajor: 1,
+		ProtoMinor: 1,
+		URL:        address,
+		Header:     header,
+		Host:       header.Get("Host"),
+	}
 	if body != nil {
 		request.Method = http.MethodPost
 	}

@@ -96,7 +96,13 @@ func TestCancellationIsRecognised(t *testing.T) {
 		cancel()
 		<-r.Context().Done()
 	}))
-	if _, err := newClient(t, nil).Do(ctx, post(server.URL)); !errors.Is(err, context.Canceled) { //nolint:bodyclose // there is none
+	if _, err := newClient(
+		t,
+		nil,
+	).Do(ctx, post(server.URL)); !errors.Is(
+		err,
+		context.Canceled,
+	) { //nolint:bodyclose // there is none
 		t.Errorf("error = %v", err)
 	}
 }
@@ -152,7 +158,11 @@ func BenchmarkDo(b *testing.B) {
 	for _, size := range []int{200, 400_000} {
 		client, request := newClient(b, nil), post(server.URL)
 		request.Body = bytes.Repeat([]byte("x"), size)
-		request.Forward = http.Header{"User-Agent": {"agent/1"}, "X-Stainless-Lang": {"js"}, "Authorization": {"Bearer local"}}
+		request.Forward = http.Header{
+			"User-Agent":       {"agent/1"},
+			"X-Stainless-Lang": {"js"},
+			"Authorization":    {"Bearer local"},
+		}
 		bare := &http.Transport{}
 		run := func(name string, call func() (*http.Response, error)) {
 			b.Run(fmt.Sprint(name, "/", size), func(b *testing.B) {

@@ -88,7 +88,13 @@ func (l *Line) Secure(ctx context.Context, conn net.Conn) (*tls.Conn, error) {
 	return l.handshake(ctx, StageTLS, conn, l.Host, []string{"h2", "http/1.1"})
 }
 
-func (l *Line) handshake(ctx context.Context, stage Stage, conn net.Conn, host string, protocols []string) (*tls.Conn, error) {
+func (l *Line) handshake(
+	ctx context.Context,
+	stage Stage,
+	conn net.Conn,
+	host string,
+	protocols []string,
+) (*tls.Conn, error) {
 	roots, err := l.client.trust.roots(l.trustFiles())
 	if err != nil {
 		conn.Close()

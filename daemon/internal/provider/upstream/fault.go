@@ -29,7 +29,11 @@ func Fault(err error) *llm.Failure {
 		e = &Error{Stage: StageCall, Err: err, host: "the provider"}
 	}
 	class, message := e.explain()
-	failure := &llm.Failure{Class: class, Status: http.StatusBadGateway, Message: safe.Truncate(safe.Line(message), maxMessage)}
+	failure := &llm.Failure{
+		Class:   class,
+		Status:  http.StatusBadGateway,
+		Message: safe.Truncate(safe.Line(message), maxMessage),
+	}
 	if class == llm.ClassTimeout {
 		failure.Status = http.StatusGatewayTimeout
 	}

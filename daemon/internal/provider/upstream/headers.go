@@ -18,10 +18,30 @@ var (
 	// identity tells a provider which agent calls, since some plans admit only
 	// known ones, and which conversation, which keeps its prompt cache warm.
 	identity = []string{
-		"User-Agent", "X-Stainless-", "X-App", "Originator", "Version", "Http-Referer", "X-Title", "X-Openrouter-",
-		"X-Client-", "X-Platform", "X-Platform-Version", "X-Core-Version", "X-Initiator",
-		"Editor-Version", "Editor-Plugin-Version", "Copilot-Integration-Id",
-		"Session-Id", "Session_id", "X-Session-", "X-Claude-Code-", "X-Opencode-", "Thread-Id", "Conversation_id", "X-Task-Id",
+		"User-Agent",
+		"X-Stainless-",
+		"X-App",
+		"Originator",
+		"Version",
+		"Http-Referer",
+		"X-Title",
+		"X-Openrouter-",
+		"X-Client-",
+		"X-Platform",
+		"X-Platform-Version",
+		"X-Core-Version",
+		"X-Initiator",
+		"Editor-Version",
+		"Editor-Plugin-Version",
+		"Copilot-Integration-Id",
+		"Session-Id",
+		"Session_id",
+		"X-Session-",
+		"X-Claude-Code-",
+		"X-Opencode-",
+		"Thread-Id",
+		"Conversation_id",
+		"X-Task-Id",
 	}
 	// dialects change what a body means, so they suit only the protocol that it was written in.
 	dialects = map[llm.Protocol][]string{

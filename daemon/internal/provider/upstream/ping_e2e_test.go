@@ -17,14 +17,18 @@ import (
 func TestARealConnectionThatGoesDeadIsNoticedAndReplaced(t *testing.T) {
 	t.Parallel()
 	authority := testnet.NewAuthority(t, "Test CA")
-	server := testnet.ServeTLS(t, authority.Issue("127.0.0.1"), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path != "/endless" {
-			hello(w, r)
-			return
-		}
-		w.(http.Flusher).Flush()
-		<-r.Context().Done()
-	}))
+	server := testnet.ServeTLS(
+		t,
+		authority.Issue("127.0.0.1"),
+		http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path != "/endless" {
+				hello(w, r)
+				return
+			}
+			w.(http.Flusher).Flush()
+			<-r.Context().Done()
+		}),
+	)
 	var dead atomic.Bool
 	tunnel := testnet.Listen(t, func(near net.Conn) {
 		if far, err := net.Dial("tcp", server.Listener.Addr().String()); err == nil {

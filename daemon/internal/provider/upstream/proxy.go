@@ -52,7 +52,10 @@ func chooseProxy(s shape, env func(string) string, origin *url.URL) (*Proxy, err
 			"with any special characters of the password percent-encoded", source)
 	}
 	if !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, address.Scheme) {
-		return nil, misconfigured("%s names a kind of proxy that Belay cannot use; begin it with http://, https:// or socks5://", source)
+		return nil, misconfigured(
+			"%s names a kind of proxy that Belay cannot use; begin it with http://, https:// or socks5://",
+			source,
+		)
 	}
 	return &Proxy{Source: source, url: address}, nil
 }
@@ -103,13 +106,19 @@ func (p *Proxy) tunnel(ctx context.Context, conn net.Conn, address string) error
 		Header: http.Header{"User-Agent": {userAgent()}}}
 	if user := p.url.User; user != nil {
 		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		request.Header.Set(
+			"Proxy-Authorization",
+			"Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)),
+		)
 	}
 	if err := request.Write(conn); err != nil {
 		return err
 	}
 	// The buffer cannot swallow bytes of the tunnel: a TLS server waits to be spoken to.
-	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(conn, maxHeaderBytes)), request) //nolint:bodyclose // closing would drain the tunnel
+	response, err := http.ReadResponse(
+		bufio.NewReader(io.LimitReader(conn, maxHeaderBytes)),
+		request,
+	) //nolint:bodyclose // closing would drain the tunnel
 	if err != nil {
 		return err
 	}

@@ -65,7 +65,10 @@ func TestCallsThroughAProxy(t *testing.T) {
 	plain := testnet.Named(testnet.Serve(t, hello).URL, outside)
 	for _, address := range []string{testnet.Serve(t, proxy).URL, testnet.ServeTLS(t, authority.Issue("127.0.0.1"), proxy).URL} {
 		address = withLogin(address, "me:hunter2%40")
-		client := newClient(t, map[string]string{"HTTPS_PROXY": address, "HTTP_PROXY": address, extraCertsVariable: authority.File})
+		client := newClient(
+			t,
+			map[string]string{"HTTPS_PROXY": address, "HTTP_PROXY": address, extraCertsVariable: authority.File},
+		)
 		wantBody(t, client, post(secure), "hello over HTTP/2.0")
 		wantBody(t, client, post(secure), "hello over HTTP/2.0")
 		wantBody(t, client, post(plain), "hello over HTTP/1.1")

@@ -61,7 +61,11 @@ func (t *trust) roots(files trustFiles) (*x509.CertPool, error) {
 		pool = x509.NewCertPool()
 	}
 	if err := addAuthorities(pool, files.setting); err != nil {
-		return nil, misconfigured("network.caFile (%s) %v; point it at a PEM file of certificate authorities", files.setting, err)
+		return nil, misconfigured(
+			"network.caFile (%s) %v; point it at a PEM file of certificate authorities",
+			files.setting,
+			err,
+		)
 	}
 	// As in Node, a bad variable stops nothing. Doctor warns of it.
 	_ = addAuthorities(pool, files.variable)

@@ -54,7 +54,20 @@ func TestCertificateFaults(t *testing.T) {
 		"not valid until":              authority.IssueBetween(host, time.Now().Add(day), time.Now().Add(9*day)),
 		"another host, other.test":     authority.Issue("other.test"),
 	} {
-		wantFault(t, client, post(testnet.Named(testnet.ServeTLS(t, certificate, hello).URL, host)), llm.ClassTLS, words, host)
+		wantFault(
+			t,
+			client,
+			post(testnet.Named(testnet.ServeTLS(t, certificate, hello).URL, host)),
+			llm.ClassTLS,
+			words,
+			host,
+		)
 	}
-	wantFault(t, client, post("https://"+testnet.Serve(t, hello).Listener.Addr().String()), llm.ClassTLS, "does not speak TLS")
+	wantFault(
+		t,
+		client,
+		post("https://"+testnet.Serve(t, hello).Listener.Addr().String()),
+		llm.ClassTLS,
+		"does not speak TLS",
+	)
 }

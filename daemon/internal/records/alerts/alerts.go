@@ -93,7 +93,8 @@ func (w *Watcher) Forget(provider string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.DeleteFunc(w.told, func(c cause, _ *telling) bool {
-		return c.kind == kindFallback || c.kind == kindFailed || (parks(llm.Class(c.kind)) && (provider == "" || c.subject == provider))
+		return c.kind == kindFallback || c.kind == kindFailed ||
+			(parks(llm.Class(c.kind)) && (provider == "" || c.subject == provider))
 	})
 }
 
@@ -155,8 +156,15 @@ func (w *Watcher) watchFailure(event rpc.Event) {
 	}
 	if w.first(cause{kindFailed, event.Route}) {
 		w.Alert(rpc.Alert{
-			NeedsPerson: true, Message: fmt.Sprintf("No model of %s could answer. %s: %s", event.Route, event.Target, brief(event)),
-			Actions: []rpc.Action{rpc.ActionRunDoctor, rpc.ActionShowActivity}, Provider: providerOf(event.Target), Target: event.Target, Request: event.Request,
+			NeedsPerson: true,
+			Message:     fmt.Sprintf("No model of %s could answer. %s: %s", event.Route, event.Target, brief(event)),
+			Actions: []rpc.Action{
+				rpc.ActionRunDoctor,
+				rpc.ActionShowActivity,
+			},
+			Provider: providerOf(event.Target),
+			Target:   event.Target,
+			Request:  event.Request,
 		})
 	}
 }
@@ -165,7 +173,12 @@ func (w *Watcher) watchAnswer(event rpc.Event) {
 	if w.end(event); event.Fallback && w.first(cause{kindFallback, event.Route}) {
 		w.Alert(rpc.Alert{
 			Message: fmt.Sprintf("The fallback %s has taken over %s.", event.Target, event.Route),
-			Actions: []rpc.Action{rpc.ActionShowActivity}, Provider: providerOf(event.Target), Target: event.Target, Request: event.Request,
+			Actions: []rpc.Action{
+				rpc.ActionShowActivity,
+			},
+			Provider: providerOf(event.Target),
+			Target:   event.Target,
+			Request:  event.Request,
 		})
 	}
 }
@@ -188,7 +201,11 @@ func (w *Watcher) Warn(topic rpc.Topic, message string) {
 // Problems tells of the first of the mistakes in settings.
 func (w *Watcher) Problems(problems []rpc.Problem) {
 	if len(problems) > 0 {
-		notice := rpc.Event{Topic: rpc.TopicSettings, Message: problems[0].Message, Advice: "The last good settings stay in force."}
+		notice := rpc.Event{
+			Topic:   rpc.TopicSettings,
+			Message: problems[0].Message,
+			Advice:  "The last good settings stay in force.",
+		}
 		w.tell(notice, rpc.Alert{Actions: []rpc.Action{rpc.ActionOpenSettings}, Problem: &problems[0]})
 	}
 }

@@ -55,7 +55,13 @@ func TestAFallbackIsNewsOnceForEachOutage(t *testing.T) {
 func TestABadKeyIsOneAlertWithARemedy(t *testing.T) {
 	l := listen()
 	refused := rpc.Event{Type: rpc.EventAttempt, Target: "a/m", Class: "auth", Message: "Bad\x1b key."}
-	l.hear(t, "a/m cannot be used: Bad key.", refused, fallbackAnswers, rpc.Event{Type: rpc.EventFailed, Target: "a/m", Class: "auth"})
+	l.hear(
+		t,
+		"a/m cannot be used: Bad key.",
+		refused,
+		fallbackAnswers,
+		rpc.Event{Type: rpc.EventFailed, Target: "a/m", Class: "auth"},
+	)
 	if alert := l.alerts[0]; !alert.NeedsPerson || alert.Actions[0] != rpc.ActionSetKey || alert.Provider != "a" {
 		t.Fatalf("got %+v", alert)
 	}

@@ -26,16 +26,26 @@ func (w *Watcher) watchSpend(event rpc.Event) {
 	var message string
 	switch {
 	case event.Usage.Cost == nil && w.first(cause{"unpriced", event.Target}):
-		message = fmt.Sprintf("The price of %s is unknown, so it cannot be counted toward budget.dailySpend. Give its price under providers.%s.models.",
-			event.Target, providerOf(event.Target))
+		message = fmt.Sprintf(
+			"The price of %s is unknown, so it cannot be counted toward budget.dailySpend. Give its price under providers.%s.models.",
+			event.Target,
+			providerOf(event.Target),
+		)
 	case spend.Today >= *spend.Cap && spend.Today > 0:
 		if w.first(cause{"cap", day}) {
-			message = fmt.Sprintf("Today's spend of %s has reached the cap of %s (budget.dailySpend). Only models priced at zero serve until tomorrow.", spent, limit)
+			message = fmt.Sprintf(
+				"Today's spend of %s has reached the cap of %s (budget.dailySpend). Only models priced at zero serve until tomorrow.",
+				spent,
+				limit,
+			)
 		}
 	case spend.Today >= warnAtShare**spend.Cap && spend.Today > 0 && w.first(cause{"near cap", day}):
 		message = fmt.Sprintf("Today's spend of %s is over 80%% of the cap of %s (budget.dailySpend).", spent, limit)
 	}
 	if message != "" {
-		w.tell(rpc.Event{Topic: rpc.TopicSpend, Message: message}, rpc.Alert{Actions: []rpc.Action{rpc.ActionShowActivity, rpc.ActionOpenSettings}})
+		w.tell(
+			rpc.Event{Topic: rpc.TopicSpend, Message: message},
+			rpc.Alert{Actions: []rpc.Action{rpc.ActionShowActivity, rpc.ActionOpenSettings}},
+		)
 	}
 }

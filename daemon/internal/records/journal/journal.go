@@ -103,11 +103,19 @@ func (j *Journal) write() (trouble string) {
 	j.lost += dropped
 	if err := j.store.append(encode(events, j.lost)); err != nil {
 		j.lost += len(events)
-		trouble = fmt.Sprintf("The journal cannot be written: %v. Requests go on, unrecorded until %s is writable and has room.", err, j.store.dir)
+		trouble = fmt.Sprintf(
+			"The journal cannot be written: %v. Requests go on, unrecorded until %s is writable and has room.",
+			err,
+			j.store.dir,
+		)
 	} else {
 		j.lost = 0
 		if dropped > 0 {
-			trouble = fmt.Sprintf("The disk under %s is too slow for the journal: %d events were left out. Requests are not affected.", j.store.dir, dropped)
+			trouble = fmt.Sprintf(
+				"The disk under %s is too slow for the journal: %d events were left out. Requests are not affected.",
+				j.store.dir,
+				dropped,
+			)
 		}
 	}
 	known := j.troubled

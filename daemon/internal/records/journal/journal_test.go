@@ -179,7 +179,15 @@ func TestSizeIsBoundedAndOtherFilesAreLeftAlone(t *testing.T) {
 
 func TestAHugeEventIsCutAndItsOriginalIsNot(t *testing.T) {
 	state, huge := t.TempDir(), strings.Repeat("\x01", 1<<20)
-	event := rpc.Event{Type: rpc.EventAttempt, Request: "r", Session: huge, Route: huge, Message: huge, Notes: []string{huge}, Evidence: &rpc.Evidence{Body: huge}}
+	event := rpc.Event{
+		Type:     rpc.EventAttempt,
+		Request:  "r",
+		Session:  huge,
+		Route:    huge,
+		Message:  huge,
+		Notes:    []string{huge},
+		Evidence: &rpc.Evidence{Body: huge},
+	}
 	j := Open(state, nil)
 	j.Record(event)
 	j.Close()

@@ -22,7 +22,12 @@ func newHealth(targets func() []rpc.TargetStatus, labels *labelSet) *health {
 	return &health{
 		targets: targets,
 		labels:  labels,
-		state:   describe("state", "1 for the state that a target is in, and 0 for the others. An open breaker is open.", "target", "state"),
+		state: describe(
+			"state",
+			"1 for the state that a target is in, and 0 for the others. An open breaker is open.",
+			"target",
+			"state",
+		),
 		running: describe("running_calls", "Calls in progress.", "target"),
 		queued:  describe("queued_calls", "Calls that wait for a limit.", "target"),
 	}

@@ -86,7 +86,13 @@ func TestLabelsAreBounded(t *testing.T) {
 			t.Errorf("%s has %d series", family, got)
 		}
 	}
-	if want := fmt.Sprintf(`belay_attempts_total{class="ok",target="other"} %d`, len(names)-labelLimit); !strings.Contains(page, want) {
+	if want := fmt.Sprintf(
+		`belay_attempts_total{class="ok",target="other"} %d`,
+		len(names)-labelLimit,
+	); !strings.Contains(
+		page,
+		want,
+	) {
 		t.Errorf("missing: %s", want)
 	}
 }

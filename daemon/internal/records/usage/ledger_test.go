@@ -16,7 +16,15 @@ import (
 )
 
 func attempt(target, class string, usage *rpc.Usage) rpc.Event {
-	return rpc.Event{Type: rpc.EventAttempt, Time: time.Now(), Session: "s", Route: "coding", Target: target, Class: class, Usage: usage}
+	return rpc.Event{
+		Type:    rpc.EventAttempt,
+		Time:    time.Now(),
+		Session: "s",
+		Route:   "coding",
+		Target:  target,
+		Class:   class,
+		Usage:   usage,
+	}
 }
 
 func costing(dollars float64) rpc.Event {
@@ -53,8 +61,20 @@ func TestTotalsAreTheSameBeforeAndAfterAKill(t *testing.T) {
 		}
 		before := l.Report(rpc.UsageParams{})
 		want := rpc.UsageRow{
-			Name: "total", Requests: 3, Rescued: 1, Failed: 1,
-			Spent:  rpc.Tally{Attempts: 4, Input: 121, Output: 12, CacheRead: 80, CacheWrite: 3, Cost: new(0.3), Estimated: 1, Unpriced: 1},
+			Name:     "total",
+			Requests: 3,
+			Rescued:  1,
+			Failed:   1,
+			Spent: rpc.Tally{
+				Attempts:   4,
+				Input:      121,
+				Output:     12,
+				CacheRead:  80,
+				CacheWrite: 3,
+				Cost:       new(0.3),
+				Estimated:  1,
+				Unpriced:   1,
+			},
 			Wasted: rpc.Tally{Attempts: 2, Input: 100, Output: 5, Cost: new(0.1), Estimated: 1},
 		}
 		if !reflect.DeepEqual(before.Total, want) {
@@ -84,7 +104,10 @@ func TestFreeIsZeroAndNonsenseIsUnknown(t *testing.T) {
 		l := open(t, t.TempDir())
 		l.Record(attempt("a/m", "", &rpc.Usage{Input: 5, Output: -9, Cost: c.cost}))
 		l.Close()
-		if spent := l.Report(rpc.UsageParams{}).Total.Spent; (spent.Cost != nil) != c.known || spent.Output != 0 || l.SpentToday() != 0 {
+		if spent := l.Report(
+			rpc.UsageParams{},
+		).Total.Spent; (spent.Cost != nil) != c.known || spent.Output != 0 ||
+			l.SpentToday() != 0 {
 			t.Errorf("%+v gives %+v", c, spent)
 		}
 	}

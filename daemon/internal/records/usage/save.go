@@ -131,7 +131,13 @@ func (l *Ledger) load(date string) (*day, error) {
 func (l *Ledger) note(err error) {
 	if err != nil && !l.failing {
 		l.failing = true
-		l.queueWarning(fmt.Sprintf("Usage totals cannot be read or saved: %v. They are incomplete until %s is writable and has room.", err, l.files.dir))
+		l.queueWarning(
+			fmt.Sprintf(
+				"Usage totals cannot be read or saved: %v. They are incomplete until %s is writable and has room.",
+				err,
+				l.files.dir,
+			),
+		)
 	}
 }
 

@@ -48,7 +48,12 @@ func (e *Error) Unwrap() error { return e.Reply }
 
 func greet(ctx context.Context, transport net.Conn, options Options) (*Client, error) {
 	c := &Client{options: options}
-	c.conn = jsonrpc2.NewConn(context.Background(), framing.New(transport), (*listener)(c), jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
+	c.conn = jsonrpc2.NewConn(
+		context.Background(),
+		framing.New(transport),
+		(*listener)(c),
+		jsonrpc2.SetLogger(log.New(io.Discard, "", 0)),
+	)
 	var err error
 	c.Hello, err = Call(ctx, c, rpc.Initialize, rpc.InitializeParams{
 		ProtocolVersion: rpc.ProtocolVersion,

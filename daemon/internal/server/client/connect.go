@@ -50,7 +50,11 @@ func Connect(ctx context.Context, p paths.Paths, options Options) (*Client, erro
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil, ctx.Err()
 	}
-	return nil, fmt.Errorf("the daemon did not answer within %s. End the belay process that holds %s, and try again", patience, p.Lock)
+	return nil, fmt.Errorf(
+		"the daemon did not answer within %s. End the belay process that holds %s, and try again",
+		patience,
+		p.Lock,
+	)
 }
 
 func join(ctx context.Context, p paths.Paths, options Options) (*Client, error) {
@@ -80,7 +84,11 @@ func (s *starter) ensure(p paths.Paths) error {
 		case err := <-s.exited:
 			if err != nil {
 				said, _ := os.ReadFile(logPath)
-				return fmt.Errorf("the daemon did not start (%w): %s", err, strings.TrimSpace(safe.Block(string(said[min(s.logStart, int64(len(said))):]))))
+				return fmt.Errorf(
+					"the daemon did not start (%w): %s",
+					err,
+					strings.TrimSpace(safe.Block(string(said[min(s.logStart, int64(len(said))):]))),
+				)
 			}
 			time.Sleep(10 * dialInterval)
 			s.exited = nil

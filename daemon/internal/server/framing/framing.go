@@ -60,7 +60,10 @@ func (s *Stream) ReadObject(message any) error {
 		case !json.Valid(body):
 			err = s.complain(jsonrpc2.CodeParseError, "The message is not JSON.")
 		case decode(body, message) != nil:
-			err = s.complain(jsonrpc2.CodeInvalidRequest, "The message is not one JSON-RPC request, with a method and an id that is a string or a whole number.")
+			err = s.complain(
+				jsonrpc2.CodeInvalidRequest,
+				"The message is not one JSON-RPC request, with a method and an id that is a string or a whole number.",
+			)
 		default:
 			return nil
 		}
@@ -71,7 +74,9 @@ func (s *Stream) ReadObject(message any) error {
 }
 
 func (s *Stream) complain(code int64, message string) error {
-	return s.WriteObject(map[string]any{"jsonrpc": "2.0", "id": nil, "error": jsonrpc2.Error{Code: code, Message: message}})
+	return s.WriteObject(
+		map[string]any{"jsonrpc": "2.0", "id": nil, "error": jsonrpc2.Error{Code: code, Message: message}},
+	)
 }
 
 func (s *Stream) frame() ([]byte, error) {

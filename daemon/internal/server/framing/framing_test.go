@@ -28,7 +28,11 @@ func TestABadMessageIsAnsweredAndTheNextIsRead(t *testing.T) {
 		"content-type: x\n" + frame(`{"id":"7","method":"m","params":`+params+`}`))}
 	var request jsonrpc2.Request
 	var got json.RawMessage
-	if err := errors.Join(New(w).ReadObject(&request), Params(&request, &got)); err != nil || request.ID.Str != "7" || string(got) != params {
+	if err := errors.Join(
+		New(w).ReadObject(&request),
+		Params(&request, &got),
+	); err != nil || request.ID.Str != "7" ||
+		string(got) != params {
 		t.Fatalf("got %v, %s, %v", request.ID, got, err)
 	}
 	if said := w.String(); strings.Count(said, "-32700") != 1 || strings.Count(said, "-32600") != 2 {
@@ -39,7 +43,10 @@ func TestABadMessageIsAnsweredAndTheNextIsRead(t *testing.T) {
 func TestABadHeaderIsExplained(t *testing.T) {
 	for _, input := range []string{"Content-Length: 4000000000\r\n\r\n", "Content-Length: -1\r\n\r\n", "{\"method\":\"m\"}\n", strings.Repeat("a", 9000)} {
 		w := &wire{Reader: strings.NewReader(input)}
-		if err := New(w).ReadObject(&jsonrpc2.Request{}); !errors.Is(err, ErrBadFrame) || !strings.Contains(w.String(), "Content-Length header") && !strings.Contains(w.String(), "at most") {
+		if err := New(
+			w,
+		).ReadObject(&jsonrpc2.Request{}); !errors.Is(err, ErrBadFrame) ||
+			!strings.Contains(w.String(), "Content-Length header") && !strings.Contains(w.String(), "at most") {
 			t.Errorf("%.40q: got %v, and it said %s", input, err, w.String())
 		}
 	}

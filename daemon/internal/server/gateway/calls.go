@@ -63,12 +63,28 @@ func (g *Gateway) request(x *exchange, parse func([]byte) (*llm.Call, error)) (e
 	// The model's name is kept in events and tables, and must not keep the whole body with it.
 	route, err := x.caller.Route(settings, strings.Clone(call.Model))
 	if err != nil {
-		x.fail(&llm.Failure{Class: llm.ClassNotFound, Status: http.StatusNotFound, Code: "model_not_found", Param: "model", Message: err.Error()})
+		x.fail(
+			&llm.Failure{
+				Class:   llm.ClassNotFound,
+				Status:  http.StatusNotFound,
+				Code:    "model_not_found",
+				Param:   "model",
+				Message: err.Error(),
+			},
+		)
 		return engine.Request{}, false
 	}
 	header := x.r.Header
-	session := cmp.Or(header.Get("X-Belay-Session"), x.caller.Session,
-		header.Get("X-Claude-Code-Session-Id"), header.Get("Session-Id"), header.Get("Session_id"), header.Get("X-Session-Id"))
+	session := cmp.Or(
+		header.Get("X-Belay-Session"),
+		x.caller.Session,
+		header.Get(
+			"X-Claude-Code-Session-Id",
+		),
+		header.Get("Session-Id"),
+		header.Get("Session_id"),
+		header.Get("X-Session-Id"),
+	)
 	return engine.Request{
 		ID: engine.NewID(), Call: call, Settings: settings, Route: route,
 		Session: access.Label(session), Client: access.Label(x.r.UserAgent()), Header: header, Env: x.caller.Env,
@@ -86,7 +102,10 @@ func (g *Gateway) models(x *exchange) {
 	for _, route := range routes {
 		if described := route.Describe(); !listed[route.Name] && !strings.ContainsAny(route.Name, "*?") {
 			listed[route.Name] = true
-			models = append(models, llm.Listing{ID: route.Name, ContextWindow: described.ContextWindow, MaxOutput: described.MaxOutputTokens})
+			models = append(
+				models,
+				llm.Listing{ID: route.Name, ContextWindow: described.ContextWindow, MaxOutput: described.MaxOutputTokens},
+			)
 		}
 	}
 	x.send(http.StatusOK, formats.Inbound(x.protocol).Models(models))

@@ -62,12 +62,22 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	switch x.caller = g.caller(r.Header); {
 	case x.caller == nil:
-		x.refuse(http.StatusUnauthorized, llm.ClassAuth, "Belay needs its local token as the API key, not a provider's key. `belay token` prints it.")
+		x.refuse(
+			http.StatusUnauthorized,
+			llm.ClassAuth,
+			"Belay needs its local token as the API key, not a provider's key. `belay token` prints it.",
+		)
 	case !found:
 		x.refuse(http.StatusNotFound, llm.ClassNotFound, fmt.Sprintf(
-			"Belay has no %s. It serves /v1/chat/completions, /v1/responses, /v1/messages and /v1/models.", safe.Truncate(r.URL.EscapedPath(), 100)))
+			"Belay has no %s. It serves /v1/chat/completions, /v1/responses, /v1/messages and /v1/models.",
+			safe.Truncate(r.URL.EscapedPath(), 100),
+		))
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
-		x.refuse(http.StatusUpgradeRequired, llm.ClassInvalidRequest, "Belay does not speak WebSocket. Send the request as a POST.")
+		x.refuse(
+			http.StatusUpgradeRequired,
+			llm.ClassInvalidRequest,
+			"Belay does not speak WebSocket. Send the request as a POST.",
+		)
 	case r.Method != endpoint.method:
 		w.Header().Set("Allow", endpoint.method)
 		x.refuse(http.StatusMethodNotAllowed, llm.ClassInvalidRequest, "This endpoint takes only "+endpoint.method+".")

@@ -49,12 +49,20 @@ func newFixture(t *testing.T) *fixture {
 	f := &fixture{}
 	f.Gateway = &Gateway{
 		Settings: func() *config.Snapshot { return settings },
-		Tokens:   access.NewTokens(token, func(name string) string { return map[string]string{"KEY": "the-daemons-key"}[name] }),
-		Engine: &engine.Engine{Board: health.NewLocal(health.Options{}), Keys: keystore.NewRing(nil), Upstream: f, Publish: func(e rpc.Event) {
-			if e.Type == rpc.EventStarted {
-				f.sessions = append(f.sessions, e.Session)
-			}
-		}},
+		Tokens: access.NewTokens(
+			token,
+			func(name string) string { return map[string]string{"KEY": "the-daemons-key"}[name] },
+		),
+		Engine: &engine.Engine{
+			Board:    health.NewLocal(health.Options{}),
+			Keys:     keystore.NewRing(nil),
+			Upstream: f,
+			Publish: func(e rpc.Event) {
+				if e.Type == rpc.EventStarted {
+					f.sessions = append(f.sessions, e.Session)
+				}
+			},
+		},
 	}
 	return f
 }
@@ -119,7 +127,10 @@ func TestRefusalsNameTheirCauseAndCallNobody(t *testing.T) {
 		if reply.Code != c.status || !strings.Contains(body.Get("error.message").Str, c.words) || len(f.calls) > 0 {
 			t.Errorf("%s: got %d %s after %d calls", name, reply.Code, reply.Body, len(f.calls))
 		}
-		if isMessages := body.Get("type").Str == "error"; isMessages != (c.path == "/v1/messages") || reply.Header().Get("X-Belay-Class") == "" {
+		if isMessages := body.Get(
+			"type",
+		).Str == "error"; isMessages != (c.path == "/v1/messages") ||
+			reply.Header().Get("X-Belay-Class") == "" {
 			t.Errorf("%s: the wrong dialect, or no class: %s", name, reply.Body)
 		}
 	}
@@ -134,7 +145,8 @@ func TestRequestsAreTakenAsClientsSendThem(t *testing.T) {
 		"from a program":    f.send("/v1/messages", strings.NewReader(hello), "Origin", "vscode-file://vscode-app", "Host", "[::1]:7429"),
 		"packed, and a BOM": f.send("/v1/messages", zipped("\uFEFF"+hello), "Content-Encoding", "gzip"),
 	} {
-		if reply.Code != http.StatusOK || reply.Header().Get("X-Belay-Target") != "p/large" || reply.Header().Get("X-Belay-Attempts") != "1" {
+		if reply.Code != http.StatusOK || reply.Header().Get("X-Belay-Target") != "p/large" ||
+			reply.Header().Get("X-Belay-Attempts") != "1" {
 			t.Errorf("%s: got %d %s", name, reply.Code, reply.Body)
 		}
 	}
@@ -148,7 +160,12 @@ func TestSessions(t *testing.T) {
 	f.send("/v1/messages", strings.NewReader(hello), "X-Belay-Session", "mine\u009b", "Session-Id", "the agent's")
 	f.send("/v1/messages", strings.NewReader(hello), "X-Claude-Code-Session-Id", "the agent's")
 	f.send("/v1/messages", strings.NewReader(hello))
-	f.send("/v1/messages", strings.NewReader(strings.Replace(hello, "}]", `},{"role":"assistant","content":"Hi."},{"role":"user","content":"More."}]`, 1)))
+	f.send(
+		"/v1/messages",
+		strings.NewReader(
+			strings.Replace(hello, "}]", `},{"role":"assistant","content":"Hi."},{"role":"user","content":"More."}]`, 1),
+		),
+	)
 	f.send("/v1/messages", strings.NewReader(strings.Replace(hello, "Hello", "Goodbye", 1)))
 	if s := f.sessions; s[0] != "mine" || s[1] != "the agent's" || s[2] != s[3] || s[2] == s[4] {
 		t.Fatalf("got %q", s)
@@ -161,13 +178,20 @@ func TestARunHasItsOwnKeysSessionAndModel(t *testing.T) {
 	inner := f.Tokens.Open(rpc.RunParams{Env: map[string]string{access.RunVariable: run.Token, "KEY": run.Token}})
 	keyless := f.Tokens.Open(rpc.RunParams{})
 	ask := func(as *access.Run) int {
-		return f.send("/v1/messages", strings.NewReader(strings.Replace(hello, "main", "the-agents-default", 1)), "Authorization", "Bearer "+as.Token).Code
+		return f.send(
+			"/v1/messages",
+			strings.NewReader(strings.Replace(hello, "main", "the-agents-default", 1)),
+			"Authorization",
+			"Bearer "+as.Token,
+		).Code
 	}
-	if ask(run) != http.StatusOK || ask(inner) != http.StatusOK || ask(keyless) != http.StatusUnauthorized || len(f.calls) != 2 {
+	if ask(run) != http.StatusOK || ask(inner) != http.StatusOK || ask(keyless) != http.StatusUnauthorized ||
+		len(f.calls) != 2 {
 		t.Fatalf("%d calls", len(f.calls))
 	}
 	for i, model := range []string{"chosen", "large"} {
-		if call := f.calls[i]; call.Credentials.Key.Reveal() != "the-terminals-key" || gjson.GetBytes(call.Body, "model").Str != model {
+		if call := f.calls[i]; call.Credentials.Key.Reveal() != "the-terminals-key" ||
+			gjson.GetBytes(call.Body, "model").Str != model {
 			t.Errorf("call %d went to %s with %s", i, call.Body, call.Credentials.Key.Reveal())
 		}
 	}
@@ -181,16 +205,28 @@ func TestModelsAndCountsAnswerInTheCallersDialect(t *testing.T) {
 	for field, reply := range map[string]*httptest.ResponseRecorder{
 		"object": f.send("/v1/models", nil), "type": f.send("/v1/models", nil, "Anthropic-Version", "2023-06-01"),
 	} {
-		if list := gjson.Get(reply.Body.String(), "data"); list.Get("#.id").Raw != `["main"]` || list.Get("0."+field).Str != "model" {
+		if list := gjson.Get(
+			reply.Body.String(),
+			"data",
+		); list.Get("#.id").Raw != `["main"]` ||
+			list.Get("0."+field).Str != "model" {
 			t.Errorf("got %s", reply.Body)
 		}
 	}
-	reply := f.send("/v1/messages/count_tokens", strings.NewReader(`{"model":"main","messages":[{"role":"user","content":"Hello."}]}`))
+	reply := f.send(
+		"/v1/messages/count_tokens",
+		strings.NewReader(`{"model":"main","messages":[{"role":"user","content":"Hello."}]}`),
+	)
 	if reply.Body.String() != `{"input_tokens":77}` || f.calls[0].Path != "/messages/count_tokens" {
 		t.Errorf("got %s", reply.Body)
 	}
-	reply = f.send("/v1/messages/count_tokens", strings.NewReader(`{"model":"groq/m","messages":[{"role":"user","content":"`+strings.Repeat("word ", 800)+`"}]}`))
-	if estimate := gjson.Get(reply.Body.String(), "input_tokens").Int(); estimate < 800 || estimate > 1200 || len(f.calls) != 1 {
+	reply = f.send(
+		"/v1/messages/count_tokens",
+		strings.NewReader(`{"model":"groq/m","messages":[{"role":"user","content":"`+strings.Repeat("word ", 800)+`"}]}`),
+	)
+	if estimate := gjson.Get(reply.Body.String(), "input_tokens").
+		Int(); estimate < 800 || estimate > 1200 ||
+		len(f.calls) != 1 {
 		t.Errorf("got %s", reply.Body)
 	}
 }

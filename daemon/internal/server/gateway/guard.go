@@ -54,7 +54,11 @@ func (g *Gateway) caller(header http.Header) *access.Caller {
 func (x *exchange) body() ([]byte, bool) {
 	encoding := strings.ToLower(x.r.Header.Get("Content-Encoding"))
 	if encoding != "" && encoding != "identity" && encoding != "gzip" {
-		x.refuse(http.StatusUnsupportedMediaType, llm.ClassInvalidRequest, "Belay reads only plain and gzip bodies. Switch the client's request compression off.")
+		x.refuse(
+			http.StatusUnsupportedMediaType,
+			llm.ClassInvalidRequest,
+			"Belay reads only plain and gzip bodies. Switch the client's request compression off.",
+		)
 		return nil, false
 	}
 	control := http.NewResponseController(x.w)
@@ -62,7 +66,11 @@ func (x *exchange) body() ([]byte, bool) {
 	body, err := x.read(encoding == "gzip")
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		x.w.Header().Set("Connection", "close")
-		x.refuse(http.StatusRequestEntityTooLarge, llm.ClassInvalidRequest, "The request is larger than Belay's limit of 64 MiB. Send fewer or smaller attachments.")
+		x.refuse(
+			http.StatusRequestEntityTooLarge,
+			llm.ClassInvalidRequest,
+			"The request is larger than Belay's limit of 64 MiB. Send fewer or smaller attachments.",
+		)
 		return nil, false
 	}
 	if err != nil {

@@ -54,7 +54,9 @@ func (x *exchange) send(status int, body []byte) {
 
 // write gives up on a client that has stopped reading, which would otherwise keep a provider's slot for good.
 func (x *exchange) write(data []byte) error {
-	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(clientPatience)) // fails only off a real connection
+	_ = http.NewResponseController(x.w).
+		SetWriteDeadline(time.Now().Add(clientPatience))
+		// fails only off a real connection
 	_, err := x.w.Write(data)
 	return err
 }

@@ -31,7 +31,9 @@ func (s *Server) chat(ctx context.Context, p *peer, params rpc.ChatParams) (rpc.
 	caller, settings := p.caller(), s.Settings.Current()
 	route, err := caller.Route(settings, strings.Clone(call.Model))
 	if err != nil {
-		return rpc.ChatResult{}, chatError(engine.Reply{Failure: &llm.Failure{Class: llm.ClassNotFound, Status: http.StatusNotFound, Message: err.Error()}})
+		return rpc.ChatResult{}, chatError(
+			engine.Reply{Failure: &llm.Failure{Class: llm.ClassNotFound, Status: http.StatusNotFound, Message: err.Error()}},
+		)
 	}
 	p.mu.Lock()
 	client := p.name
@@ -70,13 +72,23 @@ func chatError(reply engine.Reply) error {
 	if failure.Class == engine.ClassCancelled {
 		return &jsonrpc2.Error{Code: rpc.CodeCancelled, Message: failure.Message}
 	}
-	data := rpc.ChatError{Class: string(failure.Class), Status: failure.Status, Target: reply.Target, Attempts: reply.Attempts, Advice: reply.Advice}
+	data := rpc.ChatError{
+		Class:    string(failure.Class),
+		Status:   failure.Status,
+		Target:   reply.Target,
+		Attempts: reply.Attempts,
+		Advice:   reply.Advice,
+	}
 	err := &jsonrpc2.Error{Code: rpc.CodeFailed, Message: failure.Message}
 	err.SetError(data)
 	return err
 }
 
-var stopReasons = map[llm.Stop]string{llm.StopToolCalls: "tool_calls", llm.StopLimit: "length", llm.StopBlocked: "content_filter"}
+var stopReasons = map[llm.Stop]string{
+	llm.StopToolCalls: "tool_calls",
+	llm.StopLimit:     "length",
+	llm.StopBlocked:   "content_filter",
+}
 
 // chatAnswer is an engine.Stream that sends $/progress, and keeps the whole for the result.
 type chatAnswer struct {

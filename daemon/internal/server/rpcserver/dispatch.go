@@ -24,7 +24,10 @@ func handle[P, R any](s *Server, name rpc.Method[P, R], serve func(context.Conte
 	s.methods[string(name)] = method{call: func(ctx context.Context, p *peer, request *jsonrpc2.Request) (any, error) {
 		var params P
 		if err := framing.Params(request, &params); err != nil {
-			return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: fmt.Sprintf("Wrong params for %s: %v", name, err)}
+			return nil, &jsonrpc2.Error{
+				Code:    jsonrpc2.CodeInvalidParams,
+				Message: fmt.Sprintf("Wrong params for %s: %v", name, err),
+			}
 		}
 		return serve(ctx, p, params)
 	}}
@@ -47,7 +50,14 @@ func listen[P any](s *Server, name rpc.Notification[P], hear func(*peer, P)) {
 func (p *peer) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc2.Request) {
 	method, found := p.server.methods[request.Method]
 	if !found {
-		p.reply(request, nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: fmt.Sprintf("Belay has no method %.80q.", request.Method)})
+		p.reply(
+			request,
+			nil,
+			&jsonrpc2.Error{
+				Code:    jsonrpc2.CodeMethodNotFound,
+				Message: fmt.Sprintf("Belay has no method %.80q.", request.Method),
+			},
+		)
 		return
 	}
 	ctx, end, admitted := p.begin(request)
@@ -59,7 +69,14 @@ func (p *peer) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc2.Req
 		defer func() {
 			if fault := recover(); fault != nil {
 				log.Printf("a bug in Belay: %s: %v\n%s", request.Method, fault, debug.Stack())
-				p.reply(request, nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: "Belay failed on this request; its log has the details."})
+				p.reply(
+					request,
+					nil,
+					&jsonrpc2.Error{
+						Code:    jsonrpc2.CodeInternalError,
+						Message: "Belay failed on this request; its log has the details.",
+					},
+				)
 			}
 		}()
 		result, err := method.call(ctx, p, request)

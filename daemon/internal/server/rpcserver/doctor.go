@@ -20,7 +20,12 @@ func (s *Server) serveDoctor() {
 		case <-ctx.Done():
 			return rpc.DoctorResult{}, ctx.Err()
 		}
-		d := doctor.Doctor{Prober: prober(p), Settings: s.Settings.Current(), Problems: s.Settings.Problems(), Progress: p.progress(params.Token)}
+		d := doctor.Doctor{
+			Prober:   prober(p),
+			Settings: s.Settings.Current(),
+			Problems: s.Settings.Problems(),
+			Progress: p.progress(params.Token),
+		}
 		if s.Checks != nil {
 			d.Extra = s.Checks()
 		}

@@ -43,7 +43,12 @@ func newPeer(s *Server) *peer {
 }
 
 func (p *peer) serve(transport io.ReadWriteCloser) {
-	conn := jsonrpc2.NewConn(context.Background(), framing.New(transport), p, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
+	conn := jsonrpc2.NewConn(
+		context.Background(),
+		framing.New(transport),
+		p,
+		jsonrpc2.SetLogger(log.New(io.Discard, "", 0)),
+	)
 	delivered := make(chan struct{})
 	go func() {
 		defer close(delivered)

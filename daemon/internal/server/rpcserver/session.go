@@ -49,7 +49,12 @@ func (s *Server) initialize(_ context.Context, p *peer, params rpc.InitializePar
 	s.provide(params.HandedKeys)
 	s.subscribe(p, params.Alerts)
 	status := s.Status()
-	return rpc.InitializeResult{ProtocolVersion: rpc.ProtocolVersion, ServerInfo: status.Server, Gateway: status.Gateway, Problems: status.Problems}, nil
+	return rpc.InitializeResult{
+		ProtocolVersion: rpc.ProtocolVersion,
+		ServerInfo:      status.Server,
+		Gateway:         status.Gateway,
+		Problems:        status.Problems,
+	}, nil
 }
 
 func (s *Server) openRun(_ context.Context, p *peer, params rpc.RunParams) (rpc.RunResult, error) {

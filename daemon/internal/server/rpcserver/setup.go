@@ -13,9 +13,13 @@ import (
 )
 
 func (s *Server) serveSetup() {
-	handleInOrder(s, rpc.SettingsSet, func(_ context.Context, _ *peer, params rpc.SettingsParams) (rpc.SettingsReport, error) {
-		return s.Settings.SetEditor(params), nil
-	})
+	handleInOrder(
+		s,
+		rpc.SettingsSet,
+		func(_ context.Context, _ *peer, params rpc.SettingsParams) (rpc.SettingsReport, error) {
+			return s.Settings.SetEditor(params), nil
+		},
+	)
 	handle(s, rpc.SettingsGet, func(context.Context, *peer, rpc.None) (rpc.SettingsReport, error) {
 		// A check often follows an edit of the file more closely than the watcher does.
 		s.Settings.Reload()
@@ -70,7 +74,16 @@ func (s *Server) setKey(ctx context.Context, p *peer, params rpc.KeyParams) (res
 	if provider, ok := settings.Provider(name); ok {
 		result.Message = provider.KeyCaveat(key, env)
 		if params.Check {
-			verified, rejection := probe.Prober{Client: s.Upstream, Keys: s.Keys, Env: env}.CheckKey(ctx, settings, provider, key)
+			verified, rejection := probe.Prober{
+				Client: s.Upstream,
+				Keys:   s.Keys,
+				Env:    env,
+			}.CheckKey(
+				ctx,
+				settings,
+				provider,
+				key,
+			)
 			if result.Verified = verified; rejection != nil {
 				result.Outcome, result.Message = rpc.KeyRejected, rejection.Message
 				return result, nil

@@ -51,7 +51,8 @@ var build = sync.OnceValues(func() (string, error) {
 	if runtime.GOOS == "windows" {
 		binary += ".exe"
 	}
-	output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "github.com/belay-llm/belay/daemon/cmd/belay").CombinedOutput()
+	output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "github.com/belay-llm/belay/daemon/cmd/belay").
+		CombinedOutput()
 	if err != nil {
 		return "", fmt.Errorf("building belay: %w\n%s", err, output)
 	}

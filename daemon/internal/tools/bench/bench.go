@@ -84,7 +84,16 @@ func Run(ctx context.Context, options Options, out io.Writer) (err error) {
 	}
 	defer r.provider.stop()
 
-	fmt.Fprintf(out, "%s, %d cores, %s/%s, %s; %d rounds.\n", processorName(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version(), r.Rounds)
+	fmt.Fprintf(
+		out,
+		"%s, %d cores, %s/%s, %s; %d rounds.\n",
+		processorName(),
+		runtime.NumCPU(),
+		runtime.GOOS,
+		runtime.GOARCH,
+		runtime.Version(),
+		r.Rounds,
+	)
 	for _, s := range sections {
 		if slices.Contains(r.Sections, s.name) || slices.Contains(r.Sections, "all") {
 			if err := errors.Join(s.measure(r), ctx.Err()); err != nil {
@@ -121,7 +130,16 @@ func (r *run) check() error {
 func (r *run) prepare() (err error) {
 	if r.Belay == "" {
 		r.Belay = filepath.Join(r.scratch, "belay.exe")
-		build := exec.CommandContext(r.ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", r.Belay, "github.com/belay-llm/belay/daemon/cmd/belay")
+		build := exec.CommandContext(
+			r.ctx,
+			"go",
+			"build",
+			"-buildvcs=false",
+			"-ldflags=-s -w",
+			"-o",
+			r.Belay,
+			"github.com/belay-llm/belay/daemon/cmd/belay",
+		)
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("building Belay (run in the checkout, or pass -belay): %w\n%s", err, output)
 		}

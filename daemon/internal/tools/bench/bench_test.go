@@ -26,7 +26,11 @@ func TestEveryGatewayHasItsRowAndAPeerMayFail(t *testing.T) {
 	}
 	self, _ := os.Executable()
 	launcher := filepath.Join(t.TempDir(), "launcher")
-	if err := os.WriteFile(launcher, fmt.Appendf(nil, "#!/bin/sh\n%s=floor exec '%s' \"$@\"\n", roleVariable, self), 0o700); err != nil {
+	if err := os.WriteFile(
+		launcher,
+		fmt.Appendf(nil, "#!/bin/sh\n%s=floor exec '%s' \"$@\"\n", roleVariable, self),
+		0o700,
+	); err != nil {
 		t.Fatal(err)
 	}
 	var out strings.Builder
@@ -55,7 +59,11 @@ func TestAGatewayThatLosesOrDoublesAWordIsNotTimed(t *testing.T) {
 	for _, sent := range []int{agentChunks - 1, agentChunks + 1} {
 		origin := testbed.Listen(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { sendStream(w, sent, 0) }))
 		p := &process{origin: origin, header: http.Header{}, client: newClient()}
-		if _, err := p.call(t.Context(), agentTurn(chatPath, 0, agentChunks)); err == nil || !strings.Contains(err.Error(), fmt.Sprint(sent, " of 500")) {
+		if _, err := p.call(
+			t.Context(),
+			agentTurn(chatPath, 0, agentChunks),
+		); err == nil ||
+			!strings.Contains(err.Error(), fmt.Sprint(sent, " of 500")) {
 			t.Errorf("%d words: %v", sent, err)
 		}
 	}

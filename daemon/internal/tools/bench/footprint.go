@@ -50,8 +50,20 @@ func (r *run) streams() error {
 	// The ramp keeps a burst of connections from overflowing a gateway's listen queue.
 	const count, size, ramp = 1000, 4000, 3 * time.Second
 	w := agentTurn(chatPath, size, slowChunks)
-	t := r.table(fmt.Sprintf("%d streams begun within %s, each a request of %d KB and a chunk every %s for %s:", count, ramp, size/1000, slowPace, slowChunks*slowPace),
-		"", "most open at once", "peak resident, MB", "median stream, ms")
+	t := r.table(
+		fmt.Sprintf(
+			"%d streams begun within %s, each a request of %d KB and a chunk every %s for %s:",
+			count,
+			ramp,
+			size/1000,
+			slowPace,
+			slowChunks*slowPace,
+		),
+		"",
+		"most open at once",
+		"peak resident, MB",
+		"median stream, ms",
+	)
 	return t.fill(r.everyGateway(), func(g gateway) (cells []any, err error) {
 		err = r.fresh(g, "slow", func(p *process) error {
 			answers, failures := make([]answer, count), make([]error, count)

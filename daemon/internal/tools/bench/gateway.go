@@ -47,6 +47,10 @@ func belay(binary, more string) gateway {
 	return gateway{name: "Belay", command: func(s site) (*exec.Cmd, error) {
 		cmd := exec.Command(binary, "serve", "--listen", "127.0.0.1:"+s.port)
 		cmd.Env = []string{"BELAY_HOME=" + s.home, "KEY=sk-bench-dummy-key"}
-		return cmd, os.WriteFile(filepath.Join(s.home, "config.json"), fmt.Appendf(nil, settings, s.primary, s.backup, more), 0o600)
+		return cmd, os.WriteFile(
+			filepath.Join(s.home, "config.json"),
+			fmt.Appendf(nil, settings, s.primary, s.backup, more),
+			0o600,
+		)
 	}}
 }

@@ -19,7 +19,12 @@ type contender struct {
 }
 
 func (r *run) latency() error {
-	direct := &process{gateway: gateway{name: "direct"}, origin: r.provider.origin + "/" + chunked(agentChunks), header: http.Header{}, client: r.provider.client}
+	direct := &process{
+		gateway: gateway{name: "direct"},
+		origin:  r.provider.origin + "/" + chunked(agentChunks),
+		header:  http.Header{},
+		client:  r.provider.client,
+	}
 	contenders := []*contender{{process: direct}}
 	upstream := r.behaving(chunked(agentChunks))
 	for _, g := range r.everyGateway() {
@@ -33,7 +38,11 @@ func (r *run) latency() error {
 	r.interleave(contenders, smallCall("coding"), func(c *contender) *timings { return &c.small })
 	r.interleave(contenders, agentTurn(chatPath, agentSize, agentChunks), func(c *contender) *timings { return &c.agent })
 	// Neither direct nor the floor can translate.
-	r.interleave(contenders[2:], agentTurn(messagesPath, agentSize, agentChunks), func(c *contender) *timings { return &c.translated })
+	r.interleave(
+		contenders[2:],
+		agentTurn(messagesPath, agentSize, agentChunks),
+		func(c *contender) *timings { return &c.translated },
+	)
 	return r.printLatency(contenders, contenders[1])
 }
 
@@ -76,9 +85,18 @@ func (r *run) printLatency(contenders []*contender, floor *contender) error {
 			}
 			return fmt.Sprintf("%s (%.2f×)", milliseconds(median(own)), float64(median(own))/float64(median(floors)))
 		}
-		t.row(c.name, cell(c.small.whole, floor.small.whole, c.small.err),
-			cell(c.agent.first, floor.agent.first, c.agent.err), cell(c.agent.whole, floor.agent.whole, c.agent.err),
-			cell(c.translated.first, floor.agent.first, c.translated.err), cell(c.translated.whole, floor.agent.whole, c.translated.err))
+		t.row(
+			c.name,
+			cell(c.small.whole, floor.small.whole, c.small.err),
+			cell(c.agent.first, floor.agent.first, c.agent.err),
+			cell(c.agent.whole, floor.agent.whole, c.agent.err),
+			cell(
+				c.translated.first,
+				floor.agent.first,
+				c.translated.err,
+			),
+			cell(c.translated.whole, floor.agent.whole, c.translated.err),
+		)
 	}
 	t.end()
 	return nil

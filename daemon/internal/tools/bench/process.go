@@ -51,7 +51,14 @@ func (r *run) start(g gateway, primary, backup string) (*process, error) {
 	cmd.Env = append(cmd.Env, "HOME="+home, "PATH="+os.Getenv("PATH"), "BELAY_TOKEN="+token,
 		"DBUS_SESSION_BUS_ADDRESS=unix:path="+filepath.Join(home, "no-bus"))
 
-	p := &process{gateway: g, origin: "http://127.0.0.1:" + port, cmd: cmd, home: home, ended: make(chan struct{}), client: newClient()}
+	p := &process{
+		gateway: g,
+		origin:  "http://127.0.0.1:" + port,
+		cmd:     cmd,
+		home:    home,
+		ended:   make(chan struct{}),
+		client:  newClient(),
+	}
 	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", g.name, err)

@@ -86,7 +86,10 @@ func provider() http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Retry-After", "60")
 		w.WriteHeader(http.StatusTooManyRequests)
-		fmt.Fprint(w, `{"error":{"message":"Rate limit reached for requests.","type":"requests","code":"rate_limit_exceeded"}}`)
+		fmt.Fprint(
+			w,
+			`{"error":{"message":"Rate limit reached for requests.","type":"requests","code":"rate_limit_exceeded"}}`,
+		)
 		refused.Store(new(time.Now()))
 	})
 	mux.HandleFunc("/standby"+endpoint, func(w http.ResponseWriter, _ *http.Request) {
@@ -109,7 +112,12 @@ const (
 
 func sendWhole(w http.ResponseWriter, text string) {
 	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprint(w, identity+`"chat.completion","choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"`, text, `"}}],`+usageJSON+"}")
+	fmt.Fprint(
+		w,
+		identity+`"chat.completion","choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"`,
+		text,
+		`"}}],`+usageJSON+"}",
+	)
 }
 
 // sendStream flushes every chunk, as a real provider does.
@@ -122,5 +130,8 @@ func sendStream(w http.ResponseWriter, chunks int, pace time.Duration) {
 		time.Sleep(pace)
 		fmt.Fprintf(w, start+`{"index":0,"delta":{"content":"`+word+`%d"},"finish_reason":null}]}`+"\n\n", i%1000)
 	}
-	fmt.Fprint(w, start+`{"index":0,"delta":{},"finish_reason":"stop"}]}`+"\n\n"+start+"],"+usageJSON+"}\n\ndata: [DONE]\n\n")
+	fmt.Fprint(
+		w,
+		start+`{"index":0,"delta":{},"finish_reason":"stop"}]}`+"\n\n"+start+"],"+usageJSON+"}\n\ndata: [DONE]\n\n",
+	)
 }

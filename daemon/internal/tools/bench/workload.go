@@ -38,7 +38,11 @@ func encode(value any) []byte {
 }
 
 func smallCall(model string) workload {
-	return workload{chatPath, encode(object{"model": model, "messages": []object{{"role": "user", "content": "Name this branch."}}}), 1}
+	return workload{
+		chatPath,
+		encode(object{"model": model, "messages": []object{{"role": "user", "content": "Name this branch."}}}),
+		1,
+	}
 }
 
 // agentTurn is a streamed request of about size bytes, with a tool call and its 4 KB result at each step.
@@ -48,9 +52,14 @@ func agentTurn(path string, size, chunks int) workload {
 	request := object{"model": "coding", "stream": true}
 	step := func(id string) []object {
 		call := object{"id": id, "type": "function", "function": object{"name": "open", "arguments": `{"path":"menu.go"}`}}
-		return []object{{"role": "assistant", "content": "Next file.", "tool_calls": []object{call}}, {"role": "tool", "tool_call_id": id, "content": file}}
+		return []object{
+			{"role": "assistant", "content": "Next file.", "tool_calls": []object{call}},
+			{"role": "tool", "tool_call_id": id, "content": file},
+		}
 	}
-	request["tools"] = []object{{"type": "function", "function": object{"name": "open", "description": "Opens a file.", "parameters": schema}}}
+	request["tools"] = []object{
+		{"type": "function", "function": object{"name": "open", "description": "Opens a file.", "parameters": schema}},
+	}
 	if path == messagesPath {
 		step = func(id string) []object {
 			use := object{"type": "tool_use", "id": id, "name": "open", "input": object{"path": "menu.go"}}
@@ -59,7 +68,9 @@ func agentTurn(path string, size, chunks int) workload {
 				{"role": "user", "content": []object{{"type": "tool_result", "tool_use_id": id, "content": file}}},
 			}
 		}
-		request["max_tokens"], request["tools"] = 8192, []object{{"name": "open", "description": "Opens a file.", "input_schema": schema}}
+		request["max_tokens"], request["tools"] = 8192, []object{
+			{"name": "open", "description": "Opens a file.", "input_schema": schema},
+		}
 	}
 	messages := []object{{"role": "user", "content": "Find why the totals are wrong."}}
 	for i := range max(1, size/len(encode(step("call_00000")))) {

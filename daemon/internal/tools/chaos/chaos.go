@@ -64,7 +64,12 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(home)
-	r := &run{Options: options, paths: paths.Under(home), report: newReport(options), transport: &http.Transport{MaxIdleConnsPerHost: options.Agents}}
+	r := &run{
+		Options:   options,
+		paths:     paths.Under(home),
+		report:    newReport(options),
+		transport: &http.Transport{MaxIdleConnsPerHost: options.Agents},
+	}
 	for i := range r.providers {
 		r.providers[i] = newProvider(r, i)
 		defer r.providers[i].close()

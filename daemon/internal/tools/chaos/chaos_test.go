@@ -24,7 +24,9 @@ func TestThePromiseHoldsUnderChaos(t *testing.T) {
 	}
 	// A run that met no trouble would prove nothing.
 	if len(report.calls) < turns*9/10 || len(report.pairings) != len(clientProtocols)*len(providerProtocols) ||
-		len(report.happenings) != 4 || report.events["recovered"] == 0 || report.events["failover"] == 0 || len(report.faults) < 30 {
+		len(
+			report.happenings,
+		) != 4 || report.events["recovered"] == 0 || report.events["failover"] == 0 || len(report.faults) < 30 {
 		t.Errorf("the run was too easy:\n%s", report)
 	}
 }

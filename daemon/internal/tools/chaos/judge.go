@@ -26,7 +26,16 @@ const (
 	GrownMemory      Kind = "memory leaks"
 )
 
-var kinds = []Kind{LostTurn, Malformed, WrongText, WrongToolCalls, WrongHistory, LeakedGoroutine, LeakedConnection, GrownMemory}
+var kinds = []Kind{
+	LostTurn,
+	Malformed,
+	WrongText,
+	WrongToolCalls,
+	WrongHistory,
+	LeakedGoroutine,
+	LeakedConnection,
+	GrownMemory,
+}
 
 // Violation is one breach of the promise.
 type Violation struct {
@@ -65,14 +74,29 @@ func sameCall(a, b fakeprovider.ToolCall) bool {
 func (r *Report) checkHistory(t *turn, call *fakeprovider.Call) {
 	shown := call.Turns[:min(len(call.Turns), len(t.history))]
 	if !slices.EqualFunc(shown, t.history, func(a, b fakeprovider.Turn) bool {
-		return strings.TrimSpace(a.Text) == strings.TrimSpace(b.Text) && len(a.Results) == len(b.Results) && slices.EqualFunc(a.ToolCalls, b.ToolCalls, sameCall)
+		return strings.TrimSpace(a.Text) == strings.TrimSpace(b.Text) && len(a.Results) == len(b.Results) &&
+			slices.EqualFunc(a.ToolCalls, b.ToolCalls, sameCall)
 	}) {
-		r.blame(t, WrongHistory, fmt.Sprintf("a provider of %s was shown\n    %+v, not\n    %+v", call.Protocol, shown, t.history))
+		r.blame(
+			t,
+			WrongHistory,
+			fmt.Sprintf("a provider of %s was shown\n    %+v, not\n    %+v", call.Protocol, shown, t.history),
+		)
 	}
 }
 
 func (r *Report) blame(t *turn, kind Kind, detail string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r.violate(kind, fmt.Sprintf("turn %d in %s (streamed: %t): %s\n  - %s", t.number, t.protocol, !t.whole, detail, strings.Join(t.story, "\n  - ")))
+	r.violate(
+		kind,
+		fmt.Sprintf(
+			"turn %d in %s (streamed: %t): %s\n  - %s",
+			t.number,
+			t.protocol,
+			!t.whole,
+			detail,
+			strings.Join(t.story, "\n  - "),
+		),
+	)
 }

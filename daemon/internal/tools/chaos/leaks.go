@@ -43,7 +43,10 @@ func (r *run) checkLeaks(atRest census) bool {
 			r.report.violate(LeakedGoroutine, strays.Error())
 		}
 		if calls+sockets > 0 {
-			r.report.violate(LeakedConnection, fmt.Sprintf("%d calls to providers and %d sockets are still open", calls, sockets))
+			r.report.violate(
+				LeakedConnection,
+				fmt.Sprintf("%d calls to providers and %d sockets are still open", calls, sockets),
+			)
 		}
 		return true
 	}

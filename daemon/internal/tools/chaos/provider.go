@@ -45,13 +45,19 @@ func (p *provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	dice := p.run.dice(forCall, t.number, p.index, t.arrive(p.index))
 	// A simulator keeps every call, so one that lasted would pass for a leak.
-	model := &fakeprovider.Provider{Account: p.name, Script: func(call *fakeprovider.Call) fakeprovider.Step { return p.decide(dice, t, call) }}
+	model := &fakeprovider.Provider{
+		Account: p.name,
+		Script:  func(call *fakeprovider.Call) fakeprovider.Step { return p.decide(dice, t, call) },
+	}
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	model.ServeHTTP(w, r)
 	for _, call := range model.Calls() {
 		if call.Rejection != "" {
 			t.tell(p, call, "400 "+call.Rejection)
-			p.run.report.count(p.run.report.faults, "400 "+strings.Map(withoutDigits, call.Rejection[:min(len(call.Rejection), 70)]))
+			p.run.report.count(
+				p.run.report.faults,
+				"400 "+strings.Map(withoutDigits, call.Rejection[:min(len(call.Rejection), 70)]),
+			)
 		}
 	}
 }

@@ -73,7 +73,14 @@ func (r *Report) answered(t *turn) {
 func (r *Report) String() string {
 	var out strings.Builder
 	row := func(name string, value any) { fmt.Fprintf(&out, "| %s | %v |\n", name, value) }
-	fmt.Fprintf(&out, "| Seed %d: %d turns by %d agents in %s | |\n|---|---|\n", r.options.Seed, r.options.Turns, r.options.Agents, r.took.Round(time.Second))
+	fmt.Fprintf(
+		&out,
+		"| Seed %d: %d turns by %d agents in %s | |\n|---|---|\n",
+		r.options.Seed,
+		r.options.Turns,
+		r.options.Agents,
+		r.took.Round(time.Second),
+	)
 	row("turns answered exactly", len(r.calls))
 	for _, kind := range kinds {
 		row(string(kind), r.found(kind))
@@ -83,7 +90,10 @@ func (r *Report) String() string {
 		for _, calls := range r.calls {
 			total += calls
 		}
-		row("calls for each turn", fmt.Sprintf("mean %.2f; %s", float64(total)/float64(len(r.calls)), spread(r.calls, func(n int) any { return n })))
+		row(
+			"calls for each turn",
+			fmt.Sprintf("mean %.2f; %s", float64(total)/float64(len(r.calls)), spread(r.calls, func(n int) any { return n })),
+		)
 	}
 	for _, turns := range []struct {
 		name  string
@@ -101,7 +111,13 @@ func (r *Report) String() string {
 	row("live heap after each fifth, MB", strings.Join(heaps, ", "))
 	row("met", listed(r.happenings))
 	row("Belay's events", listed(r.events))
-	fmt.Fprintf(&out, "\nTurns by pairing (%d): %s.\n\nCalls by fault: %s.\n", len(r.pairings), listed(r.pairings), listed(r.faults))
+	fmt.Fprintf(
+		&out,
+		"\nTurns by pairing (%d): %s.\n\nCalls by fault: %s.\n",
+		len(r.pairings),
+		listed(r.pairings),
+		listed(r.faults),
+	)
 
 	const mostShown = 20
 	for _, violation := range r.Violations[:min(len(r.Violations), mostShown)] {

@@ -58,8 +58,13 @@ func newTurn(r *run, number int) *turn {
 		t.meant.Thinking = prose(dice, 5+dice.IntN(20))
 	}
 	for i := range pick(dice, 0, 0, 1, 1, 1, 2, 3) {
-		arguments, _ := json.Marshal(map[string]string{"path": fmt.Sprintf("turn%d/%d.go", number, i), "note": prose(dice, dice.IntN(15))}) // strings always encode
-		t.meant.ToolCalls = append(t.meant.ToolCalls, fakeprovider.ToolCall{Name: pick(dice, tools...).Name, Arguments: string(arguments)})
+		arguments, _ := json.Marshal(
+			map[string]string{"path": fmt.Sprintf("turn%d/%d.go", number, i), "note": prose(dice, dice.IntN(15))},
+		) // strings always encode
+		t.meant.ToolCalls = append(
+			t.meant.ToolCalls,
+			fakeprovider.ToolCall{Name: pick(dice, tools...).Name, Arguments: string(arguments)},
+		)
 	}
 	if t.meant.ToolCalls == nil || chance(dice, 80) {
 		t.meant.Text = fmt.Sprintf("Step %d: %s", number, prose(dice, 5+dice.IntN(80)))
@@ -68,8 +73,11 @@ func newTurn(r *run, number int) *turn {
 }
 
 // The vocabulary is small, so that phrases recur, and holds what is awkward to escape or to split.
-var vocabulary = strings.Split("the |parser |reads |a |file |and |returns |an |error, |so |we |fix |it. |test |passes.\n|\n\n|```go\n|```\n|\t|    |"+
-	`if err != nil {`+"\n|}\n|"+`"quoted" |back\slash |<tag> |data: |[DONE] |naïve |日本語 |🧗 |- item`+"\n|0, 0, 0, |======", "|")
+var vocabulary = strings.Split(
+	"the |parser |reads |a |file |and |returns |an |error, |so |we |fix |it. |test |passes.\n|\n\n|```go\n|```\n|\t|    |"+
+		`if err != nil {`+"\n|}\n|"+`"quoted" |back\slash |<tag> |data: |[DONE] |naïve |日本語 |🧗 |- item`+"\n|0, 0, 0, |======",
+	"|",
+)
 
 func prose(dice *rand.Rand, words int) string {
 	var text strings.Builder

@@ -98,12 +98,23 @@ func (w *weather) writeSettings() error {
 		routes[routeName(i)] = targets
 	}
 	settings, err := json.Marshal(object{
-		"providers": providers, "routes": routes,
-		"retry":    object{"baseDelay": "10ms", "maxDelay": "300ms", "maxRetries": 1000, "patience": patience.String(), "maxWait": "10m"},
-		"stream":   object{"hold": pick(w.dice, "toolCalls", "toolCalls", "toolCalls", "all"), "maxRecoveries": 100},
-		"budget":   object{"retriesPerMinute": plenty, "retriesPerHour": plenty, "retriesPerSession": plenty},
-		"breaker":  object{"failures": 5, "recovery": "500ms"},
-		"timeouts": object{"firstOutput": silenceLimit.String(), "idle": silenceLimit.String(), "request": silenceLimit.String()},
+		"providers": providers,
+		"routes":    routes,
+		"retry": object{
+			"baseDelay":  "10ms",
+			"maxDelay":   "300ms",
+			"maxRetries": 1000,
+			"patience":   patience.String(),
+			"maxWait":    "10m",
+		},
+		"stream":  object{"hold": pick(w.dice, "toolCalls", "toolCalls", "toolCalls", "all"), "maxRecoveries": 100},
+		"budget":  object{"retriesPerMinute": plenty, "retriesPerHour": plenty, "retriesPerSession": plenty},
+		"breaker": object{"failures": 5, "recovery": "500ms"},
+		"timeouts": object{
+			"firstOutput": silenceLimit.String(),
+			"idle":        silenceLimit.String(),
+			"request":     silenceLimit.String(),
+		},
 	})
 	if err != nil {
 		return err

@@ -58,7 +58,13 @@ func (ts *typeScript) messages() {
 	for _, constant := range ts.constants {
 		if method, ok := constant.Type.(*ast.IndexListExpr); ok {
 			ts.comment("  ", constant.Doc)
-			fmt.Fprintf(ts, "  %s: { params: %s; result: %s };\n", valueOf(constant), ts.typeOf(method.Indices[0]), ts.typeOf(method.Indices[1]))
+			fmt.Fprintf(
+				ts,
+				"  %s: { params: %s; result: %s };\n",
+				valueOf(constant),
+				ts.typeOf(method.Indices[0]),
+				ts.typeOf(method.Indices[1]),
+			)
 		}
 	}
 	ts.WriteString("}\n\n/** The params of each notification, in either direction. */\nexport interface Notifications {\n")

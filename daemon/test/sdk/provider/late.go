@@ -22,7 +22,10 @@ func late(protocol llm.Protocol) http.HandlerFunc {
 		writer := format.NewWriter(call)
 		stream := writer.KeepAlive(writer.KeepAlive(nil))
 		if call.Model == "fails" {
-			stream = writer.Fail(stream, &llm.Failure{Class: llm.ClassTimeout, Status: http.StatusGatewayTimeout, Message: "It timed out."})
+			stream = writer.Fail(
+				stream,
+				&llm.Failure{Class: llm.ClassTimeout, Status: http.StatusGatewayTimeout, Message: "It timed out."},
+			)
 		} else {
 			for _, event := range []llm.Event{{Kind: llm.Start, ID: "late"}, {Kind: llm.Text, Text: "At last."}, {Kind: llm.Finish}} {
 				stream = writer.Write(stream, event)

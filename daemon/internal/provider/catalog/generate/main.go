@@ -19,7 +19,18 @@ import (
 
 // sources are the presets that catwalk covers, under the same ids.
 var sources = []string{
-	"anthropic", "openai", "gemini", "openrouter", "deepseek", "moonshot", "zai", "groq", "xai", "cerebras", "azure", "bedrock",
+	"anthropic",
+	"openai",
+	"gemini",
+	"openrouter",
+	"deepseek",
+	"moonshot",
+	"zai",
+	"groq",
+	"xai",
+	"cerebras",
+	"azure",
+	"bedrock",
 }
 
 // widerAt names a second listing of the same model. For these, catwalk gives
@@ -108,8 +119,17 @@ func row(preset string, model catwalk.Model) string {
 		kinds = "images"
 	}
 	read, write := cachePrices(model)
-	return fmt.Sprintf("%s\t%d\t%d\t%s\t%s\t%s\t%s\t%s\n", id, model.ContextWindow, min(model.DefaultMaxTokens, defaultOutputCap),
-		kinds, price(model.CostPer1MIn), price(model.CostPer1MOut), price(read), price(write))
+	return fmt.Sprintf(
+		"%s\t%d\t%d\t%s\t%s\t%s\t%s\t%s\n",
+		id,
+		model.ContextWindow,
+		min(model.DefaultMaxTokens, defaultOutputCap),
+		kinds,
+		price(model.CostPer1MIn),
+		price(model.CostPer1MOut),
+		price(read),
+		price(write),
+	)
 }
 
 // cachePrices tells catwalk's two cache columns apart by size, because their
