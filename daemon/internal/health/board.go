@@ -18,7 +18,7 @@ type Board interface {
 	Look(claim *Claim) View
 	// Changed is closed when a target's health next changes.
 	Changed() <-chan struct{}
-	// Admit stands in line for a call, first come first served. It returns nil at
+	// Admit queues for a call, first come first served. It returns nil at
 	// leaveAt, when ctx ends, or when the target is closed to the claim, which Look then shows.
 	Admit(ctx context.Context, claim *Claim, urgency policy.Urgency, leaveAt time.Time) Permit
 	// Reset forgets the health of a target, of a provider's targets or, with "", of all.
@@ -49,7 +49,7 @@ type Claim struct {
 	Limits                  rpc.Limits
 	Breaker                 policy.Breaker
 
-	// Since is the request's start, which is its place in line.
+	// Since is the request's start, which is its place in the queue.
 	Since time.Time
 	// Tokens and Cost are estimates for the call.
 	Tokens int

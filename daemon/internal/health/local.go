@@ -26,14 +26,14 @@ type Local struct {
 	options Options
 	saver   saver
 
-	mu       sync.Mutex
-	records  map[Subject]*record
-	lines    map[account]*line
-	inFlight float64 // dollars
-	changed  chan struct{}
-	news     []rpc.TargetStatus
-	lastSeen time.Time
-	sweepAt  int
+	mu           sync.Mutex
+	records      map[Subject]*record
+	queues       map[account]*queue
+	inFlight     float64 // dollars
+	changed      chan struct{}
+	stateChanges []rpc.TargetStatus
+	lastSeen     time.Time
+	sweepAt      int
 }
 
 // record is everything known of one Subject.
@@ -48,7 +48,7 @@ type record struct {
 	unlisted bool
 	// reserved counts those of running that still wait for the team.
 	reserved int
-	hearsay  Hearsay
+	shared   Shared
 
 	window           policy.Window
 	requests, tokens policy.Announced
@@ -58,7 +58,12 @@ type record struct {
 
 // NewLocal starts a board with whatever its file remembers.
 func NewLocal(options Options) *Local {
-	l := &Local{options: options, records: map[Subject]*record{}, lines: map[account]*line{}, changed: make(chan struct{})}
+	l := &Local{
+		options: options,
+		records: map[Subject]*record{},
+		queues:  map[account]*queue{},
+		changed: make(chan struct{}),
+	}
 	l.load()
 	return l
 }
@@ -81,7 +86,7 @@ func (l *Local) catchUp(missed time.Duration) {
 		return
 	}
 	for _, r := range l.records {
-		for _, moment := range append(moments(&r.health), moments(&r.hearsay.Health)...) {
+		for _, moment := range append(times(&r.health), times(&r.shared.Health)...) {
 			if !moment.IsZero() {
 				*moment = moment.Add(-missed)
 			}
@@ -89,15 +94,15 @@ func (l *Local) catchUp(missed time.Duration) {
 	}
 }
 
-func moments(h *policy.Health) []*time.Time {
+func times(h *policy.Health) []*time.Time {
 	return []*time.Time{&h.CoolUntil, &h.OpenedAt, &h.RecoverAt, &h.ProbeAt, &h.ParkedAt, &h.ParkedUntil}
 }
 
 func (l *Local) unlock() {
-	news := l.news
-	l.news = nil
+	stateChanges := l.stateChanges
+	l.stateChanges = nil
 	l.mu.Unlock()
-	for _, status := range news {
+	for _, status := range stateChanges {
 		l.options.OnState(status)
 	}
 }
@@ -120,15 +125,15 @@ func (l *Local) sweep(now time.Time) {
 	maps.DeleteFunc(l.records, func(_ Subject, r *record) bool {
 		return r.running+r.queued == 0 && stale(r.usedAt) && now.After(r.health.CoolUntil)
 	})
-	maps.DeleteFunc(l.lines, func(_ account, q *line) bool { return q.running+len(q.waiters) == 0 && stale(q.usedAt) })
+	maps.DeleteFunc(l.queues, func(_ account, q *queue) bool { return q.running+len(q.waiters) == 0 && stale(q.usedAt) })
 	l.sweepAt = 2*len(l.records) + 64
 }
 
 // update applies a change to a record, and spreads the word if it mattered.
 func (l *Local) update(r *record, now time.Time, change func()) {
-	health, hearsay, probe, state := r.health, r.hearsay, r.probe, r.status(now).State
+	health, shared, probe, state := r.health, r.shared, r.probe, r.status(now).State
 	change()
-	if r.health == health && r.hearsay == hearsay && r.probe == probe {
+	if r.health == health && r.shared == shared && r.probe == probe {
 		return
 	}
 	close(l.changed)
@@ -137,7 +142,7 @@ func (l *Local) update(r *record, now time.Time, change func()) {
 		l.saveSoon()
 	}
 	if status := r.status(now); status.State != state && l.options.OnState != nil {
-		l.news = append(l.news, status)
+		l.stateChanges = append(l.stateChanges, status)
 	}
 }
 
@@ -147,7 +152,7 @@ func (l *Local) Look(claim *Claim) View {
 	defer l.unlock()
 	r := l.record(claim.Subject, now)
 	view := View{Outlook: r.outlook(now, nil), Last: r.latestFailure(now), OverCap: l.overCap(claim)}
-	view.TurnAt, view.Busy = l.line(claim, now).prospect(claim, r, now)
+	view.TurnAt, view.Busy = l.queue(claim, now).forecast(claim, r, now)
 	return view
 }
 
@@ -185,7 +190,7 @@ func (l *Local) reset(chosen func(*record) bool) (count int) {
 			count++
 		}
 		l.update(r, now, func() {
-			r.health, r.hearsay, r.last, r.probe, r.window = policy.Health{}, Hearsay{}, nil, nil, policy.Window{}
+			r.health, r.shared, r.last, r.probe, r.window = policy.Health{}, Shared{}, nil, nil, policy.Window{}
 		})
 		r.requests, r.tokens = policy.Announced{}, policy.Announced{}
 	}

@@ -11,7 +11,7 @@ import (
 
 type permit struct {
 	board  *Local
-	line   *line
+	queue  *queue
 	record *record
 	claim  *Claim
 	began  time.Time
@@ -30,9 +30,9 @@ func (p *permit) orNil() Permit {
 	return p
 }
 
-func (l *Local) grant(q *line, w *waiter, now time.Time) *permit {
+func (l *Local) grant(q *queue, w *waiter, now time.Time) *permit {
 	r, claim := w.record, w.claim
-	p := &permit{board: l, line: q, record: r, claim: claim, began: now, uncached: r.uncached(claim)}
+	p := &permit{board: l, queue: q, record: r, claim: claim, began: now, uncached: r.uncached(claim)}
 	p.requestMark, p.tokenMark = r.requests.Take(1), r.tokens.Take(p.uncached)
 	requestRate, tokenRate := Rates(claim.Limits)
 	q.requests.Take(requestRate, 1, now)
@@ -62,7 +62,7 @@ func (p *permit) Announced(allowance classify.Allowance) {
 	if b := allowance.Tokens; b.Known {
 		p.record.tokens.Hear(p.tokenMark, b.Limit, b.Remaining, b.Reset, now)
 	}
-	p.board.advance(p.line, now)
+	p.board.advance(p.queue, now)
 }
 
 func (p *permit) Output() {
@@ -84,11 +84,11 @@ func (p *permit) Close(outcome Outcome) {
 	l, r := p.board, p.record
 	now := l.lock()
 	defer l.unlock()
-	p.line.running--
+	p.queue.running--
 	r.running--
 	l.inFlight = max(0, l.inFlight-p.claim.Cost)
 	_, tokenRate := Rates(p.claim.Limits)
-	p.line.tokens.Take(tokenRate, float64(outcome.Usage.Prompt()+outcome.Usage.Output-p.claim.Tokens), now)
+	p.queue.tokens.Take(tokenRate, float64(outcome.Usage.Prompt()+outcome.Usage.Output-p.claim.Tokens), now)
 
 	l.update(r, now, func() {
 		p.endProbe()
@@ -98,7 +98,7 @@ func (p *permit) Close(outcome Outcome) {
 			p.fail(outcome.Failure, now)
 		}
 	})
-	l.advance(p.line, now)
+	l.advance(p.queue, now)
 }
 
 func (p *permit) succeed(usage llm.Usage, now time.Time) {

@@ -89,7 +89,7 @@ func (l *Local) snapshot() (state stored, due bool) {
 		if h.Failures == 0 && !h.NeedsProbe() && now.After(h.CoolUntil) {
 			continue
 		}
-		for _, moment := range moments(&h) {
+		for _, moment := range times(&h) {
 			if !moment.IsZero() {
 				*moment = onWallClock(*moment, now)
 			}
@@ -127,7 +127,7 @@ func (l *Local) load() {
 			Failures: t.Failures, CoolUntil: t.CoolUntil, OpenedAt: t.OpenedAt, RecoverAt: t.RecoverAt,
 			ProbeAt: t.ProbeAt, FailedProbes: t.FailedProbes, ParkedAt: t.ParkedAt, ParkedUntil: t.ParkedUntil,
 		}}
-		for _, moment := range moments(&r.health) {
+		for _, moment := range times(&r.health) {
 			if !moment.IsZero() {
 				*moment = now.Add(moment.Sub(wall))
 			}

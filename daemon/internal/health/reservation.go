@@ -16,7 +16,7 @@ type Reservation struct {
 
 // Reserve is Admit for a call that may not start yet.
 func (l *Local) Reserve(ctx context.Context, claim *Claim, urgency policy.Urgency, leaveAt time.Time) *Reservation {
-	p := l.stand(ctx, &waiter{claim: claim, urgency: urgency, reserve: true}, leaveAt)
+	p := l.wait(ctx, &waiter{claim: claim, urgency: urgency, reserve: true}, leaveAt)
 	if p == nil {
 		return nil
 	}
@@ -26,20 +26,20 @@ func (l *Local) Reserve(ctx context.Context, claim *Claim, urgency policy.Urgenc
 // Uncached is the tokens that the call is expected to take of an announced limit.
 func (r *Reservation) Uncached() int { return r.permit.uncached }
 
-// Barred reports whether the target's health has closed it to the call meanwhile.
-func (r *Reservation) Barred() bool {
+// Blocked reports whether the target's health has blocked the call meanwhile.
+func (r *Reservation) Blocked() bool {
 	p := r.permit
 	now := p.board.lock()
 	defer p.board.unlock()
-	return bars(p.record.outlook(now, p), r.urgency, now)
+	return blocks(p.record.outlook(now, p), r.urgency, now)
 }
 
-// Coveted reports whether a later request would take the reservation if it were cancelled.
-func (r *Reservation) Coveted() bool {
+// Contended reports whether a later request would take the reservation if it were cancelled.
+func (r *Reservation) Contended() bool {
 	p := r.permit
 	p.board.mu.Lock()
 	defer p.board.mu.Unlock()
-	return len(p.line.waiters) > 0
+	return len(p.queue.waiters) > 0
 }
 
 // Start begins the call, or returns nil if the spend cap has been reached
@@ -62,14 +62,14 @@ func (r *Reservation) Cancel() {
 	p := r.permit
 	now := p.board.lock()
 	defer p.board.unlock()
-	p.line.running--
+	p.queue.running--
 	p.record.running--
 	p.record.reserved--
 	requestRate, tokenRate := Rates(p.claim.Limits)
-	p.line.requests.Take(requestRate, -1, now)
-	p.line.tokens.Take(tokenRate, -float64(p.claim.Tokens), now)
+	p.queue.requests.Take(requestRate, -1, now)
+	p.queue.tokens.Take(tokenRate, -float64(p.claim.Tokens), now)
 	p.record.requests.GiveBack(p.requestMark, 1)
 	p.record.tokens.GiveBack(p.tokenMark, p.uncached)
 	p.board.update(p.record, now, p.endProbe)
-	p.board.advance(p.line, now)
+	p.board.advance(p.queue, now)
 }

@@ -31,7 +31,7 @@ func (r *record) status(now time.Time) rpc.TargetStatus {
 	status := rpc.TargetStatus{
 		Target: r.Target, State: rpc.StateReady,
 		Failures: h.Failures, Running: r.running - r.reserved, Queued: r.queued + r.reserved,
-		Window: cmp.Or(r.window.Size(now), r.hearsay.Window),
+		Window: cmp.Or(r.window.Size(now), r.shared.Window),
 	}
 	if last := r.latestFailure(now); last != nil {
 		status.Class, status.Message = string(last.Class), last.Message

@@ -94,7 +94,7 @@ func (c *call) stand(ctx context.Context, l *link, leaveAt time.Time) ending {
 	defer cancel()
 	for {
 		changed := s.local.Changed()
-		if c.reservation.Barred() || c.overCap() {
+		if c.reservation.Blocked() || c.overCap() {
 			return refused
 		}
 		s.mu.Lock()
@@ -139,7 +139,7 @@ func (c *call) ask(l *link, foreseen bool) ending {
 	switch {
 	case answer.Verdict == verdictGo:
 		return granted
-	case answer.Verdict == verdictWait && !foreseen && !c.reservation.Coveted():
+	case answer.Verdict == verdictWait && !foreseen && !c.reservation.Contended():
 		return refused // so that the request can weigh this wait against its other targets, and say that it waits
 	}
 	return undecided

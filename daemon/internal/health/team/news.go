@@ -53,39 +53,39 @@ func (s *session) teach(from *link, account, target string, state *teamHealth, a
 	if s.detached || from.ctx.Err() != nil {
 		return
 	}
-	subjects, hearsay := s.accept(account, target, state, again)
+	subjects, shared := s.accept(account, target, state, again)
 	for _, subject := range subjects {
-		s.local.Learn(subject, hearsay)
+		s.local.SetShared(subject, shared)
 	}
 }
 
-func (s *session) accept(account, target string, state *teamHealth, again bool) ([]health.Subject, health.Hearsay) {
+func (s *session) accept(account, target string, state *teamHealth, again bool) ([]health.Subject, health.Shared) {
 	now := time.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a := s.accounts[account]
 	if a == nil || a.lanes[target] == nil {
-		return nil, health.Hearsay{}
+		return nil, health.Shared{}
 	}
 	l := a.lanes[target]
 	// Messages pass each other only for a moment. After that, a lower revision is a server that was emptied.
 	overtaken := state.Revision < l.revision && now.Sub(l.taughtAt) < askAgain
 	if l.taught && (overtaken || (state.Revision == l.revision && !again)) {
-		return nil, health.Hearsay{}
+		return nil, health.Shared{}
 	}
-	hearsay := state.hearsay(now, s.options.Timing.Lease)
+	shared := state.shared(now, s.options.Timing.Lease)
 	if state.Healing == l.healing {
-		hearsay.HealedAt = time.Time{}
+		shared.HealedAt = time.Time{}
 	}
 	l.taught, l.taughtAt, l.revision, l.healing = true, now, state.Revision, state.Healing
 	if !l.untold && state.Revision > 0 {
-		l.coolUntil = hearsay.Health.CoolUntil
+		l.coolUntil = shared.Health.CoolUntil
 	}
-	return slices.Clone(l.subjects), hearsay
+	return slices.Clone(l.subjects), shared
 }
 
-// hearsay restates the team's health on this machine's clock, within bounds.
-func (t *teamHealth) hearsay(now time.Time, lease time.Duration) health.Hearsay {
+// shared restates the team's health on this machine's clock, within bounds.
+func (t *teamHealth) shared(now time.Time, lease time.Duration) health.Shared {
 	moment := func(offset *millis, most time.Duration) time.Time {
 		if offset == nil {
 			return time.Time{}
@@ -109,11 +109,11 @@ func (t *teamHealth) hearsay(now time.Time, lease time.Duration) health.Hearsay 
 	if t.ParkedAt != nil && t.ParkedUntil != nil {
 		h.ParkedAt, h.ParkedUntil = moment(t.ParkedAt, 0), moment(t.ParkedUntil, longestWait)
 	}
-	hearsay := health.Hearsay{Health: h, Last: t.failure(), Window: count(t.Window), HealedAt: moment(t.HealedAt, 0)}
+	shared := health.Shared{Health: h, Last: t.failure(), Window: count(t.Window), HealedAt: moment(t.HealedAt, 0)}
 	if until := moment(t.ProbeUntil, lease); until.After(now) {
-		hearsay.ProbeUntil = until
+		shared.ProbeUntil = until
 	}
-	return hearsay
+	return shared
 }
 
 // failure tells another machine's in Belay's own words, since the provider's never go into Redis.
@@ -154,7 +154,7 @@ func (s *session) inherit() {
 		}
 	}
 	s.mu.Unlock()
-	s.local.Inherit()
+	s.local.AdoptShared()
 }
 
 // detach ends the session's teaching, so that another can take over.
@@ -162,7 +162,7 @@ func (s *session) detach() {
 	s.teaching.Lock()
 	defer s.teaching.Unlock()
 	s.detached = true
-	s.local.Inherit()
+	s.local.AdoptShared()
 }
 
 // recallCooldowns reports those that were met without a link, or all to a server that has lost them.

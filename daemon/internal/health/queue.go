@@ -13,8 +13,8 @@ import (
 // account is what configured limits belong to: a provider with one key.
 type account struct{ provider, key string }
 
-// line holds the calls that wait for one account, oldest request first.
-type line struct {
+// queue holds the calls that wait for one account, oldest request first.
+type queue struct {
 	waiters          []*waiter
 	running          int
 	requests, tokens policy.Bucket
@@ -28,8 +28,8 @@ type waiter struct {
 	record  *record
 	// reserve asks for a Reservation.
 	reserve bool
-	// verdict gets the permit, or nil for a refusal.
-	verdict chan *permit
+	// granted gets the permit, or nil for a refusal.
+	granted chan *permit
 }
 
 // Rates are configured limits as rates of requests and of tokens.
@@ -41,44 +41,44 @@ func Rates(limits rpc.Limits) (requests, tokens policy.Rate) {
 	return requests, policy.Rate{PerMinute: float64(limits.TokensPerMinute), Burst: float64(limits.TokensPerMinute)}
 }
 
-func (l *Local) line(claim *Claim, now time.Time) *line {
+func (l *Local) queue(claim *Claim, now time.Time) *queue {
 	key := account{claim.Provider, claim.Key}
-	if l.lines[key] == nil {
-		l.lines[key] = &line{}
+	if l.queues[key] == nil {
+		l.queues[key] = &queue{}
 	}
-	l.lines[key].usedAt = now
-	return l.lines[key]
+	l.queues[key].usedAt = now
+	return l.queues[key]
 }
 
 // Admit implements Board.
 func (l *Local) Admit(ctx context.Context, claim *Claim, urgency policy.Urgency, leaveAt time.Time) Permit {
-	return l.stand(ctx, &waiter{claim: claim, urgency: urgency}, leaveAt).orNil()
+	return l.wait(ctx, &waiter{claim: claim, urgency: urgency}, leaveAt).orNil()
 }
 
-func (l *Local) stand(ctx context.Context, w *waiter, leaveAt time.Time) *permit {
+func (l *Local) wait(ctx context.Context, w *waiter, leaveAt time.Time) *permit {
 	now := l.lock()
-	q := l.line(w.claim, now)
-	w.record, w.verdict = l.record(w.claim.Subject, now), make(chan *permit, 1)
+	q := l.queue(w.claim, now)
+	w.record, w.granted = l.record(w.claim.Subject, now), make(chan *permit, 1)
 	w.record.queued++
 	q.waiters = slices.Insert(q.waiters, len(q.ahead(w.claim)), w)
 	l.advance(q, now)
 	l.unlock()
 
-	if len(w.verdict) == 0 {
+	if len(w.granted) == 0 {
 		patience, cancel := context.WithDeadline(ctx, leaveAt)
 		defer cancel()
 		select {
-		case granted := <-w.verdict:
-			return granted
+		case p := <-w.granted:
+			return p
 		case <-patience.Done():
 			l.leave(q, w)
 		}
 	}
-	return <-w.verdict
+	return <-w.granted
 }
 
-// leave takes a waiter out of the line, unless its verdict has just come.
-func (l *Local) leave(q *line, w *waiter) {
+// leave takes a waiter out of the queue, unless its granted has just come.
+func (l *Local) leave(q *queue, w *waiter) {
 	now := l.lock()
 	defer l.unlock()
 	if i := slices.Index(q.waiters, w); i >= 0 {
@@ -88,12 +88,12 @@ func (l *Local) leave(q *line, w *waiter) {
 	}
 }
 
-func (w *waiter) decide(verdict *permit) {
+func (w *waiter) decide(granted *permit) {
 	w.record.queued--
-	w.verdict <- verdict
+	w.granted <- granted
 }
 
-func (q *line) ahead(claim *Claim) []*waiter {
+func (q *queue) ahead(claim *Claim) []*waiter {
 	count, _ := slices.BinarySearchFunc(q.waiters, claim.Since.Add(1), func(w *waiter, since time.Time) int {
 		return w.claim.Since.Compare(since)
 	})
@@ -102,15 +102,15 @@ func (q *line) ahead(claim *Claim) []*waiter {
 
 // advance starts every call that may start. A waiter that the account's limits
 // hold back keeps all later ones waiting; one held by its own target, only that target's.
-func (l *Local) advance(q *line, now time.Time) {
+func (l *Local) advance(q *queue, now time.Time) {
 	var wakeAt time.Time
 	var accountHeld bool
 	var targetsHeld []*record
-	held := func(turnAt time.Time, busy bool) bool {
-		if turnAt.After(now) && (wakeAt.IsZero() || turnAt.Before(wakeAt)) {
-			wakeAt = turnAt
+	held := func(readyAt time.Time, busy bool) bool {
+		if readyAt.After(now) && (wakeAt.IsZero() || readyAt.Before(wakeAt)) {
+			wakeAt = readyAt
 		}
-		return busy || turnAt.After(now)
+		return busy || readyAt.After(now)
 	}
 	q.waiters = slices.DeleteFunc(q.waiters, func(w *waiter) bool {
 		switch {
@@ -118,9 +118,9 @@ func (l *Local) advance(q *line, now time.Time) {
 			w.decide(nil)
 			return true
 		case accountHeld || slices.Contains(targetsHeld, w.record):
-		case held(w.record.turn(w.claim, now)):
+		case held(w.record.readyAt(w.claim, now)):
 			targetsHeld = append(targetsHeld, w.record)
-		case held(q.turn(w.claim, nil, now)):
+		case held(q.readyAt(w.claim, nil, now)):
 			accountHeld = true
 		default:
 			w.decide(l.grant(q, w, now))
@@ -142,22 +142,22 @@ func (l *Local) advance(q *line, now time.Time) {
 }
 
 func (l *Local) advanceAll(now time.Time) {
-	for _, q := range l.lines {
+	for _, q := range l.queues {
 		l.advance(q, now)
 	}
 }
 
 func (l *Local) closedTo(w *waiter, now time.Time) bool {
-	return l.overCap(w.claim) || bars(w.record.outlook(now, nil), w.urgency, now)
+	return l.overCap(w.claim) || blocks(w.record.outlook(now, nil), w.urgency, now)
 }
 
-func bars(o policy.Outlook, urgency policy.Urgency, now time.Time) bool {
+func blocks(o policy.Outlook, urgency policy.Urgency, now time.Time) bool {
 	closed := o.Probing || !o.ParkedAt.IsZero() || o.ReadyAt.After(now) || (o.Shunned && urgency == policy.Polite)
 	return closed && urgency != policy.Forced
 }
 
-// turn is when the account's configured limits allow the claim, after those ahead.
-func (q *line) turn(claim *Claim, ahead []*waiter, now time.Time) (at time.Time, busy bool) {
+// readyAt is when the account's configured limits allow the claim, after those ahead.
+func (q *queue) readyAt(claim *Claim, ahead []*waiter, now time.Time) (at time.Time, busy bool) {
 	tokensAhead := 0
 	for _, w := range ahead {
 		tokensAhead += w.claim.Tokens
@@ -170,8 +170,8 @@ func (q *line) turn(claim *Claim, ahead []*waiter, now time.Time) (at time.Time,
 	return at, claim.Limits.Concurrency > 0 && q.running >= claim.Limits.Concurrency
 }
 
-// turn is when the target's learned limits allow the claim.
-func (r *record) turn(claim *Claim, now time.Time) (at time.Time, busy bool) {
+// readyAt is when the target's learned limits allow the claim.
+func (r *record) readyAt(claim *Claim, now time.Time) (at time.Time, busy bool) {
 	at = latest(r.requests.TurnAt(1, now), r.tokens.TurnAt(r.uncached(claim), now))
 	size := r.window.Size(now)
 	return at, size > 0 && r.running >= size
@@ -181,10 +181,10 @@ func (r *record) uncached(claim *Claim) int {
 	return 1 + int(float64(claim.Tokens)*(1-r.cachedShare))
 }
 
-// prospect is what the claim would meet if it joined the line.
-func (q *line) prospect(claim *Claim, r *record, now time.Time) (at time.Time, busy bool) {
-	accountAt, accountBusy := q.turn(claim, q.ahead(claim), now)
-	targetAt, targetBusy := r.turn(claim, now)
+// forecast is what the claim would meet if it joined the queue.
+func (q *queue) forecast(claim *Claim, r *record, now time.Time) (at time.Time, busy bool) {
+	accountAt, accountBusy := q.readyAt(claim, q.ahead(claim), now)
+	targetAt, targetBusy := r.readyAt(claim, now)
 	if at = latest(accountAt, targetAt); !at.After(now) {
 		at = time.Time{}
 	}

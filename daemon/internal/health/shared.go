@@ -7,9 +7,9 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-// Hearsay is what a team knows of a target. It is kept apart from what this
+// Shared is what a team knows of a target. It is kept apart from what this
 // machine has seen, whose troubles may be its own. A call must pass both.
-type Hearsay struct {
+type Shared struct {
 	Health policy.Health
 	Last   *llm.Failure
 	// ProbeUntil is when the running probe is given up for lost, or zero if there is none.
@@ -19,8 +19,8 @@ type Hearsay struct {
 	HealedAt time.Time
 }
 
-// Learn replaces what the team knows of a subject.
-func (l *Local) Learn(subject Subject, hearsay Hearsay) {
+// SetShared replaces what the team knows of a subject.
+func (l *Local) SetShared(subject Subject, shared Shared) {
 	now := l.lock()
 	defer l.unlock()
 	r := l.records[subject]
@@ -28,31 +28,31 @@ func (l *Local) Learn(subject Subject, hearsay Hearsay) {
 		r = l.record(subject, now)
 	}
 	l.update(r, now, func() {
-		r.hearsay = hearsay
-		if !hearsay.HealedAt.IsZero() {
-			r.succeed(hearsay.HealedAt, now)
+		r.shared = shared
+		if !shared.HealedAt.IsZero() {
+			r.succeed(shared.HealedAt, now)
 		}
 	})
 	l.advanceAll(now)
-	if !hearsay.ProbeUntil.IsZero() {
-		time.AfterFunc(hearsay.ProbeUntil.Sub(now), func() { l.giveUpProbe(r, hearsay.ProbeUntil) })
+	if !shared.ProbeUntil.IsZero() {
+		time.AfterFunc(shared.ProbeUntil.Sub(now), func() { l.giveUpProbe(r, shared.ProbeUntil) })
 	}
 }
 
 func (l *Local) giveUpProbe(r *record, until time.Time) {
 	now := l.lock()
 	defer l.unlock()
-	if r.hearsay.ProbeUntil.Equal(until) {
-		l.update(r, now, func() { r.hearsay.ProbeUntil = time.Time{} })
+	if r.shared.ProbeUntil.Equal(until) {
+		l.update(r, now, func() { r.shared.ProbeUntil = time.Time{} })
 	}
 }
 
-// Inherit makes all hearsay this machine's own, for its calls to move on while the team is out of reach.
-func (l *Local) Inherit() {
+// AdoptShared makes all that is shared this machine's own, for its calls to move on while the team is out of reach.
+func (l *Local) AdoptShared() {
 	now := l.lock()
 	defer l.unlock()
 	for _, r := range l.records {
-		l.update(r, now, func() { r.health, r.last, r.hearsay = r.known(), r.latestFailure(now), Hearsay{} })
+		l.update(r, now, func() { r.health, r.last, r.shared = r.known(), r.latestFailure(now), Shared{} })
 	}
 }
 
@@ -63,7 +63,7 @@ func (l *Local) Forget(subject Subject) {
 
 // known is the graver of the record's own health and the team's, part by part.
 func (r *record) known() policy.Health {
-	h, team := r.health, &r.hearsay.Health
+	h, team := r.health, &r.shared.Health
 	h.CoolUntil = latest(h.CoolUntil, team.CoolUntil)
 	if !team.OpenedAt.IsZero() {
 		h.Failures, h.FailedProbes = max(h.Failures, team.Failures), max(h.FailedProbes, team.FailedProbes)
@@ -87,14 +87,14 @@ func (r *record) known() policy.Health {
 // outlook is the record as the holder of a permit sees it, or with nil as anyone else does.
 func (r *record) outlook(now time.Time, holder *permit) policy.Outlook {
 	h := r.known()
-	return h.Outlook(now, (r.probe != nil && r.probe != holder) || !r.hearsay.ProbeUntil.IsZero())
+	return h.Outlook(now, (r.probe != nil && r.probe != holder) || !r.shared.ProbeUntil.IsZero())
 }
 
 // latestFailure prefers this machine's own, which has the provider's words.
 func (r *record) latestFailure(now time.Time) *llm.Failure {
 	troubled := func(h *policy.Health) bool { return h.NeedsProbe() || now.Before(h.CoolUntil) }
-	heard := r.hearsay.Last
-	if heard == nil || !troubled(&r.hearsay.Health) ||
+	heard := r.shared.Last
+	if heard == nil || !troubled(&r.shared.Health) ||
 		(r.last != nil && (r.last.Class == heard.Class || troubled(&r.health))) {
 		return r.last
 	}
