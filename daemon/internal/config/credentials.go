@@ -1,7 +1,6 @@
 package config
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,32 +8,22 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
+	"github.com/belay-llm/belay/daemon/internal/provider/credential"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 // Credentials are what one call presents to a provider.
-type Credentials struct {
-	Key    keystore.Secret
-	Source rpc.KeySource
-	// Variable is the one that held Key, if Source is the environment.
-	Variable string
-	// Headers are the provider's own, with their variables expanded.
-	Headers http.Header
-
-	// others are the secrets in Headers and in the base URL.
-	others []keystore.Secret
-}
+type Credentials = credential.Credential
 
 // Credentials finds the key: in apiKeyEnv, else the keychain, else the preset's
 // usual variable. The error names the cause and the fix.
 func (p *Provider) Credentials(ctx context.Context, ring *keystore.Ring, env func(string) string) (Credentials, error) {
-	c := Credentials{Source: rpc.KeyMissing}
+	c := Credentials{Source: rpc.KeyMissing, KeyHeader: p.KeyHeader}
 	if err := p.Usable(); err != nil {
 		return c, err
 	}
@@ -47,17 +36,17 @@ func (p *Provider) Credentials(ctx context.Context, ring *keystore.Ring, env fun
 
 // CredentialsWith is Credentials for a key that is being tried out.
 func (p *Provider) CredentialsWith(key keystore.Secret, env func(string) string) (Credentials, error) {
-	c := Credentials{Key: key, Source: rpc.KeyEditor}
+	c := Credentials{Key: key, Source: rpc.KeyEditor, KeyHeader: p.KeyHeader}
 	err := p.expand(&c, env)
 	return c, err
 }
 
 func (p *Provider) findKey(ctx context.Context, c *Credentials, ring *keystore.Ring, env func(string) string) error {
-	if c.takeVariable(env, p.settings.APIKeyEnv) {
+	if takeVariable(c, env, p.settings.APIKeyEnv) {
 		return nil
 	}
 	lookup := ring.Get
-	if p.atHome && c.takeVariable(env, p.Preset.KeyVariables...) {
+	if p.atHome && takeVariable(c, env, p.Preset.KeyVariables...) {
 		lookup = ring.Peek
 	} else if p.keyOptional() {
 		c.Source, lookup = rpc.KeyNotNeeded, ring.Peek
@@ -87,7 +76,7 @@ func (p *Provider) findKey(ctx context.Context, c *Credentials, ring *keystore.R
 	return p.noKey(err, env)
 }
 
-func (c *Credentials) takeVariable(env func(string) string, variables ...string) bool {
+func takeVariable(c *Credentials, env func(string) string, variables ...string) bool {
 	for _, variable := range variables {
 		if variable == "" {
 			continue
@@ -172,7 +161,7 @@ func (p *Provider) expand(c *Credentials, env func(string) string) (err error) {
 			err = fmt.Errorf(reopen, "the baseUrl", p.Name, "move the provider to config.json")
 		}
 		plain, _ := url.QueryUnescape(value)
-		c.others = append(c.others, keystore.Verbatim(value), keystore.Verbatim(plain))
+		c.Secrets = append(c.Secrets, keystore.Verbatim(value), keystore.Verbatim(plain))
 		return ""
 	})
 	for name, template := range p.settings.Headers {
@@ -187,13 +176,13 @@ func (p *Provider) expand(c *Credentials, env func(string) string) (err error) {
 					variable,
 				)
 			}
-			c.others = append(c.others, secret)
+			c.Secrets = append(c.Secrets, secret)
 			return secret.Reveal()
 		})
 		if template == withheld {
 			err = fmt.Errorf(reopen, "the header "+name, p.Name, "write it as ${env:NAME}")
 		} else if literalSecret(name, template) {
-			c.others = append(c.others, keystore.Verbatim(authScheme().ReplaceAllString(value, "")))
+			c.Secrets = append(c.Secrets, keystore.Verbatim(authScheme().ReplaceAllString(value, "")))
 		}
 		if c.Headers == nil {
 			c.Headers = http.Header{}
@@ -201,28 +190,6 @@ func (p *Provider) expand(c *Credentials, env func(string) string) (err error) {
 		c.Headers.Set(name, value)
 	}
 	return err
-}
-
-// Redact replaces the key and the secrets of headers with their hints, also
-// where text has them escaped for JSON or a URL.
-func (c Credentials) Redact(text string) string {
-	secrets := append([]keystore.Secret{c.Key}, c.others...)
-	slices.SortStableFunc(secrets, func(a, b keystore.Secret) int { return cmp.Compare(len(b.Reveal()), len(a.Reveal())) })
-	for _, secret := range secrets {
-		if value := secret.Reveal(); !isStandIn(value) {
-			hint := strings.NewReplacer(`"`, "", `\`, "").Replace(secret.Hint()) // text may be JSON.
-			for _, form := range []string{value, strings.ReplaceAll(value, "/", `\/`), url.QueryEscape(value)} {
-				text = strings.ReplaceAll(text, form, hint)
-			}
-		}
-	}
-	return text
-}
-
-// isStandIn reports a value such as "ollama" or "x", whose redaction would maul ordinary words.
-func isStandIn(value string) bool {
-	return len(value) < 5 ||
-		len(value) < 8 && !strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsLetter(r) })
 }
 
 // Describe returns the provider with the state of its key, and no secret.

@@ -67,7 +67,7 @@ func (s *Snapshot) KeyOrigin(name string) (string, error) {
 
 // KeyOverridden reports whether apiKeyEnv holds a key, which then wins over a stored one.
 func (p *Provider) KeyOverridden(env func(string) string) bool {
-	return new(Credentials).takeVariable(env, p.settings.APIKeyEnv)
+	return takeVariable(new(Credentials), env, p.settings.APIKeyEnv)
 }
 
 // KeyCaveat says why a key that was just stored may not do what the user expects, or is "".

@@ -97,7 +97,7 @@ func (a *attempt) call(ctx context.Context) {
 	}()
 
 	response, err := t.engine.Upstream.Do(step, upstream.Request{
-		Settings: t.Settings, Provider: target.Provider, Protocol: target.protocol, Credentials: target.credentials,
+		Settings: t.Settings, Provider: target.Provider, Protocol: target.protocol, Credentials: target.credential,
 		Path: a.format.Path(target.Model.ID, t.Call.Stream), Body: a.sent, Forward: t.Header, Relayed: target.carried == nil,
 	})
 	if err == nil {

@@ -34,7 +34,7 @@ func (e *Engine) CountTokens(ctx context.Context, request Request) int {
 		return estimate
 	}
 	response, err := e.Upstream.Do(ctx, upstream.Request{
-		Settings: t.Settings, Provider: first.Provider, Protocol: llm.Anthropic, Credentials: first.credentials,
+		Settings: t.Settings, Provider: first.Provider, Protocol: llm.Anthropic, Credentials: first.credential,
 		Path: format.Path(first.Model.ID, false) + "/count_tokens", Body: outgoing.Body, Forward: t.Header, Relayed: true,
 	})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/engine/history"
 	"github.com/belay-llm/belay/daemon/internal/health"
+	"github.com/belay-llm/belay/daemon/internal/provider/credential"
 	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/policy"
 	"github.com/belay-llm/belay/protocol/llm"
@@ -21,11 +22,11 @@ type target struct {
 	fallback bool
 	protocol llm.Protocol
 
-	prepared    bool
-	credentials config.Credentials
-	claim       health.Claim
-	view        health.View
-	rules       llm.Rules
+	prepared   bool
+	credential credential.Credential
+	claim      health.Claim
+	view       health.View
+	rules      llm.Rules
 	// repairs counts this request's, and lesson holds those that are worth remembering if they work.
 	repairs int
 	lesson  *llm.Rules
@@ -67,7 +68,8 @@ func (t *turn) prepare(ctx context.Context, target *target) {
 		return
 	}
 	var err error
-	if target.credentials, err = target.Provider.Credentials(ctx, t.engine.Keys, t.Env); err != nil {
+	target.credential, err = target.Provider.Credentials(ctx, t.engine.Keys, t.Env)
+	if err != nil {
 		target.out, target.failure = true, &llm.Failure{
 			Class:   llm.ClassConfig,
 			Status:  http.StatusUnauthorized,
@@ -129,7 +131,7 @@ func (t *turn) claim(target *target) health.Claim {
 	const usualOutput, longOutput = 1024, 4096
 	provider, settings := target.Provider, t.settings
 	claim := health.Claim{
-		Subject:  health.Subject{Target: target.Name, Key: target.credentials.Key.Fingerprint(), Revision: provider.Revision},
+		Subject:  health.Subject{Target: target.Name, Key: target.credential.Account(), Revision: provider.Revision},
 		Provider: provider.Name,
 		Origin:   provider.Origin,
 		Model:    target.Model.ID,

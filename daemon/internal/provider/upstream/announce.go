@@ -22,7 +22,7 @@ func (c *Client) Announce(ctx context.Context, r Request, size int64) int {
 		return 0
 	}
 	r.Body = []byte{}
-	request := newRequest(ctx, address, r.header(), r.Body)
+	request := r.signed(ctx, address)
 	request.Header.Set("Expect", "100-continue")
 	request.Body, request.ContentLength, request.Close = io.NopCloser(withheld{}), size, true
 	response, err := line.transport.RoundTrip(request)

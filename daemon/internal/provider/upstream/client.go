@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/provider/credential"
+	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -39,7 +41,7 @@ type Request struct {
 	Settings    *config.Snapshot
 	Provider    *config.Provider
 	Protocol    llm.Protocol
-	Credentials config.Credentials
+	Credentials credential.Credential
 	// Path follows the base URL, and may carry a query.
 	Path string
 	// Body must not change until the response is closed. Without one, the call is a GET.
@@ -79,9 +81,8 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	header := r.header()
 	for redirects := 0; ; redirects++ {
-		response, err := line.send(ctx, address, header, r.Body)
+		response, err := line.send(ctx, address, &r)
 		if err != nil {
 			return nil, err
 		}
@@ -143,14 +144,15 @@ func redirect(response *http.Response, from *url.URL) *url.URL {
 	return to
 }
 
-func newRequest(ctx context.Context, address *url.URL, header http.Header, body []byte) *http.Request {
+// signed is the call as it goes to address.
+func (r *Request) signed(ctx context.Context, address *url.URL) *http.Request {
+	body := r.Body
 	request := http.Request{
 		Method:     http.MethodGet,
 		ProtoMajor: 1,
 		ProtoMinor: 1,
 		URL:        address,
-		Header:     header,
-		Host:       header.Get("Host"),
+		Header:     r.header(),
 	}
 	if body != nil {
 		request.Method = http.MethodPost
@@ -161,5 +163,7 @@ func newRequest(ctx context.Context, address *url.URL, header http.Header, body 
 		request.Body, _ = request.GetBody()
 		request.ContentLength = int64(len(body))
 	}
-	return request.WithContext(ctx)
+	call := request.WithContext(ctx)
+	r.Credentials.Sign(call, formats.Outbound(r.Protocol))
+	return call
 }

@@ -8,7 +8,6 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/belay-llm/belay/daemon/internal/platform/version"
-	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -56,7 +55,7 @@ var (
 
 func userAgent() string { return "belay/" + version.String }
 
-// header lays, in order: Belay's defaults, the client's headers, the protocol's, the key and the provider's own.
+// header lays the client's headers over Belay's defaults.
 func (r *Request) header() http.Header {
 	header := make(http.Header, len(r.Forward)+6)
 	header["User-Agent"] = []string{userAgent()}
@@ -72,24 +71,7 @@ func (r *Request) header() http.Header {
 			header[name] = slices.Clip(values)
 		}
 	}
-	r.authorize(header)
-	for name, values := range r.Credentials.Headers {
-		header[http.CanonicalHeaderKey(name)] = values
-	}
 	return header
-}
-
-func (r *Request) authorize(header http.Header) {
-	format, key, name := formats.Outbound(r.Protocol), r.Credentials.Key.Reveal(), r.Provider.KeyHeader
-	if name == "" || key == "" {
-		format.Headers(header, key)
-		return
-	}
-	format.Headers(header, "")
-	if strings.EqualFold(name, "Authorization") {
-		key = "Bearer " + key
-	}
-	header.Set(name, key)
 }
 
 func (r *Request) forwards(name string) bool {

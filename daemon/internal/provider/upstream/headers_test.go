@@ -69,7 +69,7 @@ func TestWhereTheKeyGoes(t *testing.T) {
 		{llm.Responses, "api-key", "Api-Key", dummyKey},
 		{llm.Anthropic, "authorization", "Authorization", "Bearer " + dummyKey},
 	} {
-		got := received(t, func(r *Request) { r.Protocol, r.Provider.KeyHeader = test.protocol, test.keyHeader })
+		got := received(t, func(r *Request) { r.Protocol, r.Credentials.KeyHeader = test.protocol, test.keyHeader })
 		if got.Get(test.name) != test.want {
 			t.Errorf("%s: %s = %q", test.protocol, test.name, got.Get(test.name))
 		}

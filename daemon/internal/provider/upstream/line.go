@@ -148,14 +148,14 @@ func (l *Line) Address() string { return net.JoinHostPort(l.Host, l.Port) }
 
 // send makes one exchange. It repeats it only when a kept connection turns out
 // to be dead before the provider can have had the whole request.
-func (l *Line) send(ctx context.Context, address *url.URL, header http.Header, body []byte) (*http.Response, error) {
+func (l *Line) send(ctx context.Context, address *url.URL, r *Request) (*http.Response, error) {
 	hangsUp := l.hangsUp.Load()
 	if now := time.Now().Unix(); isStale(l.lastUsed.Swap(now), now) || hangsUp {
 		l.transport.CloseIdleConnections()
 	}
 	for replayed := false; ; replayed = true {
 		var sent delivery
-		request := newRequest(sent.watch(ctx), address, header, body)
+		request := r.signed(sent.watch(ctx), address)
 		request.Close = hangsUp
 		response, err := l.transport.RoundTrip(request)
 		switch {
@@ -166,7 +166,7 @@ func (l *Line) send(ctx context.Context, address *url.URL, header http.Header, b
 			l.hangsUp.Store(response.Header.Get("Server") == "llama.cpp")
 			return response, nil
 		case replayed || ctx.Err() != nil || !sent.missed(err):
-			return nil, l.callFailed(err, header)
+			return nil, l.callFailed(err, request.Header)
 		}
 		// Whatever ended this connection has probably ended its neighbours.
 		l.transport.CloseIdleConnections()
