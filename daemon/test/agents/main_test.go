@@ -12,8 +12,6 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 )
 
 const isolatedVariable = "BELAY_TEST_ISOLATED"
@@ -25,7 +23,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(isolatedVariable) == "" {
 		err = isolate()
 	} else if err = furnish(); err == nil {
-		testbed.Main(m)
+		m.Run()
 	}
 	var exit *exec.ExitError
 	if errors.As(err, &exit) {

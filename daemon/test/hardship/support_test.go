@@ -14,8 +14,6 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
-
 type object = map[string]any
 
 var answer = fakeprovider.Answer{

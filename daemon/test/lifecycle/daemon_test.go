@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -69,12 +68,10 @@ func TestRecordsAreOnDiskWhenStopReturns(t *testing.T) {
 }
 
 func TestANewerClientReplacesTheDaemonWithoutCuttingAStream(t *testing.T) {
+	testbed.Binary(t)
 	newer := filepath.Join(t.TempDir(), "belay")
 	const flag = "-X github.com/belay-llm/belay/daemon/internal/platform/version.String=999.0.0"
-	if said, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags", flag, "-o", newer, "../../cmd/belay").
-		CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, said)
-	}
+	testbed.Go(t, "build", "-ldflags", flag, "-o", newer, "./daemon/cmd/belay")
 	provider := newGated(t)
 	bed := testbed.New(t, settings(t, provider))
 	old := openWindow(t, bed, bed.Command("stdio"), rpc.InitializeParams{})

@@ -22,8 +22,6 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
-
 type object = map[string]any
 
 var answer = fakeprovider.Answer{

@@ -20,8 +20,6 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
-
 const key = "dummy-llama-key-0123456789"
 
 // protocols are those that both Belay's gateway and llama.cpp speak.

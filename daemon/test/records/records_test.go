@@ -22,8 +22,6 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
-
 const (
 	key    = "sk-dummy-0123456789abcdefghijklmnop"
 	prompt = "Rename the private function frobnicateLedger everywhere."
@@ -162,7 +160,8 @@ func TestBrokenAttemptsAreEstimatedAndEverythingSurvivesAKill(t *testing.T) {
 
 	report := decoded[rpc.UsageReport](t, before)
 	row := report.Targets[0]
-	if row.Rescued != 1 || row.Wasted.Estimated != 1 || row.Spent.Estimated != 1 || row.Wasted.Input == 0 || row.Wasted.Output == 0 ||
+	if row.Rescued != 1 || row.Wasted.Estimated != 1 || row.Spent.Estimated != 1 || row.Wasted.Input == 0 ||
+		row.Wasted.Output == 0 ||
 		row.Spent.Input-row.Wasted.Input != finished.Input ||
 		row.Spent.Output-row.Wasted.Output != finished.Output {
 		t.Errorf("%+v", row)

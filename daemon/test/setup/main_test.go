@@ -16,8 +16,6 @@ const (
 	answer  = "The key works."
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
-
 // listenWithKey starts a provider that takes only goodKey.
 func listenWithKey(t *testing.T) string {
 	provider := fakeprovider.New(fakeprovider.Sequence(fakeprovider.Answer{Text: answer}))

@@ -19,8 +19,6 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
-
 const (
 	key    = "sk-dummy-key-of-the-whole-team"
 	prompt = "a private prompt"

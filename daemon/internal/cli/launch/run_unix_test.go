@@ -19,8 +19,6 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
-
 type object = map[string]any
 
 var hello = fakeprovider.Answer{Text: "Hello."}

@@ -14,8 +14,6 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-func TestMain(m *testing.M) { testbed.Main(m) }
-
 // withOutage is a machine whose route has one provider that is down and one that works.
 func withOutage(t *testing.T) *testbed.Bed {
 	down := fakeprovider.New(fakeprovider.Sequence(fakeprovider.Refusal{Status: 500, Message: "\x1b[2Jbroken"}))

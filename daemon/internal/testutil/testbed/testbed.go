@@ -1,7 +1,5 @@
 // Package testbed runs the real belay binary for tests, in a home of its own
-// and with an emptied environment. A package that uses it declares
-//
-//	func TestMain(m *testing.M) { testbed.Main(m) }
+// and with an emptied environment.
 package testbed
 
 import (
@@ -15,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -27,47 +24,6 @@ const Token = "testbed-local-token"
 
 // Patience bounds every wait. Only a failing test waits that long.
 const Patience = 90 * time.Second
-
-var buildFolder string
-
-// Main runs the tests, and removes the binary that was built for them.
-func Main(m *testing.M) {
-	var err error
-	if buildFolder, err = os.MkdirTemp("", "belay-build"); err != nil {
-		panic(err)
-	}
-	defer os.RemoveAll(buildFolder)
-	m.Run()
-}
-
-var build = sync.OnceValues(func() (string, error) {
-	if given := os.Getenv("BELAY_TEST_BINARY"); given != "" {
-		return filepath.Abs(given)
-	}
-	if buildFolder == "" {
-		return "", errors.New("this package's TestMain must call testbed.Main")
-	}
-	binary := filepath.Join(buildFolder, "belay")
-	if runtime.GOOS == "windows" {
-		binary += ".exe"
-	}
-	output, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "github.com/belay-llm/belay/daemon/cmd/belay").
-		CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("building belay: %w\n%s", err, output)
-	}
-	return binary, nil
-})
-
-// Binary is the path of belay, built once, or else BELAY_TEST_BINARY.
-func Binary(t testing.TB) string {
-	t.Helper()
-	binary, err := build()
-	if err != nil {
-		t.Fatal(err)
-	}
-	return binary
-}
 
 // Listen serves handler on loopback until the test ends, and returns its origin.
 func Listen(t testing.TB, handler http.Handler) string {
@@ -90,7 +46,7 @@ type Bed struct {
 }
 
 // New makes a home with the given settings; see Configure. When the test ends,
-// any daemon that runs there is stopped.
+// any daemon that runs there is stopped, and a data race in any of its processes fails the test.
 func New(t testing.TB, settings any) *Bed {
 	t.Helper()
 	Binary(t)
@@ -101,6 +57,7 @@ func New(t testing.TB, settings any) *Bed {
 		"BELAY_HOME": b.Home, "BELAY_TOKEN": Token, "HOME": user, "USERPROFILE": user,
 		// Nothing listens there, so the user's own keychain stays out of reach.
 		"DBUS_SESSION_BUS_ADDRESS": "unix:path=" + filepath.Join(root, "no-bus"),
+		"GORACE":                   fmt.Sprintf(`log_path="%s" atexit_sleep_ms=0`, filepath.Join(root, "race")),
 	}
 	for _, name := range []string{"PATH", "SYSTEMROOT", "TMPDIR", "TEMP"} {
 		if value, ok := os.LookupEnv(name); ok {
@@ -111,7 +68,14 @@ func New(t testing.TB, settings any) *Bed {
 		t.Fatal(err)
 	}
 	b.Configure(settings)
-	t.Cleanup(func() { b.Run("stop", "--now") })
+	t.Cleanup(func() {
+		b.Run("stop", "--now")
+		races, _ := filepath.Glob(filepath.Join(root, "race.*"))
+		for _, file := range races {
+			report, _ := os.ReadFile(file)
+			t.Errorf("a process of this test had a data race:\n%s", report)
+		}
+	})
 	return b
 }
 

@@ -16,7 +16,7 @@ import (
 
 func TestMain(m *testing.M) {
 	PlayRole()
-	testbed.Main(m)
+	m.Run()
 }
 
 // The figures are not judged here, only that each is there.
