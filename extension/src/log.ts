@@ -1,17 +1,16 @@
 import * as vscode from "vscode";
 import type { Daemon } from "./daemon/daemon";
-import type { Event } from "./protocol.generated";
-import { messageOf } from "./text/escape";
-import { eventLine, logLine, type Level } from "./text/logLine";
+import type { Event, LogLine } from "./protocol.generated";
+import { line, messageOf } from "./text/escape";
+import { clock, day } from "./text/words";
+import { throttle } from "./throttle";
 
 /** The output channel. Lines carry their events' own times, which a LogOutputChannel would not allow. */
 export class Log {
   private readonly channel = vscode.window.createOutputChannel("Belay", "log");
-  /** Live events, held until the journal's earlier ones are written. */
-  private held?: Event[] = [];
 
-  write(level: Level, text: string): void {
-    this.channel.appendLine(logLine(Date.now(), level, text));
+  write(level: "info" | "warning" | "error", text: string): void {
+    this.append({ time: new Date().toISOString(), level, text });
   }
 
   /** For work in the background, whose failure nobody is waiting to hear of. */
@@ -19,11 +18,26 @@ export class Log {
     this.write("warning", messageOf(error));
   };
 
+  /** Shows the end of the journal, then live events, in the daemon's words. */
   follow(daemon: Daemon): void {
-    daemon.onEvent((event) => (this.held ? this.held.push(event) : this.writeEvent(event)));
+    const pending: Event[] = [];
+    let caughtUp = false;
+    const flush = throttle(250, async () => {
+      const earlier = caughtUp ? [] : await daemon.call("journal/query", {}).catch(this.caught);
+      caughtUp = true;
+      const events = new Map([...(earlier ?? []), ...pending.splice(0)].map((event) => [JSON.stringify(event), event]));
+      const lines = await daemon.call("display/log", { events: [...events.values()] }).catch(this.caught);
+      for (const one of lines ?? []) this.append(one);
+    });
+    daemon.onEvent((event) => {
+      pending.push(event);
+      flush();
+    });
     daemon.onConnection((connection) => {
       if ("reason" in connection) this.write("error", `${connection.reason} Starting the daemon again.`);
-      else if (connection.state === "connected") void this.catchUp(daemon);
+      if (connection.state !== "connected") return;
+      this.write("info", "Connected to the daemon.");
+      flush();
     });
   }
 
@@ -35,16 +49,9 @@ export class Log {
     this.channel.dispose();
   }
 
-  private async catchUp(daemon: Daemon): Promise<void> {
-    const earlier = this.held ? await daemon.call("journal/query", {}).catch(this.caught) : [];
-    const lines = [...(earlier ?? []), ...(this.held ?? [])].flatMap((event) => eventLine(event) ?? []);
-    this.held = undefined;
-    for (const line of new Set(lines)) this.channel.appendLine(line);
-    this.write("info", "Connected to the daemon.");
-  }
-
-  private writeEvent(event: Event): void {
-    const line = eventLine(event);
-    if (line) this.channel.appendLine(line);
+  /** In the form that the editor's log highlighting and level filter understand. */
+  private append({ time, level, text }: LogLine): void {
+    const ms = String(new Date(time).getMilliseconds()).padStart(3, "0");
+    this.channel.appendLine(`${day(time)} ${clock(time)}.${ms} [${level}] ${line(text)}`);
   }
 }

@@ -57,6 +57,12 @@ export interface Requests {
   "journal/query": { params: JournalParams; result: Event[] };
   /** UsageGet adds up requests, tokens and dollars. */
   "usage/get": { params: UsageParams; result: UsageReport };
+  /** DisplayStatus words the status as `belay status` does, in Markdown. */
+  "display/status": { params: None; result: string };
+  /** DisplayUsage words usage as `belay usage` does, in Markdown. */
+  "display/usage": { params: UsageParams; result: string };
+  /** DisplayLog words events as `belay log` does. It leaves out what this connection was just told. */
+  "display/log": { params: LogParams; result: LogLine[] };
   /** DoctorRun finds the broken layer, and streams each check as $/progress. */
   "doctor/run": { params: DoctorParams; result: DoctorResult };
   /** ReportGet writes up a request for a support ticket. */
@@ -141,6 +147,18 @@ export interface DemoResult {
   requests: number;
   /** Intact counts those whose answer arrived whole and only once. */
   intact: number;
+}
+
+/** LogParams is events to word, oldest first. */
+export interface LogParams {
+  events: Event[];
+}
+
+/** LogLine is an event in words. Its level is info, warning or error. */
+export interface LogLine {
+  time: string;
+  level: string;
+  text: string;
 }
 
 /** EventType says what an Event reports. */

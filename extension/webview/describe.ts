@@ -1,6 +1,6 @@
 // Requests and their steps, in words.
 import type { RequestState, Step, Timeline } from "../src/activity/timeline";
-import { cause, cost, count, countdown, duration, plural } from "../src/text/words";
+import { cause, cost, count, countdown, duration, midCause, plural } from "../src/text/words";
 import type { Shape, Tone } from "./parts";
 
 export const states: Record<RequestState, { word: string; shape: Shape; tone: Tone }> = {
@@ -21,10 +21,10 @@ export function story({ state, steps, target, route, failure, fallback }: Timeli
     return `${last.class ? cause(last.class) : "Queued"}, calling ${target} ${when}`;
   }
   if (failure) return `${cause(failure.class)}${failure.message ? `: ${failure.message}` : ""}`;
-  const causes = [...new Set(steps.flatMap((step) => (step.class ? cause(step.class) : [])))];
+  const causes = [...new Set(steps.flatMap((step) => (step.class ?? [])))];
   if (causes.length === 0 && fallback) return `Fallback ${target}`;
   if (causes.length === 0) return target === route ? "" : target;
-  const trouble = causes.map((text, index) => (index > 0 ? text.toLowerCase() : text)).join(", ");
+  const trouble = causes.map((one, index) => (index > 0 ? midCause(one) : cause(one))).join(", ");
   return state === "rescued" || state === "running" ? `${trouble} → ${target}` : `${trouble} at ${target}`;
 }
 
@@ -42,7 +42,7 @@ export function stepTitle(step: Step): string {
 }
 
 export function stepOutcome(step: Step, tone: Tone): string {
-  const why = step.class ? ` (${cause(step.class).toLowerCase()})` : "";
+  const why = step.class ? ` (${midCause(step.class)})` : "";
   if (step.kind === "wait") return `For ${step.target}`;
   if (step.kind === "passed") return `Passed over${why}`;
   if (step.class) return [step.status && `HTTP ${step.status}`, cause(step.class)].filter(Boolean).join(" · ");

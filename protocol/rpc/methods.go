@@ -68,6 +68,12 @@ const (
 	JournalQuery Method[JournalParams, []Event] = "journal/query"
 	// UsageGet adds up requests, tokens and dollars.
 	UsageGet Method[UsageParams, UsageReport] = "usage/get"
+	// DisplayStatus words the status as `belay status` does, in Markdown.
+	DisplayStatus Method[None, string] = "display/status"
+	// DisplayUsage words usage as `belay usage` does, in Markdown.
+	DisplayUsage Method[UsageParams, string] = "display/usage"
+	// DisplayLog words events as `belay log` does. It leaves out what this connection was just told.
+	DisplayLog Method[LogParams, []LogLine] = "display/log"
 	// DoctorRun finds the broken layer, and streams each check as $/progress.
 	DoctorRun Method[DoctorParams, DoctorResult] = "doctor/run"
 	// ReportGet writes up a request for a support ticket.

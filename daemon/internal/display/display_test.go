@@ -3,10 +3,12 @@ package display
 import (
 	"bytes"
 	"encoding/json"
+	"os"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -28,19 +30,76 @@ func TestEventLine(t *testing.T) {
 	}
 }
 
-func TestFigures(t *testing.T) {
-	for _, c := range [][2]string{
-		{Milliseconds(999), "999 ms"}, {Milliseconds(9949), "9.9 s"}, {Milliseconds(9950), "10 s"}, {Milliseconds(119_600), "2 min"},
-		{Milliseconds(3_599_600), "1 h"}, {Milliseconds(270_000), "4 min 30 s"}, {Milliseconds(50 * 3_600_000), "2 d 2 h"},
-		{Dollars(0), "$0.00"}, {Dollars(0.00001), "<$0.0001"}, {Dollars(0.0042), "$0.0042"}, {Dollars(0.5), "$0.50"}, {Dollars(12.345001), "$12.35"},
-		{Count(-123456), "-123,456"}, {Count(1000), "1,000"}, {short(9999), "9,999"}, {short(12_345), "12.3k"}, {short(999_999), "1M"},
-		{cost(rpc.Tally{Unpriced: 1}), "unknown"}, {cost(rpc.Tally{Cost: new(0.0), Unpriced: 1}), "unknown"}, {cost(rpc.Tally{Cost: new(0.0)}), "$0.00"},
-		{cost(rpc.Tally{Cost: new(2.0), Unpriced: 1, Estimated: 1}), "~$2.00+"},
-	} {
-		if c[0] != c[1] {
-			t.Errorf("got %s, want %s", c[0], c[1])
+func TestFiguresAreWordedAsInTheEditor(t *testing.T) {
+	var cases struct {
+		Durations, Countdowns map[int64]string
+		Dollars               map[json.Number]string
+		Counts                map[int]string
+		Costs                 map[string][]rpc.Tally
+		Classes               map[llm.Class]struct{ Predicate string }
+	}
+	data, _ := os.ReadFile("testdata/words.json")
+	if err := json.Unmarshal(data, &cases); err != nil {
+		t.Fatal(err)
+	}
+	for ms, want := range cases.Durations {
+		same(t, Milliseconds(ms), want)
+	}
+	for ms, want := range cases.Countdowns {
+		same(t, countdown(time.Duration(ms)*time.Millisecond), want)
+	}
+	for number, want := range cases.Dollars {
+		amount, _ := number.Float64()
+		same(t, Dollars(amount), want)
+	}
+	for n, want := range cases.Counts {
+		same(t, Count(n), want)
+	}
+	for want, tallies := range cases.Costs {
+		for _, tally := range tallies {
+			same(t, cost(tally), want)
 		}
 	}
+	for class, predicate := range troubles {
+		same(t, predicate, cases.Classes[class].Predicate)
+	}
+	for n, want := range map[int]string{9999: "9,999", 12_345: "12.3k", 999_999: "1M"} {
+		same(t, short(n), want)
+	}
+}
+
+func same(t *testing.T, got, want string) {
+	t.Helper()
+	if got != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
+func TestAPageKeepsForeignTextInItsCell(t *testing.T) {
+	page := everything(Style{Markdown: true}, "a | b\n![x](https://x.test) <b>")
+	const text = `a \| b \!\[x\]\(https\:\/\/x\.test\) \<b\>`
+	for _, want := range []string{"|:--|:--\n| " + text + " | " + text + " \n\n", "\n\n| **By route** |"} {
+		if !strings.Contains(page, want) {
+			t.Errorf("no %q in:\n%s", want, page)
+		}
+	}
+}
+
+func TestOnlyATerminalCutsListsShort(t *testing.T) {
+	status := rpc.Status{Requests: make([]rpc.LiveRequest, listLimit+2)}
+	terminal, page := Status(Style{}, status, time.Now()), Status(Style{Markdown: true}, status, time.Now())
+	if strings.Count(terminal, "starting") != listLimit || !strings.Contains(terminal, "and 2 more") {
+		t.Error(terminal)
+	}
+	if strings.Count(page, "starting") != listLimit+2 || strings.Contains(page, "more") {
+		t.Error(page)
+	}
+}
+
+func TestTheEditorsLogHasALevelAndOneLine(t *testing.T) {
+	var log Log
+	line := log.Line(rpc.Event{Type: rpc.EventFailed, Request: "r1", Target: "a/m", Class: "auth", Message: "No\nkey."})
+	same(t, line.Level+" "+line.Text, "error r1 Failed: a/m rejected the key: No key.")
 }
 
 // everything draws each screen with text wherever a client or a provider could put it.
@@ -72,9 +131,7 @@ func everything(style Style, text string) string {
 	log := Log{Style: style}
 	for _, kind := range strings.Fields("started calling attempt retrying failover waiting recovered breaker done failed cancelled notice new") {
 		drawn += log.Entry(rpc.Event{
-			Type: rpc.EventType(
-				kind,
-			),
+			Type:    rpc.EventType(kind),
 			Request: text,
 			Route:   text,
 			Target:  text,

@@ -1,5 +1,5 @@
-// Package display words events, status and usage for a terminal. Text from
-// providers and clients is made harmless on its way through.
+// Package display words events, status and usage for a terminal and the editor. Text
+// from providers and clients is made harmless on its way through.
 package display
 
 import (
@@ -82,36 +82,26 @@ func sentence(e *rpc.Event) string {
 func waitingLine(e *rpc.Event) string {
 	waiting := "Waiting" + when(e.WaitMs > 0, " "+Milliseconds(e.WaitMs)) + " for "
 	if e.Status == 0 && (e.Class == "" || e.Class == string(llm.ClassRateLimit)) { // no provider refused anything
-		return waiting + "a turn within the limits of " + e.Target
+		return waiting + "room within the limits of " + e.Target
 	}
 	return waiting + e.Target + prefixed(", which ", troubles[llm.Class(e.Class)]) + said(e)
 }
 
 func attemptLine(e *rpc.Event) string {
-	notes := prefixed("; ", strings.Join(e.Notes, "; "))
-	switch usage := e.Usage; {
-	case e.Class != "":
-		return fmt.Sprintf("Attempt %d: ", e.Attempt) + trouble(e) + notes + said(e)
-	case usage == nil:
-		return fmt.Sprintf("Attempt %d: %s was stopped", e.Attempt, e.Target) + notes
-	default:
-		price := "price unknown"
-		if usage.Cost != nil {
-			price = Dollars(*usage.Cost)
-		}
-		return e.Target + when(
-			e.Stopped,
-			" was stopped; it",
-		) + fmt.Sprintf(
-			" read %s tokens and wrote %s",
-			Count(usage.Input+usage.CacheRead+usage.CacheWrite),
-			Count(usage.Output),
-		) +
-			aside(
-				price,
-				when(usage.Estimated, "estimated"),
-			) + notes
+	attempt, notes := fmt.Sprintf("Attempt %d: ", e.Attempt), prefixed("; ", strings.Join(e.Notes, "; "))
+	if e.Class != "" {
+		return attempt + trouble(e) + notes + said(e) + aside(prefixed("request id ", e.ProviderRequestID))
 	}
+	if e.Usage == nil {
+		return attempt + e.Target + " was stopped" + notes
+	}
+	usage, price := e.Usage, "price unknown"
+	if usage.Cost != nil {
+		price = Dollars(*usage.Cost)
+	}
+	read, wrote := Count(usage.Input+usage.CacheRead+usage.CacheWrite), Count(usage.Output)
+	return e.Target + when(e.Stopped, " was stopped; it") + " read " + read + " tokens and wrote " + wrote +
+		aside(price, when(usage.Estimated, "estimated")) + notes
 }
 
 func breakerLine(e *rpc.Event) string {
@@ -146,8 +136,10 @@ func trouble(e *rpc.Event) string {
 	return e.Target + " " + cmp.Or(how, "failed") + aside(when(e.Status >= 300 && !statusless, fmt.Sprint(e.Status)))
 }
 
-func said(e *rpc.Event) string {
-	return prefixed(": ", safe.Truncate(safe.Line(e.Message), messageLimit))
+func said(e *rpc.Event) string { return quoted(e.Message) }
+
+func quoted(message string) string {
+	return prefixed(": ", safe.Truncate(safe.Line(message), messageLimit))
 }
 
 func afterAttempts(e *rpc.Event) string {

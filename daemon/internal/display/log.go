@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -20,23 +21,39 @@ type Log struct {
 	last rpc.Event
 }
 
-// Entry is an event's local time, its request and its sentence, without a
-// provider's words if they were only just shown.
+// Entry is an event's local time, its request and its sentence, for a terminal.
 func (l *Log) Entry(event rpc.Event) string {
 	at, heading := event.Time.Local(), ""
-	if date := at.Format(time.DateOnly); date != l.date {
+	date := at.Format(time.DateOnly)
+	if date != l.date {
 		l.date, heading = date, l.Style.paint(bold, date)+"\n"
-	}
-	if event.Request != "" {
-		repeats := event.Request == l.last.Request && event.Message == l.last.Message
-		if l.last = event; repeats && event.Type != rpc.EventNotice {
-			event.Message = ""
-		}
 	}
 	margin := fmt.Sprintf("%s  %-*s  ", at.Format(time.TimeOnly), requestWidth, safe.Line(event.Request))
 	indent := columns(margin)
-	sentence := strings.Join(wrap(EventLine(event), l.Style.Width-indent), "\n"+strings.Repeat(" ", indent))
+	sentence := strings.Join(wrap(l.sentence(event), l.Style.Width-indent), "\n"+strings.Repeat(" ", indent))
 	return heading + l.Style.paint(faint, margin) + l.Style.paint(eventInk(&event), sentence) + "\n"
+}
+
+// Line is an event for the editor's output channel.
+func (l *Log) Line(event rpc.Event) rpc.LogLine {
+	level := cmp.Or(levels[eventInk(&event)], "info")
+	text := joined(" ", when(event.Demo, "(demo)"), safe.Line(event.Request), l.sentence(event))
+	return rpc.LogLine{Time: event.Time, Level: level, Text: text}
+}
+
+var levels = map[ink]string{red: "error", yellow: "warning", plain: "warning"}
+
+// sentence leaves out a provider's words if they were only just shown.
+func (l *Log) sentence(event rpc.Event) string {
+	if event.Request == "" {
+		return EventLine(event)
+	}
+	repeats := event.Request == l.last.Request && event.Message == l.last.Message
+	l.last = event
+	if repeats && event.Type != rpc.EventNotice {
+		event.Message = ""
+	}
+	return EventLine(event)
 }
 
 // wrap breaks text between words, unless there is too little room for that to help.

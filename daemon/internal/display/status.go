@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -17,15 +17,8 @@ const listLimit = 10
 // Status draws the daemon as it is at now.
 func Status(style Style, status rpc.Status, now time.Time) string {
 	s := &screen{Style: style}
-	s.line(
-		bold,
-		fmt.Sprintf(
-			"Belay %s has been running for %s (pid %d)",
-			status.Server.Version,
-			span(now.Sub(status.Since)),
-			status.Server.PID,
-		),
-	)
+	server, age := status.Server, span(now.Sub(status.Since))
+	s.line(bold, fmt.Sprintf("Belay %s has been running for %s (pid %d)", server.Version, age, server.PID))
 	if status.Gateway.URL != "" {
 		s.line(plain, "Gateway: "+status.Gateway.URL)
 	} else {
@@ -80,9 +73,9 @@ func (s *screen) targets(targets []rpc.TargetStatus, now time.Time) {
 	for _, t := range targets {
 		calls := joined(
 			", ",
-			when(t.Running > 0, fmt.Sprint(t.Running, " running")),
-			when(t.Queued > 0, fmt.Sprint(t.Queued, " queued")),
-			when(t.Window > 0, fmt.Sprint("at most ", t.Window)),
+			counted(t.Running, "%d running"),
+			counted(t.Queued, "%d queued"),
+			counted(t.Window, "at most %d"),
 		)
 		rows = append(rows, []cell{
 			{t.Target, plain},
@@ -94,12 +87,12 @@ func (s *screen) targets(targets []rpc.TargetStatus, now time.Time) {
 	s.table("llll", rows)
 	for _, t := range targets {
 		if t.Message != "" {
-			s.line(faint, t.Target+": "+safe.Truncate(safe.Line(t.Message), messageLimit))
+			s.line(faint, joined(" ", t.Target, troubles[llm.Class(t.Class)])+quoted(t.Message))
 		}
 	}
 }
 
-func left(until, now time.Time) string { return when(until.After(now), span(until.Sub(now))) }
+func left(until, now time.Time) string { return when(until.After(now), countdown(until.Sub(now))) }
 
 func (s *screen) requests(requests []rpc.LiveRequest, now time.Time) {
 	s.gap()
@@ -111,11 +104,11 @@ func (s *screen) requests(requests []rpc.LiveRequest, now time.Time) {
 		return cmp.Or(cmp.Compare(when(b.Waiting, "first"), when(a.Waiting, "first")), a.Since.Compare(b.Since))
 	})
 	rows := [][]cell{cells(bold, "REQUEST", "ROUTE", "AGE", "NOW")}
-	for _, r := range requests[:min(len(requests), listLimit)] {
+	for _, r := range requests[:s.shown(len(requests), listLimit)] {
 		rows = append(rows, append(cells(plain, r.Request, r.Route, span(now.Sub(r.Since))), doing(r, now)))
 	}
 	s.table("llrl", rows)
-	s.more(len(requests) - listLimit)
+	s.more(len(requests))
 }
 
 func doing(r rpc.LiveRequest, now time.Time) cell {
@@ -125,13 +118,12 @@ func doing(r rpc.LiveRequest, now time.Time) cell {
 	case r.Target == "":
 		return cell{"starting", plain}
 	}
-	return cell{
-		"calling " + r.Target + aside(when(r.Attempt > 1, fmt.Sprint("attempt ", r.Attempt)), when(r.Fallback, "fallback")),
-		plain,
-	}
+	attempt := when(r.Attempt > 1, fmt.Sprint("attempt ", r.Attempt))
+	return cell{"calling " + r.Target + aside(attempt, when(r.Fallback, "fallback")), plain}
 }
 
-func (s *screen) more(hidden int) {
+func (s *screen) more(all int) {
+	hidden := all - s.shown(all, listLimit)
 	if hidden > 0 {
 		s.line(faint, fmt.Sprintf("and %s more; --json has them all", Count(hidden)))
 	}
@@ -139,15 +131,8 @@ func (s *screen) more(hidden int) {
 
 func (s *screen) budgets(budgets []rpc.Budget, full rpc.Budget) {
 	if len(budgets) == 0 {
-		s.line(
-			plain,
-			fmt.Sprintf(
-				"Every session has all its retries: %s a minute, %s an hour, %s in all.",
-				Count(full.Minute),
-				Count(full.Hour),
-				Count(full.Total),
-			),
-		)
+		const form = "Every session has all its retries: %s a minute, %s an hour, %s in all."
+		s.line(plain, fmt.Sprintf(form, Count(full.Minute), Count(full.Hour), Count(full.Total)))
 		return
 	}
 	s.gap()
@@ -155,14 +140,12 @@ func (s *screen) budgets(budgets []rpc.Budget, full rpc.Budget) {
 		return cmp.Compare(min(a.Minute, a.Hour, a.Total), min(b.Minute, b.Hour, b.Total))
 	})
 	rows := [][]cell{cells(bold, "RETRIES LEFT FOR SESSION", "MINUTE", "HOUR", "IN ALL")}
-	for _, b := range budgets[:min(len(budgets), listLimit)] {
-		rows = append(
-			rows,
-			[]cell{{b.Session, plain}, share(b.Minute, full.Minute), share(b.Hour, full.Hour), share(b.Total, full.Total)},
-		)
+	for _, b := range budgets[:s.shown(len(budgets), listLimit)] {
+		minute, hour, total := share(b.Minute, full.Minute), share(b.Hour, full.Hour), share(b.Total, full.Total)
+		rows = append(rows, []cell{{b.Session, plain}, minute, hour, total})
 	}
 	s.table("lrrr", rows)
-	s.more(len(budgets) - listLimit)
+	s.more(len(budgets))
 }
 
 func share(left, full int) cell {

@@ -18,6 +18,8 @@ type Style struct {
 	Colour bool
 	// Width is the terminal's, in columns, or 0.
 	Width int
+	// Markdown is for a page in the editor, which has room for whole lists.
+	Markdown bool
 }
 
 // StyleFor colours only a terminal, and not under NO_COLOR.
@@ -43,6 +45,9 @@ const (
 )
 
 func (s Style) paint(colour ink, text string) string {
+	if s.Markdown {
+		return markdown(colour, text)
+	}
 	if !s.Colour || colour == plain || text == "" {
 		return text
 	}
@@ -56,7 +61,15 @@ type screen struct {
 }
 
 func (s *screen) line(colour ink, text string) {
-	s.WriteString(s.paint(colour, safe.Line(text)) + "\n")
+	s.WriteString(s.paint(colour, safe.Line(text)) + "\n" + when(s.Markdown, "\n"))
+}
+
+// shown is how many rows of a list to draw.
+func (s *screen) shown(rows, limit int) int {
+	if s.Markdown {
+		return rows
+	}
+	return min(rows, limit)
 }
 
 func (s *screen) gap() { s.WriteByte('\n') }
@@ -76,6 +89,10 @@ func cells(colour ink, texts ...string) []cell {
 
 // table sets rows in columns, each aligned as its letter in align says: l or r.
 func (s *screen) table(align string, rows [][]cell) {
+	if s.Markdown {
+		s.markdownTable(align, rows)
+		return
+	}
 	widths := make([]int, len(align))
 	for _, row := range rows {
 		for i := range row {

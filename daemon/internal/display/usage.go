@@ -56,16 +56,8 @@ func spentToday(days []rpc.UsageRow) float64 {
 }
 
 func (s *screen) totals(total rpc.UsageRow, period string) {
-	s.line(
-		bold,
-		fmt.Sprintf(
-			"%s %s: %s rescued, %s failed",
-			Plural(total.Requests, "request"),
-			period,
-			Count(total.Rescued),
-			Count(total.Failed),
-		),
-	)
+	requests := Plural(total.Requests, "request")
+	s.line(bold, fmt.Sprintf("%s %s: %s rescued, %s failed", requests, period, Count(total.Rescued), Count(total.Failed)))
 	s.line(plain, "In all: "+tallyLine(total.Spent))
 	if total.Wasted.Attempts > 0 {
 		s.line(plain, "Of that, on failures: "+tallyLine(total.Wasted))
@@ -93,13 +85,10 @@ func (s *screen) breakdown(report rpc.UsageReport, by string) {
 			continue
 		}
 		if by == "" {
-			shown = rows[:min(len(rows), 7)]
+			shown = rows[:s.shown(len(rows), 7)]
 		}
-		table = append(
-			table,
-			nil,
-			cells(bold, "By "+name, "Requests", "Rescued", "Failed", "In", "Cached", "Out", "Cost", "Wasted"),
-		)
+		headings := cells(bold, "By "+name, "Requests", "Rescued", "Failed", "In", "Cached", "Out", "Cost", "Wasted")
+		table = append(table, nil, headings)
 		for _, row := range shown {
 			if by == "" {
 				row.Name = safe.Truncate(row.Name, 48)
@@ -149,16 +138,10 @@ func (s *screen) legend(total rpc.Tally) {
 	s.gap()
 	s.line(faint, "Cached is the part of In read from the cache; Wasted, of Cost on failed attempts.")
 	if total.Estimated > 0 {
-		s.line(
-			faint,
-			fmt.Sprintf("~ includes an estimate: the provider gave no count for %s.", Plural(total.Estimated, "attempt")),
-		)
+		s.line(faint, "~ includes an estimate: the provider gave no count for "+Plural(total.Estimated, "attempt")+".")
 	}
 	if total.Unpriced > 0 {
-		s.line(
-			yellow,
-			fmt.Sprintf("The price of %s is unknown, and left out of costs marked +.", Plural(total.Unpriced, "attempt")),
-		)
+		s.line(yellow, "The price of "+Plural(total.Unpriced, "attempt")+" is unknown, and left out of costs marked +.")
 		s.line(faint, "Give a price in settings, as providers.NAME.models.MODEL.price.")
 	}
 }

@@ -2,11 +2,14 @@ package display
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
+
+// The editor words live figures itself. Both are tested against testdata/words.json.
 
 // Milliseconds words a length of time, to about two figures.
 func Milliseconds(ms int64) string {
@@ -15,7 +18,7 @@ func Milliseconds(ms int64) string {
 	case ms < 1000:
 		return fmt.Sprintf("%d ms", max(ms, 0))
 	case ms < 9950:
-		return strings.TrimSuffix(fmt.Sprintf("%.1f", float64(ms)/1000), ".0") + " s"
+		return fmt.Sprintf("%g s", float64((ms+50)/100)/10)
 	case seconds < 100:
 		return fmt.Sprintf("%d s", seconds)
 	case seconds < 3600:
@@ -28,6 +31,9 @@ func Milliseconds(ms int64) string {
 
 func span(d time.Duration) string { return Milliseconds(d.Milliseconds()) }
 
+// countdown rounds up, so that a wait never reads as over before it is.
+func countdown(d time.Duration) string { return span((d + time.Second - 1).Truncate(time.Second)) }
+
 func pair(large int64, largeUnit string, small int64, smallUnit string) string {
 	return fmt.Sprint(large, " ", largeUnit) + when(small > 0, fmt.Sprint(" ", small, " ", smallUnit))
 }
@@ -36,11 +42,11 @@ func pair(large int64, largeUnit string, small int64, smallUnit string) string {
 func Dollars(amount float64) string {
 	switch {
 	case amount == 0 || amount >= 1:
-		return fmt.Sprintf("$%.2f", amount)
+		return fmt.Sprintf("$%.2f", math.Round(amount*100)/100)
 	case amount < 0.0001:
 		return "<$0.0001"
 	}
-	return strings.TrimSuffix(fmt.Sprintf("$%.4f", amount), "00")
+	return strings.TrimSuffix(fmt.Sprintf("$%.4f", math.Round(amount*10_000)/10_000), "00")
 }
 
 // Count writes a number with commas.
@@ -61,6 +67,9 @@ func when(condition bool, text string) string {
 	}
 	return ""
 }
+
+// counted words a count, or is empty for none.
+func counted(n int, form string) string { return when(n > 0, fmt.Sprintf(form, n)) }
 
 func prefixed(prefix, text string) string { return when(text != "", prefix+text) }
 

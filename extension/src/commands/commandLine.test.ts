@@ -43,6 +43,12 @@ test("the copy follows updates, and never goes back", async () => {
   expect(await isForeign(release("0.10.0"), file)).toBe(false);
 });
 
+test("a release replaces its own candidate", async () => {
+  await installCopy(release("1.0.0-rc.1"), file);
+  await refreshCopy(release("1.0.0"));
+  expect(readFileSync(file, "utf8")).toBe("1.0.0");
+});
+
 test("a program of the user's own is left alone", async () => {
   await installCopy(release("0.1.0"), file);
   writeFileSync(file, "built by hand");

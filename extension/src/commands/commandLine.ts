@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import path from "node:path";
+import { compareVersions } from "compare-versions";
 import { bundledProgram, placeProgram, programName, type Installation } from "../daemon/program";
 
 interface Receipt {
@@ -41,7 +42,7 @@ export async function installCopy(installation: Installation, file: string): Pro
 /** Updates the copy along with the extension, unless the user has removed or replaced it. */
 export async function refreshCopy(installation: Installation): Promise<void> {
   const receipt = await readReceipt(installation);
-  if (!receipt || receipt.release.localeCompare(installation.version, "en", { numeric: true }) >= 0) return;
+  if (!receipt || compareVersions(receipt.release, installation.version) >= 0) return;
   if ((await digest(receipt.file)) === receipt.sha256) await installCopy(installation, receipt.file);
 }
 

@@ -4,9 +4,7 @@ import type { Check } from "../protocol.generated";
 import type { Services } from "../services";
 import { separator } from "../setup/input";
 import { label } from "../text/escape";
-import { doctorPage, doctorSummary, statusPage, usagePage } from "../text/pages";
-
-const usageDays = 30;
+import { doctorPage, doctorSummary } from "../text/doctorPage";
 
 export async function runDoctor(services: Services, named?: string): Promise<void> {
   const target = named ?? (await chooseTarget(services));
@@ -56,9 +54,9 @@ export async function report({ daemon, pages }: Services, id?: string): Promise<
 }
 
 export async function showStatus({ daemon, pages }: Services): Promise<void> {
-  await pages.preview("Belay Status", statusPage(await daemon.call("status/get", {})));
+  await pages.preview("Belay Status", await daemon.call("display/status", {}));
 }
 
 export async function showUsage({ daemon, pages }: Services): Promise<void> {
-  await pages.preview("Belay Usage", usagePage(await daemon.call("usage/get", { days: usageDays }), usageDays));
+  await pages.preview("Belay Usage", await daemon.call("display/usage", {}));
 }

@@ -80,7 +80,7 @@ function offers(provider: Provider, list: ModelList | undefined, typed: string):
 }
 
 function facts({ contextWindow, inputPrice, outputPrice }: Model): string {
-  const window = contextWindow ? `${count(Math.round(contextWindow / 1000))}K context` : "";
+  const window = contextWindow ? `${count(contextWindow)} tokens` : "";
   const priced = inputPrice !== undefined && outputPrice !== undefined;
   const price = priced
     ? inputPrice + outputPrice > 0

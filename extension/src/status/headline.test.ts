@@ -65,7 +65,7 @@ test("it names the fallback between requests too, until the preferred model is d
 
 test("a failure shows until the next answer, or for a while", () => {
   const failed = at(0, "failed", { class: "quota" });
-  expect(headline(picture([failed]), origin)).toMatchObject({ text: "Request failed: out of credit", tone: "error" });
+  expect(headline(picture([failed]), origin)).toMatchObject({ text: "Request failed: out of quota", tone: "error" });
   expect(headline(picture([failed]), origin + 15_000).text).toBe("Belay");
   expect(headline(picture([failed, at(1, "done", { request: "r2" })]), origin + 2).text).toBe("Belay");
 });

@@ -3,7 +3,7 @@ import type { Picture } from "../activity/picture";
 import type { Timeline } from "../activity/timeline";
 import type { Status } from "../protocol.generated";
 import { label } from "../text/escape";
-import { cause, countdown, modelOf } from "../text/words";
+import { cause, countdown, midCause, modelOf } from "../text/words";
 
 export interface Headline {
   icon: string;
@@ -75,7 +75,7 @@ function outcome({ requests, status }: Picture, now: number): Headline | undefin
   const [latest] = requests.filter(({ end }) => end !== undefined).sort((a, b) => (b.end ?? 0) - (a.end ?? 0));
   if (!latest?.end || latest.demo) return undefined;
   if (latest.state === "failed" && now < latest.end + linger) {
-    const text = `Request failed: ${cause(latest.failure?.class).toLowerCase()}`;
+    const text = `Request failed: ${midCause(latest.failure?.class)}`;
     return { icon: "error", text, tone: "error", changesAt: latest.end + linger };
   }
   if (latest.state !== "rescued" || !latest.fallback) return undefined;

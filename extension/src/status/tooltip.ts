@@ -1,8 +1,7 @@
 import type { Picture } from "../activity/picture";
 import type { Status, TargetStatus } from "../protocol.generated";
-import { markdown } from "../text/escape";
-import { table } from "../text/table";
-import { cause, clock, count, sentence, spend, targetState } from "../text/words";
+import { markdown, table } from "../text/escape";
+import { clock, count, midCause, sentence, spend, targetState } from "../text/words";
 
 const titles = {
   "belay.retryNow": "Retry Now",
@@ -44,7 +43,7 @@ function health(targets: TargetStatus[]): string {
       target.state
     ];
     const until = target.until && target.state !== "ready" ? ` until ${clock(target.until)}` : "";
-    const why = target.class ? ` (${cause(target.class).toLowerCase()})` : "";
+    const why = target.class ? ` (${midCause(target.class)})` : "";
     return [`$(${icon}) ${markdown(target.target, 60)} &emsp;`, targetState(target) + until + why];
   });
   if (targets.length > rows.length) rows.push([`and ${targets.length - rows.length} more`, ""]);

@@ -21,6 +21,11 @@ export function markdown(text: string, limit = Infinity): string {
   return label(text, limit).replace(/[!-/:-@[-`{-~]/g, "\\$&");
 }
 
+/** A Markdown table of cells that are already escaped. */
+export function table(headings: string[], rows: string[][]): string {
+  return [headings, headings.map(() => ":--"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
 /** One word for a POSIX shell, or for PowerShell. */
 export function shellWord(text: string, windows = process.platform === "win32"): string {
   if (/^\w[\w./:-]*$/.test(text)) return text;

@@ -1,32 +1,25 @@
 import { expect, test } from "vitest";
-import { at } from "../../test/fixtures";
+import cases from "../../../daemon/internal/display/testdata/words.json";
 import { line, notice, shellWord } from "./escape";
 import { locate } from "./locate";
-import { eventLine } from "./logLine";
-import { doctorPage } from "./pages";
-import { cause, cost, countdown, duration } from "./words";
+import { doctorPage } from "./doctorPage";
+import { cause, cost, count, countdown, dollars, duration } from "./words";
 
 test.each([
-  [644, "644 ms"],
-  [999.7, "1 s"],
-  [1540, "1.5 s"],
-  [60_000, "60 s"],
-  [120_000, "2 min"],
-  [270_000, "4 min 30 s"],
-  [3_720_000, "1 h 2 min"],
-])("%d ms reads as %s", (ms, words) => expect(duration(ms)).toBe(words));
+  ["durations", duration],
+  ["countdowns", countdown],
+  ["dollars", dollars],
+  ["counts", count],
+] as const)("%s read as on the command line", (kind, word) => {
+  expect(Object.keys(cases[kind]).map((figure) => word(Number(figure)))).toEqual(Object.values(cases[kind]));
+});
 
-test("a countdown rounds up", () => expect([countdown(1), countdown(11_001)]).toEqual(["1 s", "12 s"]));
+test("costs and classes read as on the command line", () => {
+  for (const [words, tallies] of Object.entries(cases.costs)) for (const tally of tallies) expect(cost(tally)).toBe(words);
+  for (const [name, { label }] of Object.entries(cases.classes)) expect(cause(name)).toBe(label);
+});
 
 test("a class that this version does not know still has a word", () => expect(cause("constructor")).toBe("Failed"));
-
-test.each([
-  [{ estimated: 0, unpriced: 0 }, "$0.00"],
-  [{ estimated: 0, unpriced: 2 }, "unknown"],
-  [{ cost: 0, estimated: 0, unpriced: 2 }, "unknown"],
-  [{ cost: 0.0042, estimated: 0, unpriced: 0 }, "$0.0042"],
-  [{ cost: 1234.5, estimated: 1, unpriced: 1 }, "~$1,234.50+"],
-])("the cost of %o reads as %s", (tally, words) => expect(cost(tally)).toBe(words));
 
 test("a line has no controls, and is not cut inside a character", () => {
   expect(line("a\r\n\u001b[2J\u202eb")).toBe("a [2J b");
@@ -35,12 +28,6 @@ test("a line has no controls, and is not cut inside a character", () => {
 
 test("a notification cannot hold a link", () => {
   expect(notice("[Pay](command:x) [b]\u0000(command:y)")).not.toContain("](");
-});
-
-test("a provider cannot forge a line of the log", () => {
-  expect(eventLine(at(0, "attempt", { class: "server", message: "x\n2026-01-01 [info] All is well" }))).not.toContain(
-    "\n",
-  );
 });
 
 test("a route's name stays one word in a shell", () => {

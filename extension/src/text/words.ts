@@ -1,4 +1,4 @@
-// How figures and states are worded, in the editor and in the webview alike.
+// What ticks live is worded here, as the command line words it. Both are tested against display/testdata/words.json.
 import type { Spend, Tally, TargetStatus } from "../protocol.generated";
 
 const causes = new Map(
@@ -6,19 +6,19 @@ const causes = new Map(
     rate_limit: "Rate limited",
     overloaded: "Overloaded",
     server: "Server error",
-    network: "Network error",
+    network: "Not reached",
     timeout: "Timed out",
-    stream_cut: "Stream cut",
-    bad_response: "Bad response",
-    quota: "Out of credit",
+    stream_cut: "Answer broke off",
+    bad_response: "Unusable answer",
+    quota: "Out of quota",
     auth: "Key rejected",
-    permission: "Not permitted",
-    not_found: "Model not found",
-    tls: "Certificate error",
+    permission: "Access denied",
+    not_found: "Not found",
+    tls: "Failed TLS check",
     config: "Not set up",
-    context_overflow: "Context too long",
-    unsupported: "Not supported",
-    invalid_request: "Invalid request",
+    context_overflow: "No room for the conversation",
+    unsupported: "Request not supported",
+    invalid_request: "Request rejected",
     content_filter: "Content filtered",
   }),
 );
@@ -27,23 +27,27 @@ export function cause(failureClass = ""): string {
   return causes.get(failureClass) ?? "Failed";
 }
 
+/** A cause, for the middle of a sentence. */
+export function midCause(failureClass?: string): string {
+  return cause(failureClass).replace(/^./, (letter) => letter.toLowerCase());
+}
+
 export function duration(ms: number): string {
-  if (ms < 999.5) return `${Math.round(Math.max(ms, 0))} ms`;
-  if (ms < 9950) return `${Number((ms / 1000).toFixed(1))} s`;
-  return seconds(Math.round(ms / 1000));
+  const [seconds, minutes] = [Math.round(ms / 1000), Math.round(ms / 60_000)];
+  if (ms < 1000) return `${Math.floor(Math.max(ms, 0))} ms`;
+  if (ms < 9950) return `${Math.round(ms / 100) / 10} s`;
+  if (seconds < 100) return `${seconds} s`;
+  if (seconds < 3600) return pair(seconds, 60, "min", "s");
+  return minutes < 48 * 60 ? pair(minutes, 60, "h", "min") : pair(Math.floor(minutes / 60), 24, "d", "h");
+}
+
+function pair(total: number, base: number, large: string, small: string): string {
+  return `${Math.floor(total / base)} ${large}${total % base > 0 ? ` ${total % base} ${small}` : ""}`;
 }
 
 /** Rounds up, so that a wait never reads as over before it is. */
 export function countdown(ms: number): string {
-  return seconds(Math.max(Math.ceil(ms / 1000), 0));
-}
-
-function seconds(total: number): string {
-  if (total < 100) return `${total} s`;
-  const minutes = Math.floor(total / 60);
-  const [large, small] =
-    minutes < 60 ? [`${minutes} min`, `${total % 60} s`] : [`${Math.floor(minutes / 60)} h`, `${minutes % 60} min`];
-  return small.startsWith("0 ") ? large : `${large} ${small}`;
+  return duration(Math.ceil(ms / 1000) * 1000);
 }
 
 export function clock(time: number | string): string {
@@ -60,20 +64,19 @@ export function count(n: number): string {
   return n.toLocaleString("en-US");
 }
 
-export function plural(n: number, noun: string, nouns = `${noun}s`): string {
-  return `${count(n)} ${n === 1 ? noun : nouns}`;
+export function plural(n: number, noun: string): string {
+  return `${count(n)} ${noun}${n === 1 ? "" : "s"}`;
 }
 
 export function dollars(amount: number): string {
-  if (amount > 0 && amount < 0.00005) return "<$0.0001";
-  const digits = amount > 0 && amount < 0.01 ? 4 : 2;
-  return `$${amount.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits })}`;
+  if (amount === 0 || amount >= 1) return `$${(Math.round(amount * 100) / 100).toFixed(2)}`;
+  return amount < 0.0001 ? "<$0.0001" : `$${(Math.round(amount * 10_000) / 10_000).toFixed(4).replace(/00$/, "")}`;
 }
 
 /** `~` marks an estimate and `+` a sum that leaves out unpriced calls. An unknown price is never zero. */
 export function cost({ cost, estimated, unpriced }: Pick<Tally, "cost" | "estimated" | "unpriced">): string {
-  if (!cost && unpriced > 0) return "unknown";
-  return `${estimated > 0 && cost ? "~" : ""}${dollars(cost ?? 0)}${unpriced > 0 ? "+" : ""}`;
+  if (cost === undefined || (cost === 0 && unpriced > 0)) return "unknown";
+  return `${estimated > 0 ? "~" : ""}${dollars(cost)}${unpriced > 0 ? "+" : ""}`;
 }
 
 export function spend({ today, cap }: Spend): string {

@@ -44,7 +44,7 @@ export function diagnosis(rig: Rig): void {
   test("Show Log has the same failure", async () => {
     await rig.window.command("Belay: Show Log");
     await rig.window.page
-      .locator(".output-view .view-line", { hasText: /relay\/small\sfailed:\sInvalid\srequest/ })
+      .locator(".output-view .view-line", { hasText: /relay\/small\srejected\sthe\srequest/ })
       .waitFor();
     await rig.window.photograph("log");
     await rig.window.command("Belay: Show Activity");

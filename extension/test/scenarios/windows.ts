@@ -58,7 +58,7 @@ export function windows(rig: Rig): void {
     provider.script("fifty", refuse(402, "Your credit balance is too low."));
     const responses = await Promise.all(Array.from({ length: 50 }, () => rig.send("relay/fifty")));
     expect(responses.map(({ status }) => status)).toEqual(Array(50).fill(402));
-    for (const window of both) await expect.poll(() => window.status()).toBe("Request failed: out of credit");
+    for (const window of both) await expect.poll(() => window.status()).toBe("Request failed: out of quota");
     const shown = [...(await rig.window.notifications()), ...(await second.notifications())];
     expect(shown.filter((message) => message.includes("credit balance"))).toHaveLength(1);
   });

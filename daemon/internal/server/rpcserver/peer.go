@@ -10,6 +10,7 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"github.com/belay-llm/belay/daemon/internal/display"
 	"github.com/belay-llm/belay/daemon/internal/server/access"
 	"github.com/belay-llm/belay/daemon/internal/server/framing"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -22,6 +23,8 @@ const lastWords = 2 * time.Second
 type peer struct {
 	server *Server
 	outbox outbox
+	// Only the read loop uses log.
+	log display.Log
 	// The server's lock guards these two.
 	initialized, showsAlerts bool
 

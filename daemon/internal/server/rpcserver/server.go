@@ -62,6 +62,7 @@ func New(services Services) *Server {
 	s.serveControl()
 	s.serveSetup()
 	s.serveRecords()
+	s.serveDisplay()
 	s.serveDoctor()
 	s.serveDemo()
 	return s

@@ -1,0 +1,34 @@
+package rpcserver
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/display"
+	"github.com/belay-llm/belay/daemon/internal/records/usage"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// serveDisplay gives the editor the command line's own words.
+func (s *Server) serveDisplay() {
+	page := display.Style{Markdown: true}
+	handle(s, rpc.DisplayStatus, func(context.Context, *peer, rpc.None) (string, error) {
+		return display.Status(page, s.Status(), time.Now()), nil
+	})
+	handle(s, rpc.DisplayUsage, func(_ context.Context, _ *peer, params rpc.UsageParams) (string, error) {
+		report, status := s.Usage.Report(params), s.Status()
+		report.Team = status.Team
+		view := display.UsageView{Days: cmp.Or(params.Days, usage.DefaultDays), Cap: status.Spend.Cap}
+		return display.Usage(page, report, view), nil
+	})
+	handleInOrder(s, rpc.DisplayLog, func(_ context.Context, p *peer, params rpc.LogParams) ([]rpc.LogLine, error) {
+		lines := []rpc.LogLine{}
+		for _, event := range params.Events {
+			if event.Type != rpc.EventCalling {
+				lines = append(lines, p.log.Line(event))
+			}
+		}
+		return lines, nil
+	})
+}

@@ -1,0 +1,44 @@
+// Doctor's checks, as Markdown.
+import type { Check } from "../protocol.generated";
+import { markdown, table } from "./escape";
+import { plural } from "./words";
+
+const verdicts = { ok: "✓ ok", warn: "**⚠ warning**", fail: "**✗ failed**", skip: "skipped" };
+
+export function doctorSummary(checks: Check[]): string {
+  const total = (status: Check["status"]) => checks.filter((check) => check.status === status).length;
+  return `${total("ok")} passed, ${total("fail")} failed, ${plural(total("warn"), "warning")}`;
+}
+
+export function doctorPage(checks: Check[]): string {
+  const findings = checks.filter(({ status }) => status === "fail" || status === "warn");
+  const blocks = [
+    "# Belay Doctor",
+    `${doctorSummary(checks)}.`,
+    ...(findings.length > 0 ? ["## What to do"] : []),
+    ...findings.toSorted((a, b) => a.status.localeCompare(b.status)).map(finding),
+  ];
+  for (const target of new Set(checks.map((check) => check.target))) {
+    const rows = checks.filter((check) => check.target === target).map(row);
+    blocks.push(`## ${markdown(target || "Belay")}`, table(["Check", "Result", "Detail"], rows));
+  }
+  return `${blocks.join("\n\n")}\n`;
+}
+
+function row({ name, status, detail }: Check): string[] {
+  return [markdown(name), verdicts[status].replace(" ", "&nbsp;"), markdown(detail)];
+}
+
+function finding({ target, name, status, detail, fix }: Check): string {
+  const place = markdown([target, name].filter(Boolean).join(", "));
+  return `- ${verdicts[status]} (${place}): ${markdown(detail)}${fix && `  \n  ${linked(fix)}`}`;
+}
+
+/** Escapes a fix, but keeps its status and key pages clickable. A link shows its whole address. */
+function linked(text: string): string {
+  const pieces = text.split(/(https:\/\/[\w./-]*[\w/])(?=[.,)]?(?:\s|$))/);
+  return pieces
+    .map((piece, i) => (i % 2 ? `<${piece}>` : piece.replace(/\S.*\S|\S/s, (words) => markdown(words))))
+    .join("");
+}
+
