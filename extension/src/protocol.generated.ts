@@ -89,6 +89,78 @@ export interface Notifications {
   "belay/changed": None;
 }
 
+/** ChatError is the data of a chat/send that failed. */
+export interface ChatError {
+  class: string;
+  status: number;
+  target?: string;
+  attempts: number;
+  advice?: string;
+}
+
+/** InitializeParams opens a connection. */
+export interface InitializeParams {
+  protocolVersion: number;
+  clientInfo: Program;
+  /** Settings, if present, replace the editor's layer, as in settings/set. */
+  settings?: unknown;
+  /** EditorProxy is as in settings/set. */
+  editorProxy?: EditorProxy;
+  /** Keys maps a provider's name to its key. */
+  keys?: Record<string, string>;
+  /** KeyOrigins maps it to the origin that the key was stored for; by default, the provider's present one. */
+  keyOrigins?: Record<string, string>;
+  /** Alerts says that this client shows belay/alert to a person. */
+  alerts?: boolean;
+}
+
+/** InitializeResult describes the daemon. */
+export interface InitializeResult {
+  protocolVersion: number;
+  serverInfo: Program;
+  gateway: Gateway;
+  /** Problems are the mistakes in settings that stand now. */
+  problems?: Problem[];
+}
+
+/** None is the params or result of a method that has none. */
+export type None = Record<string, never>;
+
+/** StopParams says how to stop the daemon. */
+export interface StopParams {
+  /** Now cancels running requests instead of letting them finish. */
+  now?: boolean;
+}
+
+/** Affected counts what a command acted on. */
+export interface Affected {
+  count: number;
+}
+
+/** TokenResult is the local token. */
+export interface TokenResult {
+  token: string;
+}
+
+/** RunParams opens a run: the requests of one agent, started from one terminal. */
+export interface RunParams {
+  /** Env stands in for the daemon's environment when the run's keys are looked up. */
+  env: Record<string, string>;
+  /** Model, if set, serves every request of the run whose own model names no route or target. */
+  model?: string;
+  /** Token and Session reopen a run that outlived its daemon. */
+  token?: string;
+  session?: string;
+}
+
+/** RunResult is a run's way in. This connection's chat/send, doctor/run, models/list and providers/list use the run's variables too. */
+export interface RunResult {
+  token: string;
+  session: string;
+  /** Route describes Model, or else the default route. It is absent if there is neither. */
+  route?: Route;
+}
+
 /** ChatParams is one request to a model. */
 export interface ChatParams {
   /** Token tags this request's $/progress. */
@@ -110,23 +182,6 @@ export interface ChatResult {
   attempts: number;
 }
 
-/** ToolCall is a whole call of a tool. */
-export interface ToolCall {
-  id: string;
-  name: string;
-  /** Arguments is the text of a JSON object. */
-  arguments: string;
-}
-
-/** ChatError is the data of a chat/send that failed. */
-export interface ChatError {
-  class: string;
-  status: number;
-  target?: string;
-  attempts: number;
-  advice?: string;
-}
-
 /** CountParams is a text to measure. */
 export interface CountParams {
   text: string;
@@ -137,54 +192,136 @@ export interface CountResult {
   tokens: number;
 }
 
-/** DemoParams starts the demo. */
-export interface DemoParams {
-  token?: unknown;
+/** RequestParams names a live request. */
+export interface RequestParams {
+  /** Request is its id in events. Without one, every request that is waiting is meant. */
+  request?: string;
 }
 
-/** DemoResult counts the demo's requests. */
-export interface DemoResult {
-  requests: number;
-  /** Intact counts those whose answer arrived whole and only once. */
-  intact: number;
+/** ResetParams names what to forget. */
+export interface ResetParams {
+  /** Target is a target or a provider. Without one, everything is reset. */
+  target?: string;
 }
 
-/** LogParams is events to word, oldest first. */
-export interface LogParams {
-  events: Event[];
+/** Status is the daemon at this moment. */
+export interface Status {
+  server: Program;
+  since: string;
+  gateway: Gateway;
+  routes: Route[];
+  targets: TargetStatus[];
+  requests: LiveRequest[];
+  /** Budgets lists the sessions that have spent retries. */
+  budgets: Budget[];
+  /** FullBudget is what a session that has spent none has left. */
+  fullBudget: Budget;
+  spend: Spend;
+  /** Team is absent unless team.redisUrl is set. */
+  team?: TeamStatus;
+  problems?: Problem[];
 }
 
-/** LogLine is an event in words. Its level is info, warning or error. */
-export interface LogLine {
-  time: string;
-  level: string;
-  text: string;
+/** SettingsParams is the editor's layer of settings. */
+export interface SettingsParams {
+  /** Settings holds only what the user set, shaped like config.json, without the prefix belay. */
+  settings: unknown;
+  editorProxy?: EditorProxy;
 }
 
-/** EventType says what an Event reports. */
-export type EventType =
-  | "started"
-  | "calling"
-  | "attempt"
-  | "retrying"
-  | "failover"
-  | "waiting"
-  | "recovered"
-  | "breaker"
-  | "done"
-  | "failed"
-  | "cancelled"
-  | "notice";
+/** SettingsReport is the settings in force. */
+export interface SettingsReport {
+  file: string;
+  values: SettingValue[];
+  /** Problems are why newer settings were not taken. */
+  problems: Problem[];
+  /** Warnings are troubles with the disk, which leave the settings in force. */
+  warnings?: string[];
+}
 
-/** Topic is what a notice is about. */
-export type Topic =
-  | "target"
-  | "settings"
-  | "keychain"
-  | "storage"
-  | "spend"
-  | "team"
-  | "gateway";
+/** Route is a name for models in order of preference. Its limits are those of its first target, and absent where unknown. */
+export interface Route {
+  name: string;
+  targets: string[];
+  contextWindow?: number;
+  maxOutputTokens?: number;
+  /** Tools and Images are false only if no target may have them. */
+  tools: boolean;
+  images: boolean;
+}
+
+/** Provider is a preset, or a provider from settings. */
+export interface Provider {
+  name: string;
+  title: string;
+  protocol: string;
+  /** BaseURL is empty for a preset that needs the user's own, such as Azure. */
+  baseUrl: string;
+  configured: boolean;
+  key: KeySource;
+  /** KeyHint is the key's first and last four characters. */
+  keyHint?: string;
+  /** KeyVariable is the variable that holds the key, or could. */
+  keyVariable?: string;
+  /** KeyProblem says why the key is missing, and how to set it. */
+  keyProblem?: string;
+  /** KeyPage is where to get a key. */
+  keyPage?: string;
+}
+
+/** ProviderParams names a provider. */
+export interface ProviderParams {
+  provider: string;
+}
+
+/** ModelList is a provider's models. */
+export interface ModelList {
+  models: Model[];
+  /** Live is false when the provider gave no list, and the models are the catalogue's. */
+  live: boolean;
+  /** Error says why it gave none. */
+  error?: string;
+}
+
+/** KeyParams is a key to store. */
+export interface KeyParams {
+  provider: string;
+  key: string;
+  /** Check asks the provider first. A key that it rejects is not stored. */
+  check?: boolean;
+}
+
+/** KeyResult is the outcome of keys/set. */
+export interface KeyResult {
+  outcome: KeyOutcome;
+  /** Verified says that the provider accepted the key. */
+  verified: boolean;
+  /** Origin is the only origin that the key will be sent to. */
+  origin: string;
+  message?: string;
+}
+
+/** HandedKeys are keys from an editor that has no keychain. */
+export interface HandedKeys {
+  /** Keys maps a provider's name to its key. */
+  keys?: Record<string, string>;
+  /** KeyOrigins maps it to the origin that the key was stored for; by default, the provider's present one. */
+  keyOrigins?: Record<string, string>;
+}
+
+/** JournalParams filters the journal. Every field that is set must match. */
+export interface JournalParams {
+  since?: string;
+  until?: string;
+  request?: string;
+  session?: string;
+  /** Target is a target, or a provider's name. */
+  target?: string;
+  class?: string;
+  types?: EventType[];
+  /** Limit is how many of the latest to return; 200 by default. */
+  limit?: number;
+}
 
 /** Event is one thing that happened, the same in belay/event, stream-json and the journal. It holds no prompt, no output and no whole key. */
 export interface Event {
@@ -233,69 +370,6 @@ export interface Event {
   demo?: boolean;
 }
 
-/** Usage counts tokens. The four counts do not overlap. */
-export interface Usage {
-  input: number;
-  output: number;
-  cacheRead?: number;
-  cacheWrite?: number;
-  /** Estimated marks counts that Belay guessed, because the provider gave none. */
-  estimated?: boolean;
-  /** Cost is in US dollars, and absent when the price is unknown. */
-  cost?: number;
-}
-
-/** Evidence is a failed attempt's response, for support tickets. */
-export interface Evidence {
-  host: string;
-  /** Key is the first and last four characters of the key that was used. */
-  key?: string;
-  /** HTTPStatus is the status line's, or absent if none came. */
-  httpStatus?: number;
-  code?: string;
-  /** Headers are those that tell of waits, limits and the hop that answered, in lower case. */
-  headers?: Record<string, string>;
-  /** Body is the start of the error body, without keys and echoes of the request. */
-  body?: string;
-}
-
-/** Action is a remedy that an editor can offer as a button. */
-export type Action =
-  | "setKey"
-  | "runDoctor"
-  | "showActivity"
-  | "openSettings";
-
-/** Alert is news worth a notification. The daemon sends each to one window only, and does not repeat it while its cause lasts. */
-export interface Alert {
-  /** NeedsPerson is false for news that only informs, such as a fallback taking over. */
-  needsPerson: boolean;
-  message: string;
-  actions: Action[];
-  provider?: string;
-  target?: string;
-  request?: string;
-  /** Problem is the mistake in settings that the alert is about, if any. */
-  problem?: Problem;
-}
-
-/** None is the params or result of a method that has none. */
-export type None = Record<string, never>;
-
-/** JournalParams filters the journal. Every field that is set must match. */
-export interface JournalParams {
-  since?: string;
-  until?: string;
-  request?: string;
-  session?: string;
-  /** Target is a target, or a provider's name. */
-  target?: string;
-  class?: string;
-  types?: EventType[];
-  /** Limit is how many of the latest to return; 200 by default. */
-  limit?: number;
-}
-
 /** UsageParams chooses the days to add up. */
 export interface UsageParams {
   /** Days counts back from today, in local time; 30 by default. */
@@ -313,29 +387,16 @@ export interface UsageReport {
   team?: TeamStatus;
 }
 
-/** UsageRow is the usage of one day, route, target or session. */
-export interface UsageRow {
-  name: string;
-  requests: number;
-  rescued: number;
-  failed: number;
-  /** Spent covers every attempt, and Wasted the part of it that went on failed ones. */
-  spent: Tally;
-  wasted: Tally;
+/** LogParams is events to word, oldest first. */
+export interface LogParams {
+  events: Event[];
 }
 
-/** Tally adds up attempts. */
-export interface Tally {
-  attempts: number;
-  input: number;
-  output: number;
-  cacheRead: number;
-  cacheWrite: number;
-  /** Cost is in US dollars, and covers only attempts whose price is known. It is absent if tokens were used and none had a price. */
-  cost?: number;
-  /** Estimated counts the attempts whose tokens were guessed, and Unpriced those whose price is unknown. */
-  estimated: number;
-  unpriced: number;
+/** LogLine is an event in words. Its level is info, warning or error. */
+export interface LogLine {
+  time: string;
+  level: string;
+  text: string;
 }
 
 /** DoctorParams chooses what to examine. */
@@ -348,22 +409,6 @@ export interface DoctorParams {
 /** DoctorResult is every check, in the order made. */
 export interface DoctorResult {
   checks: Check[];
-}
-
-/** CheckStatus is how a check came out. */
-export type CheckStatus =
-  | "ok"
-  | "warn"
-  | "fail"
-  | "skip";
-
-/** Check is one layer of one target, or of Belay itself if Target is empty. */
-export interface Check {
-  target: string;
-  name: string;
-  status: CheckStatus;
-  detail: string;
-  fix: string;
 }
 
 /** ReportParams chooses what to write up. */
@@ -382,74 +427,16 @@ export interface ReportResult {
   markdown: string;
 }
 
-/** Program identifies one end of a connection. */
-export interface Program {
-  name: string;
-  version?: string;
-  pid?: number;
+/** DemoParams starts the demo. */
+export interface DemoParams {
+  token?: unknown;
 }
 
-/** InitializeParams opens a connection. */
-export interface InitializeParams {
-  protocolVersion: number;
-  clientInfo: Program;
-  /** Settings, if present, replace the editor's layer, as in settings/set. */
-  settings?: unknown;
-  /** EditorProxy is as in settings/set. */
-  editorProxy?: EditorProxy;
-  /** Keys maps a provider's name to its key. */
-  keys?: Record<string, string>;
-  /** KeyOrigins maps it to the origin that the key was stored for; by default, the provider's present one. */
-  keyOrigins?: Record<string, string>;
-  /** Alerts says that this client shows belay/alert to a person. */
-  alerts?: boolean;
-}
-
-/** InitializeResult describes the daemon. */
-export interface InitializeResult {
-  protocolVersion: number;
-  serverInfo: Program;
-  gateway: Gateway;
-  /** Problems are the mistakes in settings that stand now. */
-  problems?: Problem[];
-}
-
-/** Gateway is where agents connect. */
-export interface Gateway {
-  /** URL is the origin, without /v1. It is empty if the gateway could not listen. */
-  url: string;
-  /** Error says why it could not, and how to mend that. */
-  error?: string;
-}
-
-/** StopParams says how to stop the daemon. */
-export interface StopParams {
-  /** Now cancels running requests instead of letting them finish. */
-  now?: boolean;
-}
-
-/** TokenResult is the local token. */
-export interface TokenResult {
-  token: string;
-}
-
-/** RunParams opens a run: the requests of one agent, started from one terminal. */
-export interface RunParams {
-  /** Env stands in for the daemon's environment when the run's keys are looked up. */
-  env: Record<string, string>;
-  /** Model, if set, serves every request of the run whose own model names no route or target. */
-  model?: string;
-  /** Token and Session reopen a run that outlived its daemon. */
-  token?: string;
-  session?: string;
-}
-
-/** RunResult is a run's way in. This connection's chat/send, doctor/run, models/list and providers/list use the run's variables too. */
-export interface RunResult {
-  token: string;
-  session: string;
-  /** Route describes Model, or else the default route. It is absent if there is neither. */
-  route?: Route;
+/** DemoResult counts the demo's requests. */
+export interface DemoResult {
+  requests: number;
+  /** Intact counts those whose answer arrived whole and only once. */
+  intact: number;
 }
 
 /** CancelParams names a request of this connection. */
@@ -463,184 +450,24 @@ export interface ProgressParams {
   value: ProgressValue;
 }
 
-/** ProgressValue has one field set. */
-export interface ProgressValue {
-  /** Request is the id that a chat/send has in events. It comes first. */
+/** Alert is news worth a notification. The daemon sends each to one window only, and does not repeat it while its cause lasts. */
+export interface Alert {
+  /** NeedsPerson is false for news that only informs, such as a fallback taking over. */
+  needsPerson: boolean;
+  message: string;
+  actions: Action[];
+  provider?: string;
+  target?: string;
   request?: string;
-  text?: string;
-  thinking?: string;
-  toolCall?: ToolCall;
-  /** Step says what doctor or the demo is about to do. */
-  step?: string;
-  check?: Check;
+  /** Problem is the mistake in settings that the alert is about, if any. */
+  problem?: Problem;
 }
 
-/** Settings is config.json. The comments on its fields are the users' reference, and the tags min, max, enum and required are checked by the daemon and the editor. */
-export interface Settings {
-  /** Providers by name. A preset needs an entry only to change something. */
-  providers: Record<string, ProviderSettings>;
-  /** Routes by name: models as provider/model, in order of preference. A name may be a glob. */
-  routes: Record<string, string[]>;
-  retry: RetrySettings;
-  stream: StreamSettings;
-  budget: BudgetSettings;
-  breaker: BreakerSettings;
-  timeouts: Timeouts;
-  gateway: GatewaySettings;
-  network: NetworkSettings;
-  team: TeamSettings;
-}
-
-/** Duration is a length of time, written as in "500ms" or "2m". */
-export type Duration = string;
-
-/** ProviderSettings describes a provider, or changes a preset. */
-export interface ProviderSettings {
-  /** The protocol that the provider speaks. By default the preset's, or the one that the base URL implies, or else openai-chat. */
-  protocol?: string;
-  /** Where its API is, as in https://relay.example/v1. */
-  baseUrl?: string;
-  /** The environment variable that holds its key. When set, it wins over the keychain. */
-  apiKeyEnv?: string;
-  /** Headers to add to every call. Write a secret as "${env:NAME}". */
-  headers?: Record<string, string>;
-  /** Limits that are kept before a call, for all of its models together. 0 is no limit. */
-  limits?: Limits;
-  /** Time-outs that replace the general ones for this provider. */
-  timeouts?: Timeouts;
-  /** Facts about its models, by id. They lie over the built-in catalogue. */
-  models?: Record<string, ModelSettings>;
-}
-
-/** Limits are kept before a call, for all of a provider's models together. 0 is no limit. */
-export interface Limits {
-  /** Calls that may start in a minute. */
-  requestsPerMinute?: number;
-  /** Calls that may start at once after a quiet spell. By default, a second's worth and at least one. */
-  burst?: number;
-  /** Tokens, input and output, that may be used in a minute. */
-  tokensPerMinute?: number;
-  /** Calls that may run at once. */
-  concurrency?: number;
-}
-
-/** ModelSettings are facts about one model. */
-export interface ModelSettings {
-  /** Tokens that fit in its context. */
-  contextWindow?: number;
-  /** The most tokens that it writes in one answer. */
-  maxOutputTokens?: number;
-  /** Whether it calls tools. */
-  tools?: boolean;
-  /** Whether it reads images. */
-  images?: boolean;
-  /** Whether it carries on exactly from a trailing assistant message. */
-  prefill?: boolean;
-  /** Its price, in US dollars for a million tokens. */
-  price?: Price;
-}
-
-/** Price is in US dollars for a million tokens. */
-export interface Price {
-  /** Dollars for a million input tokens. */
-  input: number;
-  /** Dollars for a million output tokens. */
-  output: number;
-  /** Dollars for a million tokens read from the prompt cache. By default, the input price. */
-  cacheRead?: number;
-  /** Dollars for a million tokens written to the prompt cache. By default, the input price. */
-  cacheWrite?: number;
-}
-
-/** RetrySettings shape the waits between attempts. */
-export interface RetrySettings {
-  /** The first wait before a target is called again. */
-  baseDelay: Duration;
-  /** What each further wait is multiplied by. */
-  factor: number;
-  /** The longest backoff. A wait that the provider states may be longer. */
-  maxDelay: Duration;
-  /** The largest share of a wait that is added to it at random. */
-  jitter: number;
-  /** Repeated calls that one request may make. A first call to a target is free. */
-  maxRetries: number;
-  /** How long a request waits for a preferred model before it takes a fallback. */
-  patience: Duration;
-  /** How long a request may go without progress before it fails. */
-  maxWait: Duration;
-}
-
-/** Hold is how much of a stream is kept back until the provider has finished. */
-export type Hold =
-  | "toolCalls"
-  | "all"
-  | "none";
-
-/** StreamSettings govern streams that break. */
-export interface StreamSettings {
-  /** What is kept back until the provider has finished: tool calls, everything, or nothing. */
-  hold: Hold;
-  /** How often one answer may break and be carried on. */
-  maxRecoveries: number;
-}
-
-/** BudgetSettings bound retries and spending. */
-export interface BudgetSettings {
-  /** Retries that one session may make in a minute. */
-  retriesPerMinute: number;
-  /** Retries that one session may make in an hour. */
-  retriesPerHour: number;
-  /** Retries that one session may make in all. */
-  retriesPerSession: number;
-  /** US dollars that may be spent in a day. After that, only free models serve. */
-  dailySpend: number | null;
-}
-
-/** BreakerSettings steer requests away from a target that keeps failing. */
-export interface BreakerSettings {
-  /** Failures in a row that open a target's breaker. */
-  failures: number;
-  /** How long requests with a fallback pass it by before one tries it again. */
-  recovery: Duration;
-}
-
-/** Timeouts apply to each attempt. */
-export interface Timeouts {
-  /** How long connecting may take. */
-  connect?: Duration;
-  /** How long a stream may take to its first output. */
-  firstOutput?: Duration;
-  /** How long a stream may be silent after that. */
-  idle?: Duration;
-  /** How long a call that is not streamed may take. */
-  request?: Duration;
-}
-
-/** GatewaySettings place the local endpoint. */
-export interface GatewaySettings {
-  /** The loopback address and port that agents connect to. */
-  listen: string;
-}
-
-/** NetworkSettings get calls through a company's network. */
-export interface NetworkSettings {
-  /** A proxy for calls to providers. It wins over the editor's http.proxy and HTTPS_PROXY. */
-  proxy: string;
-  /** A PEM file of certificate authorities to trust, beside the system's and NODE_EXTRA_CA_CERTS. */
-  caFile: string;
-}
-
-/** TeamSettings join daemons that hold the same key. */
-export interface TeamSettings {
-  /** A Redis or Valkey server, as redis:// or rediss://, through which limits, outages and spend are shared. */
-  redisUrl: string;
-}
-
-/** SettingsParams is the editor's layer of settings. */
-export interface SettingsParams {
-  /** Settings holds only what the user set, shaped like config.json, without the prefix belay. */
-  settings: unknown;
-  editorProxy?: EditorProxy;
+/** Program identifies one end of a connection. */
+export interface Program {
+  name: string;
+  version?: string;
+  pid?: number;
 }
 
 /** EditorProxy is the editor's own http.proxy and http.noProxy. */
@@ -649,27 +476,12 @@ export interface EditorProxy {
   noProxy?: string[];
 }
 
-/** Source is where a setting came from. */
-export type Source =
-  | "default"
-  | "file"
-  | "editor";
-
-/** SettingsReport is the settings in force. */
-export interface SettingsReport {
-  file: string;
-  values: SettingValue[];
-  /** Problems are why newer settings were not taken. */
-  problems: Problem[];
-  /** Warnings are troubles with the disk, which leave the settings in force. */
-  warnings?: string[];
-}
-
-/** SettingValue is one setting. Secrets in it are masked. */
-export interface SettingValue {
-  key: string;
-  value: unknown;
-  source: Source;
+/** Gateway is where agents connect. */
+export interface Gateway {
+  /** URL is the origin, without /v1. It is empty if the gateway could not listen. */
+  url: string;
+  /** Error says why it could not, and how to mend that. */
+  error?: string;
 }
 
 /** Problem is a mistake in settings. */
@@ -683,123 +495,25 @@ export interface Problem {
   message: string;
 }
 
-/** Route is a name for models in order of preference. Its limits are those of its first target, and absent where unknown. */
-export interface Route {
-  name: string;
-  targets: string[];
-  contextWindow?: number;
-  maxOutputTokens?: number;
-  /** Tools and Images are false only if no target may have them. */
-  tools: boolean;
-  images: boolean;
-}
-
-/** KeySource is where a provider's key comes from. */
-export type KeySource =
-  | "missing"
-  | "notNeeded"
-  | "environment"
-  | "keychain"
-  | "editor";
-
-/** Provider is a preset, or a provider from settings. */
-export interface Provider {
-  name: string;
-  title: string;
-  protocol: string;
-  /** BaseURL is empty for a preset that needs the user's own, such as Azure. */
-  baseUrl: string;
-  configured: boolean;
-  key: KeySource;
-  /** KeyHint is the key's first and last four characters. */
-  keyHint?: string;
-  /** KeyVariable is the variable that holds the key, or could. */
-  keyVariable?: string;
-  /** KeyProblem says why the key is missing, and how to set it. */
-  keyProblem?: string;
-  /** KeyPage is where to get a key. */
-  keyPage?: string;
-}
-
-/** ProviderParams names a provider. */
-export interface ProviderParams {
-  provider: string;
-}
-
-/** ModelList is a provider's models. */
-export interface ModelList {
-  models: Model[];
-  /** Live is false when the provider gave no list, and the models are the catalogue's. */
-  live: boolean;
-  /** Error says why it gave none. */
-  error?: string;
-}
-
-/** Model is one model of a provider. Prices are US dollars for a million tokens. */
-export interface Model {
+/** ToolCall is a whole call of a tool. */
+export interface ToolCall {
   id: string;
-  contextWindow?: number;
-  inputPrice?: number;
-  outputPrice?: number;
+  name: string;
+  /** Arguments is the text of a JSON object. */
+  arguments: string;
 }
 
-/** KeyParams is a key to store. */
-export interface KeyParams {
-  provider: string;
-  key: string;
-  /** Check asks the provider first. A key that it rejects is not stored. */
-  check?: boolean;
+/** Usage counts tokens. The four counts do not overlap. */
+export interface Usage {
+  input: number;
+  output: number;
+  cacheRead?: number;
+  cacheWrite?: number;
+  /** Estimated marks counts that Belay guessed, because the provider gave none. */
+  estimated?: boolean;
+  /** Cost is in US dollars, and absent when the price is unknown. */
+  cost?: number;
 }
-
-/** KeyOutcome is what became of a key. */
-export type KeyOutcome =
-  | "stored"
-  | "rejected"
-  | "noKeychain";
-
-/** KeyResult is the outcome of keys/set. */
-export interface KeyResult {
-  outcome: KeyOutcome;
-  /** Verified says that the provider accepted the key. */
-  verified: boolean;
-  /** Origin is the only origin that the key will be sent to. */
-  origin: string;
-  message?: string;
-}
-
-/** HandedKeys are keys from an editor that has no keychain. */
-export interface HandedKeys {
-  /** Keys maps a provider's name to its key. */
-  keys?: Record<string, string>;
-  /** KeyOrigins maps it to the origin that the key was stored for; by default, the provider's present one. */
-  keyOrigins?: Record<string, string>;
-}
-
-/** Status is the daemon at this moment. */
-export interface Status {
-  server: Program;
-  since: string;
-  gateway: Gateway;
-  routes: Route[];
-  targets: TargetStatus[];
-  requests: LiveRequest[];
-  /** Budgets lists the sessions that have spent retries. */
-  budgets: Budget[];
-  /** FullBudget is what a session that has spent none has left. */
-  fullBudget: Budget;
-  spend: Spend;
-  /** Team is absent unless team.redisUrl is set. */
-  team?: TeamStatus;
-  problems?: Problem[];
-}
-
-/** TargetState is whether a target is being called. */
-export type TargetState =
-  | "ready"
-  | "cooling"
-  | "open"
-  | "probing"
-  | "parked";
 
 /** TargetStatus is one target's health. */
 export interface TargetStatus {
@@ -856,6 +570,127 @@ export interface TeamStatus {
   keys: TeamKey[];
 }
 
+/** SettingValue is one setting. Secrets in it are masked. */
+export interface SettingValue {
+  key: string;
+  value: unknown;
+  source: Source;
+}
+
+/** KeySource is where a provider's key comes from. */
+export type KeySource =
+  | "missing"
+  | "notNeeded"
+  | "environment"
+  | "keychain"
+  | "editor";
+
+/** Model is one model of a provider. Prices are US dollars for a million tokens. */
+export interface Model {
+  id: string;
+  contextWindow?: number;
+  inputPrice?: number;
+  outputPrice?: number;
+}
+
+/** KeyOutcome is what became of a key. */
+export type KeyOutcome =
+  | "stored"
+  | "rejected"
+  | "noKeychain";
+
+/** EventType says what an Event reports. */
+export type EventType =
+  | "started"
+  | "calling"
+  | "attempt"
+  | "retrying"
+  | "failover"
+  | "waiting"
+  | "recovered"
+  | "breaker"
+  | "done"
+  | "failed"
+  | "cancelled"
+  | "notice";
+
+/** Evidence is a failed attempt's response, for support tickets. */
+export interface Evidence {
+  host: string;
+  /** Key is the first and last four characters of the key that was used. */
+  key?: string;
+  /** HTTPStatus is the status line's, or absent if none came. */
+  httpStatus?: number;
+  code?: string;
+  /** Headers are those that tell of waits, limits and the hop that answered, in lower case. */
+  headers?: Record<string, string>;
+  /** Body is the start of the error body, without keys and echoes of the request. */
+  body?: string;
+}
+
+/** TargetState is whether a target is being called. */
+export type TargetState =
+  | "ready"
+  | "cooling"
+  | "open"
+  | "probing"
+  | "parked";
+
+/** Topic is what a notice is about. */
+export type Topic =
+  | "target"
+  | "settings"
+  | "keychain"
+  | "storage"
+  | "spend"
+  | "team"
+  | "gateway";
+
+/** UsageRow is the usage of one day, route, target or session. */
+export interface UsageRow {
+  name: string;
+  requests: number;
+  rescued: number;
+  failed: number;
+  /** Spent covers every attempt, and Wasted the part of it that went on failed ones. */
+  spent: Tally;
+  wasted: Tally;
+}
+
+/** Check is one layer of one target, or of Belay itself if Target is empty. */
+export interface Check {
+  target: string;
+  name: string;
+  status: CheckStatus;
+  detail: string;
+  fix: string;
+}
+
+/** ProgressValue has one field set. */
+export interface ProgressValue {
+  /** Request is the id that a chat/send has in events. It comes first. */
+  request?: string;
+  text?: string;
+  thinking?: string;
+  toolCall?: ToolCall;
+  /** Step says what doctor or the demo is about to do. */
+  step?: string;
+  check?: Check;
+}
+
+/** Action is a remedy that an editor can offer as a button. */
+export type Action =
+  | "setKey"
+  | "runDoctor"
+  | "showActivity"
+  | "openSettings";
+
+/** Source is where a setting came from. */
+export type Source =
+  | "default"
+  | "file"
+  | "editor";
+
 /** TeamKey is the team's use of one provider's key. */
 export interface TeamKey {
   provider: string;
@@ -866,19 +701,23 @@ export interface TeamKey {
   spentToday: number;
 }
 
-/** RequestParams names a live request. */
-export interface RequestParams {
-  /** Request is its id in events. Without one, every request that is waiting is meant. */
-  request?: string;
+/** Tally adds up attempts. */
+export interface Tally {
+  attempts: number;
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** Cost is in US dollars, and covers only attempts whose price is known. It is absent if tokens were used and none had a price. */
+  cost?: number;
+  /** Estimated counts the attempts whose tokens were guessed, and Unpriced those whose price is unknown. */
+  estimated: number;
+  unpriced: number;
 }
 
-/** ResetParams names what to forget. */
-export interface ResetParams {
-  /** Target is a target or a provider. Without one, everything is reset. */
-  target?: string;
-}
-
-/** Affected counts what a command acted on. */
-export interface Affected {
-  count: number;
-}
+/** CheckStatus is how a check came out. */
+export type CheckStatus =
+  | "ok"
+  | "warn"
+  | "fail"
+  | "skip";

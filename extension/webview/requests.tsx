@@ -24,9 +24,8 @@ export function Requests({ scene, now }: { scene: Scene; now: number }) {
   useEffect(() => {
     const { reveal } = scene;
     const row = reveal && document.getElementById(`request-${reveal.request}`);
-    const wish = `${reveal?.request ?? ""} ${reveal?.serial ?? 0}`;
-    if (!row || wish === memory.revealed) return;
-    remember({ open: [reveal.request], revealed: wish });
+    if (!row || reveal.wish === memory.revealed) return;
+    remember({ open: [reveal.request], revealed: reveal.wish });
     if (reveal.focus) row.focus();
   });
 

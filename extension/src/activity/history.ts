@@ -6,8 +6,7 @@ const keptOfEachKind = 100;
 
 interface Entry {
   events: [Event, ...Event[]];
-  interrupted?: boolean;
-  timeline?: Timeline;
+  timeline: Timeline;
 }
 
 /** Live and recent requests, from events and from the journal. */
@@ -20,23 +19,24 @@ export class History {
     if (known.some((other) => same(other, event))) return;
     const events: Entry["events"] = [event];
     events.unshift(...known);
-    this.entries.set(event.request, { events: events.sort((a, b) => instant(a) - instant(b)) });
+    events.sort((a, b) => instant(a) - instant(b));
+    this.entries.set(event.request, { events, timeline: timelineOf(events) });
   }
 
   /** Closes a request that the daemon does not know to be running. */
   interrupt(id: string): void {
     const entry = this.entries.get(id);
-    if (entry) this.entries.set(id, { events: entry.events, interrupted: true });
+    if (entry) entry.timeline = timelineOf(entry.events, true);
   }
 
   /** Live requests first, then the newest. Those that no longer fit are forgotten. */
   timelines(): Timeline[] {
     const all = [...this.entries.values()]
-      .map((entry) => (entry.timeline ??= timelineOf(entry.events, entry.interrupted)))
+      .map(({ timeline }) => timeline)
       .sort((a, b) => Number(a.end !== undefined) - Number(b.end !== undefined) || b.start - a.start);
-    const seen = { troubled: 0, plain: 0 };
-    for (const timeline of all.filter(({ end }) => end !== undefined)) {
-      if (++seen[isTroubled(timeline) ? "troubled" : "plain"] > keptOfEachKind) this.entries.delete(timeline.id);
+    const ended = all.filter(({ end }) => end !== undefined);
+    for (const kind of [ended.filter(isTroubled), ended.filter((one) => !isTroubled(one))]) {
+      for (const { id } of kind.slice(keptOfEachKind)) this.entries.delete(id);
     }
     return all.filter(({ id }) => this.entries.has(id));
   }

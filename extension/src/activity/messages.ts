@@ -6,8 +6,8 @@ export interface Scene extends Picture {
   usage?: UsageReport;
   /** What the demo is about to do, while it plays. */
   narration?: string;
-  /** A request to open. It counts up with each wish, so that one request can be opened twice. */
-  reveal?: { request: string; serial: number; focus: boolean };
+  /** A request to open. Each wish has an id, so that one request can be opened twice. */
+  reveal?: { request: string; wish: string; focus: boolean };
 }
 
 /** The only commands that the webview can run, without their prefix. */

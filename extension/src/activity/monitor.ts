@@ -71,7 +71,8 @@ export class Monitor {
   }
 
   private async readStatus(): Promise<void> {
-    const status = (this.status = await this.daemon.call("status/get", {}));
+    const status = await this.daemon.call("status/get", {});
+    this.status = status;
     await this.reconcile(new Set(status.requests.map(({ request }) => request)));
     // A cooldown ends, and a lost event is found out, without any event.
     const ends = status.targets.map(({ until }) => Date.parse(until ?? "")).filter((end) => end > Date.now());

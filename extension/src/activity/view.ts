@@ -20,7 +20,6 @@ export class ActivityView implements vscode.WebviewViewProvider {
   private reveal: Scene["reveal"];
   private demo?: Promise<DemoResult>;
   private narration?: string;
-  private serial = 0;
   private timer?: NodeJS.Timeout;
   private readonly subscriptions: vscode.Disposable;
 
@@ -40,14 +39,15 @@ export class ActivityView implements vscode.WebviewViewProvider {
   }
 
   async show(request?: string): Promise<void> {
-    if (request) this.reveal = { request, serial: ++this.serial, focus: true };
+    if (request) this.reveal = { request, wish: crypto.randomUUID(), focus: true };
     await vscode.commands.executeCommand(`${viewId}.focus`);
     this.post();
   }
 
   /** Plays the demo in the view, opening each of its requests as it starts. */
   playDemo(): Promise<DemoResult> {
-    return (this.demo ??= this.narrateDemo().finally(() => (this.demo = undefined)));
+    this.demo ??= this.narrateDemo().finally(() => (this.demo = undefined));
+    return this.demo;
   }
 
   resolveWebviewView(view: vscode.WebviewView): void {
@@ -76,7 +76,7 @@ export class ActivityView implements vscode.WebviewViewProvider {
     // The first act is not played to a view that is still loading.
     await Promise.race([this.loaded, new Promise((resolve) => setTimeout(resolve, loadingPatience))]);
     const listener = this.daemon.onEvent(({ type, demo, request }) => {
-      if (demo && type === "started") this.reveal = { request, serial: ++this.serial, focus: false };
+      if (demo && type === "started") this.reveal = { request, wish: crypto.randomUUID(), focus: false };
     });
     try {
       return await this.daemon.call(

@@ -18,7 +18,7 @@ const healthyLife = 10_000;
 const failuresUntilDown = 4;
 const patience = 30_000;
 
-/** This window's line to the user's one daemon, kept up through crashes and updates. */
+/** This window's connection to the user's one daemon, kept up through crashes and updates. */
 export class Daemon {
   private readonly events = new Emitter<Event>();
   private readonly alerts = new Emitter<Alert>();
@@ -72,13 +72,15 @@ export class Daemon {
 
   private async run(): Promise<void> {
     clearTimeout(this.timer);
-    const generation = ++this.generation;
+    this.generation++;
+    const { generation } = this;
     const current = () => generation === this.generation;
     const reason = await this.serve(current).catch(messageOf);
     if (!current()) return;
     this.link = undefined;
     this.timer = setTimeout(() => void this.run(), Math.min(firstDelay * 2 ** this.failures, longestDelay));
-    this.setConnection({ state: ++this.failures < failuresUntilDown ? "restarting" : "down", reason });
+    this.failures++;
+    this.setConnection({ state: this.failures < failuresUntilDown ? "restarting" : "down", reason });
   }
 
   /** Lasts as long as one link does, and says why it ended. */
@@ -88,9 +90,7 @@ export class Daemon {
     link.on("belay/event", (event) => {
       if (current()) this.events.fire(event);
     });
-    link.on("belay/alert", (alert) => {
-      this.alerts.fire(alert);
-    });
+    link.on("belay/alert", (alert) => this.alerts.fire(alert));
     link.on("belay/changed", () => {
       if (current()) this.changes.fire();
     });

@@ -10,7 +10,8 @@ function serve(body: string): Session {
     };
     let input = "";
     process.stdin.on("data", (data) => {
-      if (!(input += data).endsWith("}}")) return;
+      input += data;
+      if (!input.endsWith("}}")) return;
       const { id, params } = JSON.parse(input.slice(input.indexOf("{")));
       ${body}
     });`;

@@ -7,6 +7,7 @@ import (
 	"go/ast"
 	"go/types"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -19,11 +20,13 @@ var builtIn = map[string]string{
 type typeScript struct {
 	*source
 	bytes.Buffer
+	// used are the types that messages hold, in the order met. Settings travel as raw JSON, and need none.
+	used []string
 	err error
 }
 
 func renderTypeScript(src *source, _ []byte) ([]byte, error) {
-	ts := &typeScript{source: src}
+	ts := &typeScript{source: src, used: []string{"ChatError"}}
 	ts.WriteString("// Code generated from protocol/rpc by `go generate ./daemon/internal/tools/generate`. DO NOT EDIT.\n")
 	for _, constant := range src.constants {
 		if name := constant.Names[0].Name; constant.Type == nil {
@@ -31,12 +34,17 @@ func renderTypeScript(src *source, _ []byte) ([]byte, error) {
 		}
 	}
 	ts.messages()
-	for _, spec := range src.types {
-		if spec.TypeParams == nil {
-			ts.typeDeclaration(spec)
-		}
+	for i := 0; i < len(ts.used); i++ {
+		at := slices.IndexFunc(src.types, func(spec *ast.TypeSpec) bool { return spec.Name.Name == ts.used[i] })
+		ts.typeDeclaration(src.types[at])
 	}
 	return ts.Bytes(), ts.err
+}
+
+func (ts *typeScript) use(name string) {
+	if !slices.Contains(ts.used, name) {
+		ts.used = append(ts.used, name)
+	}
 }
 
 func valueOf(constant *ast.ValueSpec) string { return types.ExprString(constant.Values[0]) }
@@ -138,6 +146,7 @@ func (ts *typeScript) typeOf(expression ast.Expr) string {
 		return "Record<string, " + ts.typeOf(e.Value) + ">"
 	case *ast.Ident:
 		if e.IsExported() {
+			ts.use(e.Name)
 			return e.Name
 		}
 	}
