@@ -1,0 +1,58 @@
+package display
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+var noon = time.Date(2026, 12, 1, 12, 0, 0, 0, time.Local)
+
+func matches(t *testing.T, drawn string, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile(pattern).MatchString(drawn) {
+			t.Errorf("no %q in:\n%s", pattern, drawn)
+		}
+	}
+}
+
+func TestABudgetIsColouredByWhatIsLeft(t *testing.T) {
+	for left, want := range map[int]ink{0: red, 12: yellow, 13: plain} {
+		same(t, string(share(left, 60).colour), string(want))
+	}
+}
+
+func TestACapIsReachedAtItsVeryAmount(t *testing.T) {
+	matches(t, Status(Style{}, rpc.Status{Spend: rpc.Spend{Today: 5, Cap: new(5.0)}}, noon), `\$5.00 is reached`)
+}
+
+func TestWaitingRequestsComeFirst(t *testing.T) {
+	requests := []rpc.LiveRequest{
+		{Request: "old", Since: noon.Add(-time.Hour)},
+		{Request: "new", Since: noon, Waiting: true},
+	}
+	matches(t, Status(Style{}, rpc.Status{Requests: requests}, noon), `\nnew .*\nold `)
+}
+
+func TestUsageCountsCachedTokensAsInputAndBeginsWithToday(t *testing.T) {
+	spent := rpc.Tally{Input: 1, CacheRead: 20, CacheWrite: 300, Output: 7}
+	days := []rpc.UsageRow{{Name: "2026-11-30"}, {Name: "2026-12-01", Spent: spent}}
+	drawn := Usage(Style{}, rpc.UsageReport{Days: days}, UsageView{Days: 2})
+	matches(t, strings.Join(strings.Fields(drawn), " "), `2026-12-01 0 0 0 321 20 7 .* 2026-11-30`)
+}
+
+func TestAChangeOfStateSaysWhyAndForHowLong(t *testing.T) {
+	for state, want := range map[rpc.TargetState]string{
+		rpc.StateParked:  "a/m is out of quota; parked for 10 min: No.",
+		rpc.StateCooling: "a/m is out of quota; cooling down for 10 min",
+		rpc.StateOpen:    "a/m keeps failing; its breaker is open for 10 min: No.",
+	} {
+		event := rpc.Event{Type: rpc.EventBreaker, Target: "a/m", State: state, Class: "quota", Message: "No."}
+		event.WaitMs = 600_000
+		same(t, EventLine(event), want)
+	}
+}
