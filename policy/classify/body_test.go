@@ -51,6 +51,7 @@ func TestMessages(t *testing.T) {
 		{Reply{Status: 400, Body: `{"error":{"message":"Upstream failed","metadata":{"raw":"{\"message\":\"No.\"}"}}}`}, "Upstream failed: No."},
 		{Reply{Status: 422, Body: `{"detail":[{"msg":"Field required","loc":["body","messages",0]}]}`}, "body.messages.0: Field required"},
 		{Reply{Status: 400, Body: `{"fault":"odd"}`}, `{"fault":"odd"}`},
+		{Reply{Status: 403, Body: `<!-- a > b --><p title="x>y">Blocked</p>`}, "Blocked"},
 		{Reply{Status: 503}, "503 Service Unavailable"},
 		{Reply{Status: 302, Header: headers("location", "https://sso.example/in?token=secret")}, "302 Found to https://sso.example/in"},
 		{Reply{Status: 200, Body: `{"answer":"private code"}`}, "the provider's reply was not an answer"},
@@ -76,9 +77,8 @@ func TestFieldsAreTheProvidersOwn(t *testing.T) {
 	if got := Response(Reply{Status: 400, Body: body}); *got != want {
 		t.Errorf("got %+v", *got)
 	}
-	if got := Response(
-		Reply{Status: 400, Body: body, Header: headers("request-id", "in-header")},
-	); got.RequestID != "in-header" {
+	inHeader := Reply{Status: 400, Body: body, Header: headers("request-id", "in-header")}
+	if got := Response(inHeader); got.RequestID != "in-header" {
 		t.Errorf("request id %q", got.RequestID)
 	}
 	if got := Response(Reply{Status: 400, Body: `{"request_id":"a\r\nSet-Cookie: b"}`}); got.RequestID != "" {

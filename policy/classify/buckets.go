@@ -135,10 +135,18 @@ func isLongTerm(name string) bool {
 	return false
 }
 
+var resetSpellings = strings.NewReplacer(
+	"-Reset-After-Seconds",
+	"-Reset",
+	"-Reset-After",
+	"-Reset",
+	"-Reset-At",
+	"-Reset",
+)
+
 // gaugeOf finds the header that says how full a reset header's bucket is.
 func gaugeOf(header http.Header, reset string) (name, value string) {
-	reset = strings.NewReplacer("-Reset-After-Seconds", "-Reset", "-Reset-After", "-Reset", "-Reset-At", "-Reset").
-		Replace(reset)
+	reset = resetSpellings.Replace(reset)
 	for _, gauge := range []string{"-Remaining", "-Status", "-Used-Percent"} {
 		name = strings.Replace(reset, "-Reset", gauge, 1)
 		if values := header[name]; len(values) > 0 {

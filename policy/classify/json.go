@@ -34,21 +34,8 @@ var skipped = setOf("input flagged_input failed_generation request body prompt m
 
 // messageKeys are ranked from the most telling.
 var messageKeys = map[string]int{
-	"message":           1,
-	"msg":               1,
-	"status_msg":        1,
-	"error_msg":         1,
-	"errormessage":      1,
-	"error_message":     1,
-	"err_msg":           1,
-	"errmsg":            1,
-	"error_description": 1,
-	"detail":            2,
-	"error":             3,
-	"errors":            3,
-	"description":       4,
-	"reason":            5,
-	"title":             5,
+	"message": 1, "msg": 1, "status_msg": 1, "error_msg": 1, "errormessage": 1, "error_message": 1, "err_msg": 1,
+	"errmsg": 1, "error_description": 1, "detail": 2, "error": 3, "errors": 3, "description": 4, "reason": 5, "title": 5,
 }
 
 func setOf(names string) map[string]bool {
@@ -187,7 +174,8 @@ func (w *walker) name(key, text string) {
 }
 
 func (w *walker) offerMessage(text string, rank, depth int) {
-	if rank = rank*100 + depth; w.message == "" || rank < w.messageRank {
+	rank = rank*100 + depth
+	if w.message == "" || rank < w.messageRank {
 		w.message, w.messageRank = text, rank
 	}
 }

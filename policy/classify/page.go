@@ -2,40 +2,43 @@ package classify
 
 import (
 	"cmp"
-	"html"
+	"slices"
 	"strings"
+
+	"golang.org/x/net/html"
 )
+
+var pageOpenings = []string{
+	"<!", "<?xml", "<html", "<head", "<body", "<title", "<h1", "<div", "<script", "<meta", "<center", "<p>", "<a ",
+	"<br", "<error",
+}
 
 func isMarkup(text string) bool {
 	start := strings.ToLower(text[:min(len(text), 16)])
-	for _, tag := range []string{"<!", "<?xml", "<html", "<head", "<body", "<title", "<h1", "<div", "<script", "<meta", "<center", "<p>", "<a ", "<br", "<error"} {
-		if strings.HasPrefix(start, tag) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(pageOpenings, func(tag string) bool { return strings.HasPrefix(start, tag) })
 }
 
 // pageText is a page's title, or else the start of what a reader would see on it.
-// The x/net/html tokenizer would be exact, but is large for the sake of one line.
 func pageText(page string) string {
-	var title string
-	var visible strings.Builder
-	for page != "" && title == "" && visible.Len() < 8*maxExcerpt {
-		text, rest, _ := strings.Cut(page, "<")
-		if text = strings.TrimSpace(text); text != "" {
-			visible.WriteString(text + " ")
+	var title, visible, lastTag string
+	tokens := html.NewTokenizer(strings.NewReader(page))
+	for title == "" && len(visible) <= maxExcerpt {
+		kind := tokens.Next()
+		if kind == html.ErrorToken {
+			break
 		}
-		var tag string
-		tag, page, _ = strings.Cut(rest, ">")
-		switch name, _, _ := strings.Cut(tag, " "); strings.ToLower(name) {
-		case "title":
-			title, page, _ = strings.Cut(page, "</"+name+">")
-			title = strings.TrimSpace(title)
-		case "script", "style":
-			_, page, _ = strings.Cut(page, "</"+name+">")
+		token := tokens.Token()
+		text := strings.Join(strings.Fields(token.Data), " ")
+		switch {
+		case kind == html.StartTagToken:
+			lastTag = token.Data
+		case kind != html.TextToken:
+			lastTag = ""
+		case lastTag == "title":
+			title = text
+		case lastTag != "script" && lastTag != "style":
+			visible = strings.TrimSpace(visible + " " + text)
 		}
 	}
-	text := html.UnescapeString(clip(cmp.Or(title, visible.String()), 8*maxExcerpt))
-	return clip(strings.Join(strings.Fields(text), " "), maxExcerpt)
+	return clip(cmp.Or(title, visible), maxExcerpt)
 }

@@ -76,32 +76,26 @@ var (
 )
 
 // envelopeRules settle the replies whose words are not a provider's verdict.
-var envelopeRules = []rule{
-	{
-		class: llm.ClassAuth, reason: "a proxy wants credentials of its own; the provider's key is not at fault",
-		on: status(407),
+var envelopeRules = []rule{{
+	class: llm.ClassAuth, reason: "a proxy wants credentials of its own; the provider's key is not at fault",
+	on: status(407),
+}, {
+	class:  llm.ClassBadResponse,
+	reason: "an API does not redirect, so the base URL is wrong or a sign-in page is in the way",
+	on:     between(300, 399),
+}, {
+	class: llm.ClassBadResponse, reason: "a web page or garbage came in place of an answer",
+	when: func(e *evidence) bool {
+		isError := e.shape == jsonError || e.shape == plainText && len(e.message) <= maxExcerpt
+		return e.sent > 0 && e.sent < 300 && !isError || e.sent == 0 && e.shape == webPage
 	},
-	{
-		class:  llm.ClassBadResponse,
-		reason: "an API does not redirect, so the base URL is wrong or a sign-in page is in the way",
-		on:     between(300, 399),
-	},
-	{
-		class: llm.ClassBadResponse, reason: "a web page or garbage came in place of an answer",
-		when: func(e *evidence) bool {
-			isError := e.shape == jsonError || e.shape == plainText && len(e.message) <= maxExcerpt
-			return e.sent > 0 && e.sent < 300 && !isError || e.sent == 0 && e.shape == webPage
-		},
-	},
-	{
-		class: llm.ClassServer, reason: "the model wrote something malformed, which another try seldom repeats",
-		says: anyOf(
-			"malformed function call|malformed response|malformed tool call|unexpected tool call$|schema enforcement failed",
-			"tool use failed|json validate failed|output parse failed|failed to call a function|tool call validation failed",
-			"model produced invalid|error parsing tool call|failed to parse input at pos",
-		),
-	},
-}
+}, {
+	class: llm.ClassServer, reason: "the model wrote something malformed, which another try seldom repeats",
+	says: anyOf(
+		"malformed function call|malformed response|malformed tool call|unexpected tool call$",
+		"schema enforcement failed|tool use failed|json validate failed|output parse failed|failed to call a function",
+		"tool call validation failed|model produced invalid|error parsing tool call|failed to parse input at pos"),
+}}
 
 // statusRules decide when the words did not.
 var statusRules = []rule{
@@ -113,33 +107,17 @@ var statusRules = []rule{
 	{class: llm.ClassRateLimit, reason: "a 429 that names no other cause is a rate limit", on: status(429)},
 	{class: llm.ClassOverloaded, reason: "this status stands for a lack of capacity", on: status(498, 529)},
 	{class: llm.ClassServer, reason: "a 5xx is the server's own fault", on: between(500, 999)},
-	{
-		class: llm.ClassServer, reason: "this 4xx tells of a time-out, a conflict or a failed backend, not of a bad request",
-		on: status(408, 409, 421, 424, 425, 499),
-	},
-	{
-		class: llm.ClassServer, reason: "the provider's x-should-retry header says that another try may work",
-		when: func(e *evidence) bool { return e.header.Get("X-Should-Retry") == "true" },
-	},
-	{
-		class: llm.ClassBadResponse, reason: "a web server turned the call away before any API saw it",
-		when: func(e *evidence) bool { return e.shape == webPage },
-	},
-	{
-		class:  llm.ClassInvalidRequest,
-		reason: "a 4xx that names no other cause is a fault of the request",
-		on:     between(400, 499),
-	},
-	{
-		class:  llm.ClassInvalidRequest,
-		reason: "the error calls the request invalid",
-		says: anyOf(
-			"invalid request|invalid param|invalid argument|invalid value|invalid input|bad request|validation",
-			"参数 ~ 错误|有误|非法",
-		),
-	},
-	{
-		class: llm.ClassBadResponse, reason: "text came in place of an answer",
-		when: func(e *evidence) bool { return e.sent > 0 && e.shape == plainText },
-	},
+	{class: llm.ClassServer, reason: "this 4xx tells of a time-out, a conflict or a failed backend, not of a bad request",
+		on: status(408, 409, 421, 424, 425, 499)},
+	{class: llm.ClassServer, reason: "the provider's x-should-retry header says that another try may work",
+		when: func(e *evidence) bool { return e.header.Get("X-Should-Retry") == "true" }},
+	{class: llm.ClassBadResponse, reason: "a web server turned the call away before any API saw it",
+		when: func(e *evidence) bool { return e.shape == webPage }},
+	{class: llm.ClassInvalidRequest, reason: "a 4xx that names no other cause is a fault of the request",
+		on: between(400, 499)},
+	{class: llm.ClassInvalidRequest, reason: "the error calls the request invalid", says: anyOf(
+		"invalid request|invalid param|invalid argument|invalid value|invalid input|bad request|validation",
+		"参数 ~ 错误|有误|非法")},
+	{class: llm.ClassBadResponse, reason: "text came in place of an answer",
+		when: func(e *evidence) bool { return e.sent > 0 && e.shape == plainText }},
 }

@@ -95,37 +95,10 @@ func fieldValue(rest string) (string, bool) {
 
 // cues come before a wait in a sentence. A length without one is a period or an estimate.
 var cues = []string{
-	"again",
-	"retry",
-	"retry your request",
-	"retry the request",
-	"wait",
-	"reset",
-	"resets",
-	"refresh",
-	"refreshes",
-	"refreshed",
-	"renews",
-	"replenished",
-	"available",
-	"regain access",
-	"come back",
-	"back off",
-	"cooldown",
-	"cooling down",
-	"limited until",
-	"limit reached|",
-	"nuevo",
-	"novamente",
-	"réessayer",
-	"réessayez",
-	"versuchen sie es",
-	"через",
-	"等待",
-	"请在",
-	"请于",
-	"将在",
-	"将于",
+	"again", "retry", "retry your request", "retry the request", "wait", "reset", "resets", "refresh", "refreshes",
+	"refreshed", "renews", "replenished", "available", "regain access", "come back", "back off", "cooldown",
+	"cooling down", "limited until", "limit reached|",
+	"nuevo", "novamente", "réessayer", "réessayez", "versuchen sie es", "через", "等待", "请在", "请于", "将在", "将于",
 }
 
 // fillers may stand between a cue and its wait.
@@ -144,15 +117,16 @@ func proseWait(facts string, now time.Time) time.Duration {
 
 func leadingWait(text, cue string, now time.Time) time.Duration {
 	// Azure's API gateway writes a length as a clock does; after "at", that would be a time of day.
-	if clock, isLength := strings.CutPrefix(
-		text,
-		" in ",
-	); isLength && len(clock) >= 8 && clock[2] == ':' &&
-		clock[5] == ':' {
+	clock, isLength := strings.CutPrefix(text, " in ")
+	if isLength && len(clock) >= 8 && clock[2] == ':' && clock[5] == ':' {
 		text = clock[:2] + "h" + clock[3:5] + "m" + clock[6:8] + "s"
 	}
 	text = strings.TrimLeft(text[:min(len(text), maxName)], " :~")
-	for word, rest, _ := strings.Cut(text, " "); fillers[strings.TrimSuffix(word, ":")]; word, rest, _ = strings.Cut(text, " ") {
+	for {
+		word, rest, _ := strings.Cut(text, " ")
+		if !fillers[strings.TrimSuffix(word, ":")] {
+			break
+		}
 		text = strings.TrimLeft(rest, " ~")
 	}
 	var zone *time.Location

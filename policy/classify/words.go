@@ -14,11 +14,7 @@ const mostFields = 48
 func verdictWords(texts []string) (words, links wording.Text) {
 	var said, linked []string
 	for _, text := range texts[:min(len(texts), mostFields)] {
-		text, found := cutOut(
-			text,
-			"://",
-			func(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"'\<>)`, r) },
-		)
+		text, found := cutOut(text, "://", endsLink)
 		for _, mark := range toolNames {
 			text, _ = cutOut(text, mark, func(r rune) bool { return strings.ContainsRune("'\"` ", r) })
 		}
@@ -26,6 +22,8 @@ func verdictWords(texts []string) (words, links wording.Text) {
 	}
 	return wording.Of(said...), wording.Of(linked...)
 }
+
+func endsLink(r rune) bool { return r <= ' ' || r > '~' || strings.ContainsRune(`"'\<>)`, r) }
 
 // toolNames come before a name that the user chose, which may well be rate_limit_status.
 var toolNames = []string{"unction '", `unction "`, "unction `", "ool '", `ool "`, "ool `"}
@@ -48,14 +46,8 @@ func cutOut(text, mark string, ends func(rune) bool) (kept string, removed []str
 
 // echoes begin the part of a message that quotes the request, or a relay's own settings.
 var echoes = []string{
-	", 'input': ",
-	`,"input":`,
-	`, "input":`,
-	"input_value=",
-	"failed_generation",
-	"\nMessages: ",
-	"Received Model Group",
-	"context_window_fallbacks",
+	", 'input': ", `,"input":`, `, "input":`, "input_value=", "failed_generation", "\nMessages: ",
+	"Received Model Group", "context_window_fallbacks",
 }
 
 func withoutEcho(text string) string {

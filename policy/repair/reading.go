@@ -44,9 +44,8 @@ var (
 // supportedEfforts reads the levels that a message lists. If it only names the
 // one that it refuses, the usual ones remain.
 func supportedEfforts(said rejection) (llm.Rules, bool) {
-	list := said.words.After(
-		"supported values|supported levels|supported efforts|valid levels|valid values|allowed values|one of|should be|must be|please use",
-	)
+	list := said.words.After("supported values|supported levels|supported efforts|valid levels|valid values|" +
+		"allowed values|one of|should be|must be|please use")
 	if listed := effortsIn(string(list)); len(listed) > 0 {
 		return llm.Rules{Efforts: listed}, true
 	}
@@ -54,9 +53,8 @@ func supportedEfforts(said rejection) (llm.Rules, bool) {
 	if len(named) != 1 {
 		return llm.Rules{}, false
 	}
-	return llm.Rules{
-		Efforts: slices.DeleteFunc(slices.Clone(usualEfforts), func(e llm.Effort) bool { return e == named[0] }),
-	}, true
+	others := slices.DeleteFunc(slices.Clone(usualEfforts), func(e llm.Effort) bool { return e == named[0] })
+	return llm.Rules{Efforts: others}, true
 }
 
 func effortsIn(words string) []llm.Effort {

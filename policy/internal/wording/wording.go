@@ -152,7 +152,8 @@ func (t Text) end(sequence string, from, latest int) int {
 	for phrase := range strings.SplitSeq(term, "|") {
 		// A few tries are enough for any real message, and keep a repetitive one cheap.
 		for at, tries := from, 0; tries < 6; tries++ {
-			if at = t.find(phrase, at, latest); at < 0 {
+			at = t.find(phrase, at, latest)
+			if at < 0 {
 				break
 			}
 			if !more {
