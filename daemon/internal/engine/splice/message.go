@@ -166,7 +166,8 @@ func (m *Message) record(event llm.Event) {
 }
 
 func (m *Message) keep(kept *strings.Builder, text string) {
-	if m.size += len(text); m.size <= longestResumed {
+	m.size += len(text)
+	if m.size <= longestResumed {
 		kept.WriteString(text)
 	}
 }

@@ -105,7 +105,8 @@ func (s *seam) join(final bool) string {
 		return ""
 	}
 	// Mere decoration is held only so long.
-	if sure = sure && (sureOfRest || len(rest) > longestPreface); !sure && !final {
+	sure = sure && (sureOfRest || len(rest) > longestPreface)
+	if !sure && !final {
 		return ""
 	}
 	*s = seam{joined: true}

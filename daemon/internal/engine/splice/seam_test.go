@@ -174,12 +174,8 @@ func TestARunTooLongToQuoteIsNotAskedFor(t *testing.T) {
 func TestAPrefillHasNoWhiteSpaceAtItsEnd(t *testing.T) {
 	for _, continuation := range []string{"\n\nNext.", "Next.", "First.\n\nNext."} {
 		s, resume := newSeam("First.\n\n", true)
-		if got := joined(
-			s,
-			continuation,
-			1,
-		); got != "First.\n\nNext." || resume.Delivered != "First." ||
-			resume.Prompt != "" {
+		got := joined(s, continuation, 1)
+		if got != "First.\n\nNext." || resume.Delivered != "First." || resume.Prompt != "" {
 			t.Errorf("%q gave %q, with %+v", continuation, got, resume)
 		}
 	}

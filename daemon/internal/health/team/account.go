@@ -24,7 +24,7 @@ type account struct {
 	id      string
 	// provider is this machine's name for it.
 	provider string
-	lanes    map[string]*lane
+	queues   map[string]*queue
 	held     map[*call]bool
 
 	// outbox holds the reports that sync has not seen taken. Every round carries
@@ -48,26 +48,27 @@ type figures struct {
 	members, running int
 }
 
-// lane finds or makes the lane of a claim.
-func (s *session) lane(claim *health.Claim, now time.Time) *lane {
+// queue finds or makes the queue of a claim.
+func (s *session) queue(claim *health.Claim, now time.Time) *queue {
 	s.sweep(now)
 	id := fingerprint(claim.Origin, claim.Key)
 	a := s.accounts[id]
 	if a == nil {
-		a = &account{session: s, id: id, lanes: map[string]*lane{}, held: map[*call]bool{}}
+		a = &account{session: s, id: id, queues: map[string]*queue{}, held: map[*call]bool{}}
 		a.figures.endsAt = now.Truncate(day).Add(day)
 		s.accounts[id] = a
 	}
 	a.provider = claim.Provider
 	target := fingerprint(id, claim.Model)
-	if a.lanes[target] == nil {
-		a.lanes[target] = &lane{account: a, target: target}
+	if a.queues[target] == nil {
+		a.queues[target] = &queue{account: a, target: target}
 	}
-	l := a.lanes[target]
-	if l.usedAt = now; !slices.Contains(l.subjects, claim.Subject) {
-		l.subjects, l.taught = append(l.subjects, claim.Subject), false
+	q := a.queues[target]
+	q.usedAt = now
+	if !slices.Contains(q.subjects, claim.Subject) {
+		q.subjects, q.updated = append(q.subjects, claim.Subject), false
 	}
-	return l
+	return q
 }
 
 // sweep bounds memory, since a client can name any number of targets.
@@ -77,11 +78,10 @@ func (s *session) sweep(now time.Time) {
 	}
 	s.sweptAt = now
 	maps.DeleteFunc(s.accounts, func(_ string, a *account) bool {
-		maps.DeleteFunc(
-			a.lanes,
-			func(_ string, l *lane) bool { return len(l.waiters)+len(a.held) == 0 && now.Sub(l.usedAt) > 7*day },
-		)
-		return len(a.lanes) == 0
+		maps.DeleteFunc(a.queues, func(_ string, q *queue) bool {
+			return len(q.waiters)+len(a.held) == 0 && now.Sub(q.usedAt) > 7*day
+		})
+		return len(a.queues) == 0
 	})
 }
 
@@ -112,13 +112,13 @@ func (s *session) spent(now time.Time) (dollars float64) {
 
 // tell sends a report soon.
 func (a *account) tell(r report) {
-	a.queue(r)
+	a.enqueue(r)
 	a.flush()
 }
 
-// queue leaves a report for the next round. Without a link, those that end no lease
+// enqueue leaves a report for the next round. Without a link, those that end no lease
 // are added up, so that the outbox does not grow with the length of an outage.
-func (a *account) queue(r report) {
+func (a *account) enqueue(r report) {
 	a.today(time.Now())
 	if last := len(a.outbox) - 1; a.session.working() == nil && r.Ends == "" && a.made > a.sent && last >= 0 {
 		a.outbox[last].Cost += r.Cost
@@ -169,7 +169,8 @@ func (a *account) keepRenewing() {
 	a.renewal = time.AfterFunc(a.session.options.Timing.Lease/4, func() {
 		a.session.mu.Lock()
 		defer a.session.mu.Unlock()
-		if a.renewal = nil; len(a.held) > 0 {
+		a.renewal = nil
+		if len(a.held) > 0 {
 			a.restore()
 			a.keepRenewing()
 		}
@@ -183,13 +184,14 @@ func (a *account) sync(l *link, restoring bool) {
 	s.mu.Lock()
 	if restoring {
 		r.Survey = s.link != l || a.heardAt.IsZero()
-		a.recallCooldowns(false)
+		a.reportCooldowns(false)
 		for c := range a.held {
 			c.leased, r.Holds = true, append(r.Holds, c.lease)
 		}
 	}
 	s.mu.Unlock()
-	if _, err := a.exchange(l, r); err == nil && len(r.Reports) > 0 {
+	_, err := a.exchange(l, r)
+	if err == nil && len(r.Reports) > 0 {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		taken := r.Reports[len(r.Reports)-1].Number
@@ -204,9 +206,9 @@ func (a *account) exchange(l *link, r *request) (*reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	a.absorb(answer, told, r.Survey)
+	a.applyReply(answer, told, r.Survey)
 	for target, state := range answer.Targets {
-		a.session.teach(l, a.id, target, &state, answer.Verdict == verdictBarred)
+		a.session.update(l, a.id, target, &state, answer.Verdict == verdictBlocked)
 	}
 	return answer, nil
 }
@@ -231,13 +233,14 @@ func (a *account) complete(r *request) (others []string, told int) {
 		}
 		r.Reports, told = append(r.Reports, each), each.Number
 	}
-	if a.sent = max(a.sent, told); r.Ask != nil && r.Ask.Cap != nil {
+	a.sent = max(a.sent, told)
+	if r.Ask != nil && r.Ask.Cap != nil {
 		others = slices.DeleteFunc(slices.Collect(maps.Keys(s.accounts)), func(id string) bool { return id == a.id })
 	}
 	return others, told
 }
 
-func (a *account) absorb(answer *reply, told int, surveyed bool) {
+func (a *account) applyReply(answer *reply, told int, surveyed bool) {
 	s, now := a.session, time.Now().Round(0)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -251,8 +254,9 @@ func (a *account) absorb(answer *reply, told int, surveyed bool) {
 	if surveyed {
 		f.members = count(answer.Members)
 	}
-	if a.heardAt, a.counted = now, max(a.counted, told); answer.Lost {
-		a.recallCooldowns(true)
+	a.heardAt, a.counted = now, max(a.counted, told)
+	if answer.Lost {
+		a.reportCooldowns(true)
 		a.restore()
 	}
 }

@@ -20,32 +20,25 @@ const (
 	cutOff
 )
 
-func (s *session) admit(
-	ctx context.Context,
-	claim *health.Claim,
-	urgency policy.Urgency,
-	leaveAt time.Time,
-) health.Permit {
+func (s *session) admit(ctx context.Context, claim *health.Claim, urgency policy.Urgency, by time.Time) health.Permit {
 	select {
 	case <-s.tried:
 	case <-ctx.Done():
 		return nil
 	}
 	for {
-		reservation := s.local.Reserve(ctx, claim, urgency, leaveAt)
+		reservation := s.local.Reserve(ctx, claim, urgency, by)
 		if reservation == nil {
 			return nil
 		}
 		c, l := s.newCall(claim, urgency, reservation)
-		end := granted
-		if l != nil {
-			end = c.stand(ctx, l, leaveAt)
-		} else if s.want(); c.overCap() {
-			end = refused
-		}
+		end := c.awaitConsent(ctx, l, by)
 		// Reservations that piled up while the team held them back must not start all at once.
 		paced := claim.Limits.RequestsPerMinute > 0 || claim.Limits.TokensPerMinute > 0
-		if (end == granted || (end == cutOff && !paced)) && c.start() {
+		if end == granted || (end == cutOff && !paced) {
+			c.start()
+		}
+		if c.permit != nil {
 			return c
 		}
 		c.abandon()
@@ -59,35 +52,36 @@ func (s *session) newCall(claim *health.Claim, urgency policy.Urgency, reservati
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.leases++
-	c := &call{
-		session:     s,
-		lane:        s.lane(claim, time.Now()),
-		claim:       claim,
-		urgency:     urgency,
-		reservation: reservation,
-		nudged:      make(chan struct{}, 1),
-	}
-	c.lease = lease{ID: s.member + ":" + strconv.Itoa(s.leases), Target: c.lane.target, Cost: claim.Cost}
+	c := &call{session: s, claim: claim, urgency: urgency, reservation: reservation, nudged: make(chan struct{}, 1)}
+	c.queue = s.queue(claim, time.Now())
+	c.lease = lease{ID: s.member + ":" + strconv.Itoa(s.leases), Target: c.queue.target, Cost: claim.Cost}
 	return c, s.working()
 }
 
 func (c *call) overCap() bool {
 	c.session.mu.Lock()
 	defer c.session.mu.Unlock()
-	return c.lane.overCap(c.claim, time.Now())
+	return c.queue.overCap(c.claim, time.Now())
 }
 
-// stand waits in the lane for the team's consent.
-func (c *call) stand(ctx context.Context, l *link, leaveAt time.Time) ending {
+// awaitConsent waits in the queue for the team's consent. Without a link, only the spend cap can refuse.
+func (c *call) awaitConsent(ctx context.Context, l *link, leaveAt time.Time) ending {
 	s := c.session
+	if l == nil {
+		s.want()
+		if c.overCap() {
+			return refused
+		}
+		return granted
+	}
 	s.mu.Lock()
-	foreseen := c.lane.heldUp(time.Now())
-	c.lane.join(c)
+	expected := c.queue.delayed(time.Now())
+	c.queue.join(c)
 	s.mu.Unlock()
 	defer func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		c.lane.leave(c)
+		c.queue.leave(c)
 	}()
 
 	patience, cancel := context.WithDeadline(ctx, leaveAt)
@@ -98,10 +92,10 @@ func (c *call) stand(ctx context.Context, l *link, leaveAt time.Time) ending {
 			return refused
 		}
 		s.mu.Lock()
-		due, sleep := c.lane.due(c, time.Now())
+		due, sleep := c.queue.due(c, time.Now())
 		s.mu.Unlock()
 		if due {
-			if end := c.ask(l, foreseen); end != undecided {
+			if end := c.ask(l, expected); end != undecided {
 				return end
 			}
 			if patience.Err() != nil {
@@ -121,17 +115,17 @@ func (c *call) stand(ctx context.Context, l *link, leaveAt time.Time) ending {
 	}
 }
 
-// ask makes the one round trip before a call. foreseen says that Look had shown a wait.
-func (c *call) ask(l *link, foreseen bool) ending {
+// ask makes the one round trip before a call. expected says that Look had shown a wait.
+func (c *call) ask(l *link, expected bool) ending {
 	s := c.session
-	answer, err := c.lane.account.exchange(l, &request{Ask: c.wish()})
+	answer, err := c.queue.account.exchange(l, &request{Ask: c.newAsk()})
 	s.mu.Lock()
 	if err != nil {
 		c.leased = true // for all that is known
 		s.mu.Unlock()
 		return cutOff
 	}
-	c.lane.note(c, answer, time.Now())
+	c.queue.note(c, answer, time.Now())
 	if answer.Verdict == verdictGo {
 		c.leased, c.grant = true, *answer
 	}
@@ -139,24 +133,24 @@ func (c *call) ask(l *link, foreseen bool) ending {
 	switch {
 	case answer.Verdict == verdictGo:
 		return granted
-	case answer.Verdict == verdictWait && !foreseen && !c.reservation.Contended():
+	case answer.Verdict == verdictWait && !expected && !c.reservation.Contended():
 		return refused // so that the request can weigh this wait against its other targets, and say that it waits
 	}
 	return undecided
 }
 
-func (c *call) wish() *ask {
+func (c *call) newAsk() *ask {
 	const most = 1e9 // the script's bound
 	requestRate, tokenRate := health.Rates(c.claim.Limits)
-	wish := &ask{
+	a := &ask{
 		lease: c.lease, Urgency: urgencies[c.urgency], Cap: c.claim.SpendCap,
 		Slots: min(c.claim.Limits.Concurrency, most), RequestRate: rateOf(requestRate), TokenRate: rateOf(tokenRate),
 		Tokens: min(c.claim.Tokens, most), Uncached: c.reservation.Uncached(),
 	}
 	c.session.mu.Lock()
 	defer c.session.mu.Unlock()
-	if c.claim.Since.Before(c.lane.ticketAt) {
-		wish.Ticket = c.lane.ticket
+	if c.claim.Since.Before(c.queue.ticketAt) {
+		a.Ticket = c.queue.ticket
 	}
-	return wish
+	return a
 }

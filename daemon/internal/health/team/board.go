@@ -100,7 +100,7 @@ func (b *Board) sharing(claim *health.Claim) *session {
 func (b *Board) Look(claim *health.Claim) health.View {
 	view := b.local.Look(claim)
 	if s := b.sharing(claim); s != nil {
-		s.amend(&view, claim)
+		s.addTeamView(&view, claim)
 	}
 	return view
 }
@@ -109,16 +109,11 @@ func (b *Board) Look(claim *health.Claim) health.View {
 func (b *Board) Changed() <-chan struct{} { return b.local.Changed() }
 
 // Admit implements health.Board.
-func (b *Board) Admit(
-	ctx context.Context,
-	claim *health.Claim,
-	urgency policy.Urgency,
-	leaveAt time.Time,
-) health.Permit {
+func (b *Board) Admit(ctx context.Context, claim *health.Claim, urgency policy.Urgency, by time.Time) health.Permit {
 	if s := b.sharing(claim); s != nil {
-		return s.admit(ctx, claim, urgency, leaveAt)
+		return s.admit(ctx, claim, urgency, by)
 	}
-	return b.local.Admit(ctx, claim, urgency, leaveAt)
+	return b.local.Admit(ctx, claim, urgency, by)
 }
 
 // Reset implements health.Board, for the whole team.

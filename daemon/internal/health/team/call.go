@@ -11,10 +11,10 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-// call is a wish to call a target, and once started its health.Permit. Its reports never wait for Redis.
+// call asks for the use of a target, and once started its health.Permit. Its reports never wait for Redis.
 type call struct {
 	session     *session
-	lane        *lane
+	queue       *queue
 	claim       *health.Claim
 	urgency     policy.Urgency
 	reservation *health.Reservation
@@ -27,25 +27,26 @@ type call struct {
 	permit health.Permit
 }
 
-func (c *call) start() bool {
-	if c.permit = c.reservation.Start(c.grant.Crowded); c.permit == nil {
-		return false
+// start leaves the permit nil if this machine has since blocked the target.
+func (c *call) start() {
+	c.permit = c.reservation.Start(c.grant.Crowded)
+	if c.permit == nil {
+		return
 	}
 	c.session.mu.Lock()
 	defer c.session.mu.Unlock()
-	a := c.lane.account
+	a := c.queue.account
 	a.held[c] = true
 	a.keepRenewing()
 	if c.grant.Verdict == "" {
 		a.restore() // a link may have come up meanwhile
 	}
-	return true
 }
 
 func (c *call) abandon() {
 	c.session.mu.Lock()
 	if c.leased {
-		c.lane.account.tell(report{Target: c.lease.Target, Ends: c.lease.ID})
+		c.queue.account.tell(report{Target: c.lease.Target, Ends: c.lease.ID})
 	}
 	c.session.mu.Unlock()
 	c.reservation.Cancel()
@@ -55,7 +56,7 @@ func (c *call) tell(r report) {
 	c.session.mu.Lock()
 	defer c.session.mu.Unlock()
 	r.Target, r.Began = c.lease.Target, c.grant.Now
-	c.lane.account.tell(r)
+	c.queue.account.tell(r)
 }
 
 func (c *call) Announced(heard classify.Allowance) {
@@ -70,12 +71,7 @@ func allowanceOf(b classify.Bucket, mark float64) *allowance {
 	if !b.Known || mark <= 0 {
 		return nil
 	}
-	return &allowance{
-		Mark:      mark,
-		Limit:     count(float64(b.Limit)),
-		Remaining: count(float64(b.Remaining)),
-		Reset:     inMillis(max(b.Reset, 0)),
-	}
+	return &allowance{Mark: mark, Limit: count(b.Limit), Remaining: count(b.Remaining), Reset: inMillis(max(b.Reset, 0))}
 }
 
 func (c *call) Output() {
@@ -98,21 +94,22 @@ func (c *call) Close(outcome health.Outcome) {
 	if outcome.Answered {
 		r.Kind = reportAnswered
 	} else if outcome.Failure != nil {
-		r.Failure = setbackOf(outcome.Failure, c.claim.Breaker)
+		r.Failure = reportOf(outcome.Failure, c.claim.Breaker)
 	}
 	if outcome.Answered || outcome.Failure != nil || used > 0 {
 		r.Calls = 1
 	}
 
-	s, a := c.session, c.lane.account
+	s, a := c.session, c.queue.account
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if delete(a.held, c); c.leased {
+	delete(a.held, c)
+	if c.leased {
 		r.Ends = c.lease.ID
 	}
 	if f := r.Failure; f != nil && f.Memory == memories[policy.Cooldown] && s.working() == nil {
-		if until := time.Now().Add(f.Wait.duration()); until.After(c.lane.coolUntil) {
-			c.lane.coolUntil, c.lane.untold = until, true
+		if until := time.Now().Add(f.Wait.duration()); until.After(c.queue.coolUntil) {
+			c.queue.coolUntil, c.queue.unreported = until, true
 		}
 	}
 	a.tell(r)
@@ -125,9 +122,9 @@ var memories = [...]string{
 	policy.Parked:        "parked",
 }
 
-// setbackOf returns nil for a failure that says nothing of the team's calls. Of those
+// reportOf returns nil for a failure that says nothing of the team's calls. Of those
 // that park a target, all but a spent quota can come of one machine's settings, proxy or country.
-func setbackOf(failure *llm.Failure, breaker policy.Breaker) *setback {
+func reportOf(failure *llm.Failure, breaker policy.Breaker) *failureReport {
 	memory, wait := policy.Handle(failure).Memory, min(max(failure.Wait, 0), longestWait)
 	if memory == policy.Parked {
 		if failure.Class != llm.ClassQuota {
@@ -138,7 +135,7 @@ func setbackOf(failure *llm.Failure, breaker policy.Breaker) *setback {
 		h.Fail(policy.Setback{Failure: failure, Began: now, Now: now}, breaker)
 		wait = h.ParkedUntil.Sub(now)
 	}
-	told := &setback{
+	told := &failureReport{
 		Class: string(failure.Class), Status: errorStatus(failure.Status), Memory: memories[memory], Wait: inMillis(wait),
 		Threshold: breaker.Failures, Recovery: inMillis(breaker.Recovery),
 	}

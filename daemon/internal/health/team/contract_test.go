@@ -121,7 +121,7 @@ var contract = map[string]func(t *testing.T, a, b *machine){
 		}
 		calls.Wait()
 	},
-	"a full line shows, and can be left": func(t *testing.T, a, b *machine) {
+	"a full queue shows, and can be left": func(t *testing.T, a, b *machine) {
 		holder := a.admit(claim(slots(1)), policy.Polite)
 		b.wantRefusal(claim(slots(1)), policy.Forced)
 		if view := b.Look(claim(slots(1))); !view.Busy {

@@ -18,11 +18,11 @@ import (
 const (
 	// senders is how many rounds may be under way at once. More are pipelined behind them.
 	senders = 3
-	// quietSpell is how long a connection lies unused before it is pinged, lest the server or a firewall drop it.
-	quietSpell = time.Minute
+	// idlePing is how long a connection lies unused before it is pinged, lest the server or a firewall drop it.
+	idlePing = time.Minute
 	// slowRounds in a row, each over half of the deadline, end a link as one missed deadline does.
-	slowRounds  = 3
-	longestNews = 4 << 10
+	slowRounds    = 3
+	longestNotice = 4 << 10
 )
 
 var (
@@ -69,14 +69,11 @@ func open(ctx context.Context, options *redis.Options, member string, deadline t
 	}
 	l.subscriber = l.clients[0].Subscribe(l.ctx)
 	context.AfterFunc(l.ctx, l.close)
-	if err := l.greet(member); err != nil {
-		l.fail(err)
-		return nil, err
+	err := l.handshake(member)
+	if err == nil {
+		err = l.verify(member)
 	}
-	for _, client := range l.clients {
-		go l.send(client)
-	}
-	if err := l.prove(member); err != nil {
+	if err != nil {
 		l.fail(err)
 		return nil, err
 	}
@@ -90,18 +87,19 @@ func (l *link) close() {
 	}
 }
 
-func (l *link) greet(member string) error {
+func (l *link) handshake(member string) error {
 	ctx, cancel := context.WithTimeout(l.ctx, connectTimeout)
 	defer cancel()
 	faults := make([]error, senders+1)
-	var greetings sync.WaitGroup
+	var pings sync.WaitGroup
 	for i, client := range l.clients {
-		greetings.Go(func() { faults[i] = client.Ping(ctx).Err() })
+		pings.Go(func() { faults[i] = client.Ping(ctx).Err() })
 	}
-	if faults[senders] = l.subscriber.Subscribe(ctx, l.channel+"news", l.channel+member); faults[senders] == nil {
+	faults[senders] = l.subscriber.Subscribe(ctx, l.channel+"news", l.channel+member)
+	if faults[senders] == nil {
 		_, faults[senders] = l.subscriber.Receive(ctx)
 	}
-	greetings.Wait()
+	pings.Wait()
 	err := cmp.Or(faults...)
 	if err == nil {
 		l.digest, err = l.clients[0].ScriptLoad(ctx, script()).Result()
@@ -109,14 +107,19 @@ func (l *link) greet(member string) error {
 	return err
 }
 
-// prove makes a round about no real account. It is stricter on speed than later ones, so that a slow server stays left out.
-func (l *link) prove(member string) error {
+// verify starts the senders, and makes a round about no real account.
+// It is stricter on speed than later ones, so that a slow server stays left out.
+func (l *link) verify(member string) error {
+	for _, client := range l.clients {
+		go l.send(client)
+	}
 	for range slowRounds {
 		began := time.Now()
 		if _, err := l.exchange(&request{Account: "check", Member: member}, nil); err != nil {
 			return err
 		}
-		if l.roundTrip = time.Since(began); l.roundTrip < l.deadline*2/5 {
+		l.roundTrip = time.Since(began)
+		if l.roundTrip < l.deadline*2/5 {
 			return nil
 		}
 	}
@@ -134,12 +137,14 @@ func (l *link) exchange(r *request, others []string) (*reply, error) {
 		next.keys = append(next.keys, keyName(other, "state"), keyName(other, "leases"))
 	}
 	var err error
-	if next.request, err = json.Marshal(r); err != nil {
+	next.request, err = json.Marshal(r)
+	if err != nil {
 		l.fail(err)
 		return nil, err
 	}
 	var answer reply
-	if json.Unmarshal([]byte(l.await(next)), &answer) != nil || !answer.sane() {
+	err = json.Unmarshal([]byte(l.await(next)), &answer)
+	if err != nil || !answer.sane() {
 		l.fail(errGarbled) // the first cause stands
 		return nil, context.Cause(l.ctx)
 	}
@@ -179,7 +184,8 @@ func (l *link) judgeSpeed(began time.Time) {
 	case time.Since(began) <= l.deadline/2:
 		l.slow = 0
 	case began.After(l.slowedAt): // rounds that overlap met the same hitch
-		if l.slow, l.slowedAt = l.slow+1, time.Now(); l.slow >= slowRounds {
+		l.slow, l.slowedAt = l.slow+1, time.Now()
+		if l.slow >= slowRounds {
 			l.fail(errSlow)
 		}
 	}
@@ -191,7 +197,7 @@ func (l *link) send(client *redis.Client) {
 		select {
 		case first := <-l.rounds:
 			err = l.pipeline(client, first)
-		case <-time.After(quietSpell):
+		case <-time.After(idlePing):
 			err = client.Ping(l.ctx).Err()
 		case <-l.ctx.Done():
 		}
@@ -222,10 +228,10 @@ func (l *link) pipeline(client *redis.Client, first *round) error {
 	return nil
 }
 
-// listen hands news over until the link ends, and returns why it did.
-func (l *link) listen(hear func(*news)) error {
+// listen hands notices over until the link ends, and returns why it did.
+func (l *link) listen(receive func(*notice)) error {
 	for pinged := false; l.ctx.Err() == nil; {
-		received, err := l.subscriber.ReceiveTimeout(l.ctx, quietSpell)
+		received, err := l.subscriber.ReceiveTimeout(l.ctx, idlePing)
 		if upstream.IsTimeout(err) && !pinged {
 			pinged, err = true, l.subscriber.Ping(l.ctx)
 		} else {
@@ -234,10 +240,13 @@ func (l *link) listen(hear func(*news)) error {
 		if err != nil {
 			l.fail(err)
 		}
-		var item news
-		if message, ok := received.(*redis.Message); ok && len(message.Payload) <= longestNews &&
-			json.Unmarshal([]byte(message.Payload), &item) == nil {
-			hear(&item)
+		message, ok := received.(*redis.Message)
+		if !ok || len(message.Payload) > longestNotice {
+			continue
+		}
+		var item notice
+		if err := json.Unmarshal([]byte(message.Payload), &item); err == nil {
+			receive(&item)
 		}
 	}
 	return context.Cause(l.ctx)

@@ -1,6 +1,7 @@
 package team
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -11,30 +12,30 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-// lesson is what a lane last passed on to the local board.
-type lesson struct {
-	taught   bool
-	taughtAt time.Time
-	revision float64
-	healing  float64
-	// coolUntil is kept for a server that loses it. untold marks one that was met without a link.
-	coolUntil time.Time
-	untold    bool
+// lastUpdate is what a queue last passed on to the local board.
+type lastUpdate struct {
+	updated   bool
+	updatedAt time.Time
+	revision  float64
+	healing   float64
+	// coolUntil is kept for a server that loses it. unreported marks one that was met without a link.
+	coolUntil  time.Time
+	unreported bool
 }
 
-func (s *session) hear(l *link, item *news) {
+func (s *session) receive(l *link, item *notice) {
 	if item.Kind == "health" {
-		s.teach(l, item.Account, item.Target, &item.Health, false)
+		s.update(l, item.Account, item.Target, &item.Health, false)
 		return
 	}
 	var forgotten []health.Subject
-	s.teaching.Lock()
-	defer s.teaching.Unlock()
+	s.updating.Lock()
+	defer s.updating.Unlock()
 	s.mu.Lock()
 	switch a := s.accounts[item.Account]; {
 	case a == nil || s.detached:
-	case item.Kind == "turn" && a.lanes[item.Target] != nil:
-		a.lanes[item.Target].wake()
+	case item.Kind == "turn" && a.queues[item.Target] != nil:
+		a.queues[item.Target].wake()
 	case item.Kind == "lost":
 		a.restore()
 	case item.Kind == "reset" && item.Member != s.member:
@@ -46,10 +47,10 @@ func (s *session) hear(l *link, item *news) {
 	}
 }
 
-// teach passes a target's health on to the local board, unless it knows that or better. again overrules the first.
-func (s *session) teach(from *link, account, target string, state *teamHealth, again bool) {
-	s.teaching.Lock()
-	defer s.teaching.Unlock()
+// update passes a target's health on to the local board, unless it knows that or better. again overrules the first.
+func (s *session) update(from *link, account, target string, state *teamHealth, again bool) {
+	s.updating.Lock()
+	defer s.updating.Unlock()
 	if s.detached || from.ctx.Err() != nil {
 		return
 	}
@@ -64,24 +65,24 @@ func (s *session) accept(account, target string, state *teamHealth, again bool) 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	a := s.accounts[account]
-	if a == nil || a.lanes[target] == nil {
+	if a == nil || a.queues[target] == nil {
 		return nil, health.Shared{}
 	}
-	l := a.lanes[target]
+	q := a.queues[target]
 	// Messages pass each other only for a moment. After that, a lower revision is a server that was emptied.
-	overtaken := state.Revision < l.revision && now.Sub(l.taughtAt) < askAgain
-	if l.taught && (overtaken || (state.Revision == l.revision && !again)) {
+	overtaken := state.Revision < q.revision && now.Sub(q.updatedAt) < askAgain
+	if q.updated && (overtaken || (state.Revision == q.revision && !again)) {
 		return nil, health.Shared{}
 	}
 	shared := state.shared(now, s.options.Timing.Lease)
-	if state.Healing == l.healing {
+	if state.Healing == q.healing {
 		shared.HealedAt = time.Time{}
 	}
-	l.taught, l.taughtAt, l.revision, l.healing = true, now, state.Revision, state.Healing
-	if !l.untold && state.Revision > 0 {
-		l.coolUntil = shared.Health.CoolUntil
+	q.updated, q.updatedAt, q.revision, q.healing = true, now, state.Revision, state.Healing
+	if !q.unreported && state.Revision > 0 {
+		q.coolUntil = shared.Health.CoolUntil
 	}
-	return slices.Clone(l.subjects), shared
+	return slices.Clone(q.subjects), shared
 }
 
 // shared restates the team's health on this machine's clock, within bounds.
@@ -94,17 +95,8 @@ func (t *teamHealth) shared(now time.Time, lease time.Duration) health.Shared {
 	}
 	h := policy.Health{Failures: count(t.Failures), CoolUntil: moment(t.CoolUntil, longestWait)}
 	if t.OpenedAt != nil {
-		h.OpenedAt, h.RecoverAt, h.ProbeAt = moment(
-			t.OpenedAt,
-			0,
-		), moment(
-			t.RecoverAt,
-			longestWait,
-		), moment(
-			t.ProbeAt,
-			longestWait,
-		)
-		h.FailedProbes = count(t.FailedProbes)
+		h.OpenedAt, h.FailedProbes = moment(t.OpenedAt, 0), count(t.FailedProbes)
+		h.RecoverAt, h.ProbeAt = moment(t.RecoverAt, longestWait), moment(t.ProbeAt, longestWait)
 	}
 	if t.ParkedAt != nil && t.ParkedUntil != nil {
 		h.ParkedAt, h.ParkedUntil = moment(t.ParkedAt, 0), moment(t.ParkedUntil, longestWait)
@@ -116,79 +108,66 @@ func (t *teamHealth) shared(now time.Time, lease time.Duration) health.Shared {
 	return shared
 }
 
+var conditions = map[llm.Class]string{
+	llm.ClassRateLimit: "at its rate limit", llm.ClassQuota: "out of quota or credit", llm.ClassOverloaded: "overloaded",
+}
+
 // failure tells another machine's in Belay's own words, since the provider's never go into Redis.
 func (t *teamHealth) failure() *llm.Failure {
 	failure := &llm.Failure{Class: llm.Class(t.Class), Status: errorStatus(count(t.Status))}
 	if policy.Handle(failure).Memory == policy.Forgotten {
 		failure.Class, failure.Status = llm.ClassServer, http.StatusBadGateway
 	}
-	what := "failing"
-	switch failure.Class {
-	case llm.ClassRateLimit:
-		what = "at its rate limit"
-	case llm.ClassQuota:
-		what = "out of quota or credit"
-	case llm.ClassOverloaded:
-		what = "overloaded"
-	}
-	failure.Message = fmt.Sprintf(
-		"A machine that shares this key found the provider %s (%s, status %d).",
-		what,
-		failure.Class,
-		failure.Status,
-	)
+	const sentence = "A machine that shares this key found the provider %s (%s, status %d)."
+	failure.Message = fmt.Sprintf(sentence, cmp.Or(conditions[failure.Class], "failing"), failure.Class, failure.Status)
 	return failure
 }
 
-// inherit leaves the local board to go on from what the team knew.
-func (s *session) inherit() {
-	s.teaching.Lock()
-	defer s.teaching.Unlock()
+// adoptShared leaves the local board to go on from what the team knew.
+func (s *session) adoptShared() {
+	s.updating.Lock()
+	defer s.updating.Unlock()
 	if s.detached {
 		return
 	}
 	s.mu.Lock()
 	for _, a := range s.accounts {
-		for _, l := range a.lanes {
-			l.taught, l.placed, l.refusedAt = false, false, time.Time{}
+		for _, q := range a.queues {
+			q.updated, q.queued, q.refusedAt = false, false, time.Time{}
 		}
 	}
 	s.mu.Unlock()
 	s.local.AdoptShared()
 }
 
-// detach ends the session's teaching, so that another can take over.
+// detach stops the session's updates of the local board, so that another can take over.
 func (s *session) detach() {
-	s.teaching.Lock()
-	defer s.teaching.Unlock()
+	s.updating.Lock()
+	defer s.updating.Unlock()
 	s.detached = true
 	s.local.AdoptShared()
 }
 
-// recallCooldowns reports those that were met without a link, or all to a server that has lost them.
-func (a *account) recallCooldowns(all bool) {
-	for _, l := range a.lanes {
-		if wait := time.Until(l.coolUntil); wait > 0 && (all || l.untold) {
-			a.add(report{Target: l.target, Failure: &setback{
-				Class: string(
-					llm.ClassRateLimit,
-				),
-				Status: http.StatusTooManyRequests,
-				Memory: memories[policy.Cooldown],
-				Wait:   inMillis(wait),
+// reportCooldowns reports those that were met without a link, or all to a server that has lost them.
+func (a *account) reportCooldowns(all bool) {
+	for _, q := range a.queues {
+		if wait := time.Until(q.coolUntil); wait > 0 && (all || q.unreported) {
+			a.add(report{Target: q.target, Failure: &failureReport{
+				Class: string(llm.ClassRateLimit), Status: http.StatusTooManyRequests,
+				Memory: memories[policy.Cooldown], Wait: inMillis(wait),
 			}})
 		}
-		l.untold = false
+		q.unreported = false
 	}
 }
 
 // forget drops what is kept of one target, or with "" of all, and returns their subjects.
 func (a *account) forget(target string) (subjects []health.Subject) {
-	for _, l := range a.lanes {
-		if target == "" || target == l.target {
-			l.taught, l.coolUntil, l.untold, l.refusedAt = false, time.Time{}, false, time.Time{}
-			l.wake()
-			subjects = append(subjects, l.subjects...)
+	for _, q := range a.queues {
+		if target == "" || target == q.target {
+			q.updated, q.coolUntil, q.unreported, q.refusedAt = false, time.Time{}, false, time.Time{}
+			q.wake()
+			subjects = append(subjects, q.subjects...)
 		}
 	}
 	return subjects

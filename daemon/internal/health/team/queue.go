@@ -8,16 +8,16 @@ import (
 )
 
 const (
-	// askAgain keeps a place in the team's line, and finds slots whose holders have died. A turn is otherwise announced.
+	// askAgain keeps a place in the team's queue, and finds slots whose holders have died. Others are published.
 	askAgain  = time.Second
 	placeLife = 3 * askAgain
 	// rejoin is how long a place is kept for a request that has left only to choose again.
 	rejoin = 50 * time.Millisecond
 )
 
-// lane is one model of an account: this daemon's place in the team's line for it, and
+// queue is one model of an account: this daemon's place in the team's queue for it, and
 // the calls that wait behind that place, oldest request first. The session's lock guards it.
-type lane struct {
+type queue struct {
 	account *account
 	target  string
 	// subjects are what this machine knows the model as.
@@ -25,121 +25,121 @@ type lane struct {
 	usedAt   time.Time
 
 	waiters []*call
-	// placed says that the team has made the lane wait. Then only its first call asks, at askAt.
-	placed   bool
+	// queued says that the team has made the queue wait. Then only its first call asks, at askAt.
+	queued   bool
 	askAt    time.Time
 	ticket   millis
 	ticketAt time.Time
 
 	// These are the last refusals, for Look to show.
-	refusedAt, turnAt time.Time
-	busy              bool
-	cappedAt          time.Time
-	cap               float64
+	refusedAt, admitAt time.Time
+	busy               bool
+	cappedAt           time.Time
+	cap                float64
 
-	lesson
+	lastUpdate
 }
 
-func (s *session) amend(view *health.View, claim *health.Claim) {
+func (s *session) addTeamView(view *health.View, claim *health.Claim) {
 	now := time.Now()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	l := s.lane(claim, now)
-	view.OverCap = view.OverCap || l.overCap(claim, now)
-	if l.heldUp(now) {
-		if l.turnAt.After(now) && l.turnAt.After(view.TurnAt) {
-			view.TurnAt = l.turnAt
+	q := s.queue(claim, now)
+	view.OverCap = view.OverCap || q.overCap(claim, now)
+	if q.delayed(now) {
+		if q.admitAt.After(now) && q.admitAt.After(view.TurnAt) {
+			view.TurnAt = q.admitAt
 		}
-		view.Busy = view.Busy || l.busy
+		view.Busy = view.Busy || q.busy
 	}
 }
 
 // overCap goes by what is spent, which only grows, and for a moment by a refusal, which also counted calls in flight.
-func (l *lane) overCap(claim *health.Claim, now time.Time) bool {
+func (q *queue) overCap(claim *health.Claim, now time.Time) bool {
 	if claim.SpendCap == nil {
 		return false
 	}
-	return l.account.session.spent(now) >= *claim.SpendCap || (now.Sub(l.cappedAt) < askAgain && *claim.SpendCap <= l.cap)
+	return q.account.session.spent(now) >= *claim.SpendCap || (now.Sub(q.cappedAt) < askAgain && *claim.SpendCap <= q.cap)
 }
 
-func (l *lane) heldUp(now time.Time) bool {
-	return l.account.session.working() != nil && now.Sub(l.refusedAt) < 2*askAgain
+func (q *queue) delayed(now time.Time) bool {
+	return q.account.session.working() != nil && now.Sub(q.refusedAt) < 2*askAgain
 }
 
-func (l *lane) join(c *call) {
-	place, _ := slices.BinarySearchFunc(l.waiters, c.claim.Since.Add(1), func(w *call, since time.Time) int {
+func (q *queue) join(c *call) {
+	place, _ := slices.BinarySearchFunc(q.waiters, c.claim.Since.Add(1), func(w *call, since time.Time) int {
 		return w.claim.Since.Compare(since)
 	})
-	l.waiters = slices.Insert(l.waiters, place, c)
+	q.waiters = slices.Insert(q.waiters, place, c)
 }
 
-// leave takes a call out of the lane, and gives the lane's place up if nobody comes to take it.
-func (l *lane) leave(c *call) {
-	l.waiters = slices.DeleteFunc(l.waiters, func(w *call) bool { return w == c })
-	if l.nudge(); len(l.waiters) > 0 || !l.placed {
+// leave takes a call out of the queue, and gives the queue's place up if nobody comes to take it.
+func (q *queue) leave(c *call) {
+	q.waiters = slices.DeleteFunc(q.waiters, func(w *call) bool { return w == c })
+	q.nudge()
+	if len(q.waiters) > 0 || !q.queued {
 		return
 	}
 	time.AfterFunc(rejoin, func() {
-		l.account.session.mu.Lock()
-		defer l.account.session.mu.Unlock()
-		if len(l.waiters) == 0 && l.placed {
-			l.placed = false
-			l.account.tell(report{Kind: reportLeave, Target: l.target})
+		q.account.session.mu.Lock()
+		defer q.account.session.mu.Unlock()
+		if len(q.waiters) == 0 && q.queued {
+			q.queued = false
+			q.account.tell(report{Kind: reportLeave, Target: q.target})
 		}
 	})
 }
 
 // wake has the first call ask now.
-func (l *lane) wake() {
-	l.askAt = time.Time{}
-	l.nudge()
+func (q *queue) wake() {
+	q.askAt = time.Time{}
+	q.nudge()
 }
 
-func (l *lane) nudge() {
-	if len(l.waiters) > 0 {
-		select {
-		case l.waiters[0].nudged <- struct{}{}:
-		default:
-		}
+func (q *queue) nudge() {
+	if len(q.waiters) > 0 {
+		signal(q.waiters[0].nudged)
 	}
 }
 
 // due reports whether a call may ask now, and if not, how long it may sleep.
-func (l *lane) due(c *call, now time.Time) (bool, time.Duration) {
+func (q *queue) due(c *call, now time.Time) (bool, time.Duration) {
 	switch {
-	case l.placed && l.waiters[0] != c:
+	case q.queued && q.waiters[0] != c:
 		return false, longestWait
-	case l.placed && now.Before(l.askAt):
-		return false, l.askAt.Sub(now)
+	case q.queued && now.Before(q.askAt):
+		return false, q.askAt.Sub(now)
 	}
-	l.askAt = now.Add(askAgain) // set before asking, so that a wake that passes the reply is not lost
+	q.askAt = now.Add(askAgain) // set before asking, so that a wake that passes the reply is not lost
 	return true, 0
 }
 
 // note takes in a verdict.
-func (l *lane) note(c *call, answer *reply, now time.Time) {
+func (q *queue) note(c *call, answer *reply, now time.Time) {
 	switch answer.Verdict {
 	case verdictGo:
-		l.ticket = 0
-		if l.wake(); l.placed && len(l.waiters) == 1 {
-			l.placed, l.refusedAt = false, time.Time{}
-			l.account.queue(report{Kind: reportLeave, Target: l.target}) // in case an ask that overlapped took a place
+		q.ticket = 0
+		q.wake()
+		if q.queued && len(q.waiters) == 1 {
+			q.queued, q.refusedAt = false, time.Time{}
+			q.account.enqueue(report{Kind: reportLeave, Target: q.target}) // in case an ask that overlapped took a place
 		}
 	case verdictCap:
 		if c.claim.SpendCap != nil {
-			l.cappedAt, l.cap = now, *c.claim.SpendCap
+			q.cappedAt, q.cap = now, *c.claim.SpendCap
 		}
-		l.wake()
+		q.wake()
 	case verdictWait:
-		l.placed, l.refusedAt, l.busy = true, now, answer.Busy
-		l.ticket, l.ticketAt = answer.Ticket, now
-		if l.turnAt = now.Add(max(answer.Wait.duration(), time.Millisecond)); !l.busy && l.turnAt.Before(l.askAt) {
-			l.askAt = l.turnAt
+		q.queued, q.refusedAt, q.busy = true, now, answer.Busy
+		q.ticket, q.ticketAt = answer.Ticket, now
+		q.admitAt = now.Add(max(answer.Wait.duration(), time.Millisecond))
+		if !q.busy && q.admitAt.Before(q.askAt) {
+			q.askAt = q.admitAt
 		}
-		l.nudge()
+		q.nudge()
 	default:
-		// The target is barred, so its calls leave. Should it have opened meanwhile, this keeps them from spinning.
-		l.placed, l.askAt = true, now.Add(rejoin)
-		l.nudge()
+		// The target is blocked, so its calls leave. Should it have opened meanwhile, this keeps them from spinning.
+		q.queued, q.askAt = true, now.Add(rejoin)
+		q.nudge()
 	}
 }

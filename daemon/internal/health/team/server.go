@@ -42,23 +42,20 @@ type silence struct{}
 func (silence) Printf(context.Context, string, ...any) {}
 
 // go-redis would log each failed dial, and the user is to be told once.
-var hush = sync.OnceFunc(func() { redis.SetLogger(silence{}) })
+var silenceLogs = sync.OnceFunc(func() { redis.SetLogger(silence{}) })
 
 func (a Access) connect(
 	ctx context.Context,
-	settings *config.Snapshot,
+	from *config.Snapshot,
 	member string,
-	deadline time.Duration,
+	wait time.Duration,
 ) (*link, *trouble) {
-	hush()
-	named, err := redis.ParseURL(settings.Settings.Team.RedisURL)
+	silenceLogs()
+	named, err := redis.ParseURL(from.Settings.Team.RedisURL)
 	if err != nil {
-		return nil, &trouble{
-			shown(err, ""),
-			"Write team.redisUrl as redis://[USER@]HOST[:PORT][/DATABASE], or with rediss:// for TLS.",
-		}
+		return nil, &trouble{shown(err, ""), addressFix}
 	}
-	password, err := settings.RedisPassword(ctx, a.Keys, a.Env)
+	password, err := from.RedisPassword(ctx, a.Keys, a.Env)
 	if err != nil {
 		return nil, &trouble{shown(err, ""), passwordFix}
 	}
@@ -76,15 +73,16 @@ func (a Access) connect(
 		PipelinePoolSize:         -1,
 		ContextTimeoutEnabled:    true,
 		DialTimeout:              connectTimeout,
-		ReadTimeout:              max(connectTimeout, deadline),
+		ReadTimeout:              max(connectTimeout, wait),
 	}
 	if named.TLSConfig != nil {
 		options.TLSConfig = &tls.Config{ServerName: named.TLSConfig.ServerName, MinVersion: tls.VersionTLS12}
-		if options.TLSConfig.RootCAs, err = a.Roots(settings); err != nil {
+		options.TLSConfig.RootCAs, err = a.Roots(from)
+		if err != nil {
 			return nil, &trouble{shown(err, ""), "Mend network.caFile."}
 		}
 	}
-	l, err := open(ctx, options, member, deadline)
+	l, err := open(ctx, options, member, wait)
 	if err != nil {
 		return nil, explain(err, password.Reveal())
 	}
@@ -92,7 +90,13 @@ func (a Access) connect(
 	return l, nil
 }
 
-const passwordFix = "Store the right password with `belay key set " + config.Redis + "`, or put it in " + config.RedisVariable + "."
+const (
+	addressFix  = "Write team.redisUrl as redis://[USER@]HOST[:PORT][/DATABASE], or with rediss:// for TLS."
+	passwordFix = "Store the right password with `belay key set " + config.Redis + "`, or put it in " +
+		config.RedisVariable + "."
+	accessFix = "Allow the user the keys and channels " + prefix + "*, and the commands that docs/teams.md lists."
+	serverFix = "Look at the server's log and its memory. Belay needs Redis 6.2 or later, or Valkey, with scripts allowed."
+)
 
 // trouble is why a link has ended.
 func (l *link) trouble() *trouble { return explain(context.Cause(l.ctx), l.password.Reveal()) }
@@ -114,17 +118,11 @@ func explain(err error, password string) *trouble {
 	case says("WRONGPASS", "invalid password"):
 		return &trouble{"it rejects the user or the password", passwordFix}
 	case says("NOPERM", "can't run this command", "can't access", "can't publish", "ACL failure"):
-		return &trouble{
-			text,
-			"Allow the user the keys and channels " + prefix + "*, and the commands that docs/teams.md lists.",
-		}
+		return &trouble{text, accessFix}
 	case says("READONLY", "MOVED", "CLUSTERDOWN"):
 		return &trouble{text, "Point team.redisUrl at a primary that is not in cluster mode."}
 	case refused:
-		return &trouble{
-			text,
-			"Look at the server's log and its memory. Belay needs Redis 6.2 or later, or Valkey, with scripts allowed.",
-		}
+		return &trouble{text, serverFix}
 	case untrusted:
 		return &trouble{text, "Use the host name on the server's certificate, and put its authority in network.caFile."}
 	case plain:
@@ -171,17 +169,10 @@ func (a Access) check(ctx context.Context, settings *config.Snapshot, deadline t
 	defer cancel()
 	l, problem := a.connect(ctx, settings, newMember(), deadline)
 	if problem != nil {
-		return rpc.Check{
-			Name:   "redis",
-			Status: rpc.CheckFail,
-			Detail: problem.sentence(settings) + " Requests go on, but nothing is shared.",
-			Fix:    problem.fix,
-		}
+		detail := problem.sentence(settings) + " Requests go on, but nothing is shared."
+		return rpc.Check{Name: "redis", Status: rpc.CheckFail, Detail: detail, Fix: problem.fix}
 	}
-	return rpc.Check{
-		Name:   "redis",
-		Status: rpc.CheckOK,
-		Detail: fmt.Sprintf("%s runs Belay's script and takes subscriptions; a round trip took %.1f ms.",
-			config.MaskURL(settings.Settings.Team.RedisURL), l.roundTrip.Seconds()*1000),
-	}
+	detail := fmt.Sprintf("%s runs Belay's script and takes subscriptions; a round trip took %.1f ms.",
+		config.MaskURL(settings.Settings.Team.RedisURL), l.roundTrip.Seconds()*1000)
+	return rpc.Check{Name: "redis", Status: rpc.CheckOK, Detail: detail}
 }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// steady is how long a link must hold for its end to be news to the user again.
+	// steady is how long a link must hold before the user is warned of its end again.
 	steady = 30 * time.Second
 	// eagerRetry is the wait between attempts to connect while the daemon is in use.
 	eagerRetry = time.Second
@@ -38,8 +38,8 @@ type session struct {
 	tried  <-chan struct{}
 	wanted chan struct{}
 
-	// teaching keeps what is passed on to local in order. It is taken before mu, which is never held while calling local.
-	teaching sync.Mutex
+	// updating keeps what is passed on to local in order. It is taken before mu, which is never held while calling local.
+	updating sync.Mutex
 	detached bool
 
 	mu       sync.Mutex
@@ -67,11 +67,11 @@ func startSession(local *health.Local, options Options, settings *config.Snapsho
 func (s *session) follow(settings *config.Snapshot) {
 	s.settings.Store(settings)
 	s.want()
-	go s.introduce(settings)
+	go s.joinAccounts(settings)
 }
 
-// introduce joins the accounts of the routes, so that their news, figures and spend are known before they are called.
-func (s *session) introduce(settings *config.Snapshot) {
+// joinAccounts joins the accounts of the routes, so that their health, figures and spend are known before they are called.
+func (s *session) joinAccounts(settings *config.Snapshot) {
 	for _, route := range settings.Routes() {
 		for _, target := range route.Targets {
 			provider := target.Provider
@@ -80,24 +80,23 @@ func (s *session) introduce(settings *config.Snapshot) {
 				continue
 			}
 			s.mu.Lock()
-			s.lane(&health.Claim{
+			s.queue(&health.Claim{
 				Subject:  health.Subject{Target: target.Name, Key: credentials.Key.Fingerprint(), Revision: provider.Revision},
 				Provider: provider.Name, Origin: provider.Origin, Model: target.Model.ID,
 			}, time.Now())
 			s.mu.Unlock()
 		}
 	}
-	if l := s.current(); l != nil {
-		s.each(
-			func(a *account) { _, _ = a.exchange(l, &request{Survey: true}) },
-		) // a fault ends the link, and run sees to that
-	}
+	s.exchangeAll(request{Survey: true})
 }
 
 // want hastens the next attempt to connect.
-func (s *session) want() {
+func (s *session) want() { signal(s.wanted) }
+
+// signal wakes whoever waits on a channel with room for one, now or next.
+func signal(waiter chan struct{}) {
 	select {
-	case s.wanted <- struct{}{}:
+	case waiter <- struct{}{}:
 	default:
 	}
 }
@@ -149,7 +148,7 @@ func (s *session) serve(l *link, tried func()) error {
 	s.mu.Unlock()
 	tried()
 	s.options.OnChange()
-	return l.listen(func(item *news) { s.hear(l, item) })
+	return l.listen(func(item *notice) { s.receive(l, item) })
 }
 
 func (s *session) suspend(problem *trouble) string {
@@ -159,7 +158,7 @@ func (s *session) suspend(problem *trouble) string {
 	s.link, s.problem = nil, message
 	s.mu.Unlock()
 	if wasLinked {
-		s.inherit()
+		s.adoptShared()
 		s.options.OnChange()
 	}
 	return message
@@ -204,9 +203,14 @@ func (s *session) each(do func(*account)) {
 	all.Wait()
 }
 
-func (s *session) close() {
+// exchangeAll makes a round for every account, if there is a link. A fault ends the link, and run sees to that.
+func (s *session) exchangeAll(template request) {
 	if l := s.current(); l != nil {
-		s.each(func(a *account) { _, _ = a.exchange(l, &request{}) }) // leases that stay behind expire
+		s.each(func(a *account) { _, _ = a.exchange(l, new(template)) })
 	}
+}
+
+func (s *session) close() {
+	s.exchangeAll(request{}) // leases that stay behind expire
 	s.end()
 }

@@ -167,7 +167,7 @@ func TestWaitingIsNotPolling(t *testing.T) {
 	}
 }
 
-func TestAFreedSlotIsAnnouncedToTheNextInLine(t *testing.T) {
+func TestAFreedSlotIsPublishedToTheNextInTheQueue(t *testing.T) {
 	server, a, b := pair(t, unhurried)
 	listener := console(t, server).Subscribe(t.Context(), prefix+"0:"+b.session.Load().member)
 	defer listener.Close()

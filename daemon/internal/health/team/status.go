@@ -12,11 +12,10 @@ import (
 )
 
 func (s *session) status() *rpc.TeamStatus {
-	if l := s.current(); l != nil {
-		s.each(func(a *account) { _, _ = a.exchange(l, &request{Survey: true}) }) // a fault shows below
-	} else {
+	if s.current() == nil {
 		s.want()
 	}
+	s.exchangeAll(request{Survey: true})
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	status := &rpc.TeamStatus{Connected: s.working() != nil, Keys: []rpc.TeamKey{}}
@@ -28,10 +27,9 @@ func (s *session) status() *rpc.TeamStatus {
 	}
 	for _, a := range s.accounts {
 		if f := a.today(time.Now()); status.Connected && f.members+f.calls > 0 {
-			status.Keys = append(
-				status.Keys,
-				rpc.TeamKey{Provider: a.provider, Members: f.members, Running: f.running, CallsToday: f.calls, SpentToday: f.spent},
-			)
+			status.Keys = append(status.Keys, rpc.TeamKey{
+				Provider: a.provider, Members: f.members, Running: f.running, CallsToday: f.calls, SpentToday: f.spent,
+			})
 		}
 	}
 	slices.SortFunc(status.Keys, func(a, b rpc.TeamKey) int {
@@ -55,7 +53,7 @@ func (s *session) reset(name string) int {
 			a.forget(target)
 		}
 		if chosen && l != nil {
-			a.queue(report{Kind: reportReset, Target: target})
+			a.enqueue(report{Kind: reportReset, Target: target})
 		}
 		s.mu.Unlock()
 		if !chosen || l == nil {
@@ -73,8 +71,8 @@ func (s *session) reset(name string) int {
 
 // serves reports whether a provider of this machine's uses the account. Several may.
 func (a *account) serves(provider string) bool {
-	for _, l := range a.lanes {
-		if slices.ContainsFunc(l.subjects, func(s health.Subject) bool { return strings.HasPrefix(s.Target, provider+"/") }) {
+	for _, q := range a.queues {
+		if slices.ContainsFunc(q.subjects, func(s health.Subject) bool { return strings.HasPrefix(s.Target, provider+"/") }) {
 			return true
 		}
 	}

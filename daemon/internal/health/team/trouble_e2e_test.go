@@ -110,7 +110,7 @@ func TestAnEmptiedServerIsRestored(t *testing.T) {
 			} else if err := console(t, server).FlushAll(t.Context()).Err(); err != nil {
 				t.Fatal(err)
 			}
-			// Only b is used, so a must hear of the loss.
+			// Only b is used, so a must receive of the loss.
 			b.await("the lease", func() bool { keys := b.Status().Keys; return len(keys) == 1 && keys[0].Running == 1 })
 			newcomer := join(t, server, unhurried)
 			newcomer.awaitView(claim(other), "the cooldown", func(v health.View) bool { return !v.ReadyAt.IsZero() })
@@ -173,10 +173,8 @@ func TestNothingPublishedIsTrusted(t *testing.T) {
 		console(t, server).Publish(t.Context(), prefix+"0:news", message)
 	}
 	b.await("the last message", func() bool { return !b.Look(claim()).ReadyAt.IsZero() })
-	if view := b.Look(
-		claim(),
-	); time.Until(view.ReadyAt) > longestWait || view.Last.Class != llm.ClassServer ||
-		view.Last.Status != 502 {
+	view := b.Look(claim())
+	if time.Until(view.ReadyAt) > longestWait || view.Last.Class != llm.ClassServer || view.Last.Status != 502 {
 		t.Errorf("it sees %+v, %+v", view, view.Last)
 	}
 	a.answer(claim())

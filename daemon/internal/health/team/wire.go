@@ -83,7 +83,7 @@ type ask struct {
 	Tokens      int      `json:"tokens"`
 	Uncached    int      `json:"uncached"`
 	Cap         *float64 `json:"cap,omitempty"`
-	// Ticket takes up an earlier place in line again.
+	// Ticket takes up an earlier place in the queue again.
 	Ticket millis `json:"ticket,omitempty"`
 }
 
@@ -119,11 +119,11 @@ type report struct {
 	Calls int     `json:"calls"`
 	Cost  float64 `json:"cost"`
 	// ExtraTokens is how far the call's estimate fell short.
-	ExtraTokens int        `json:"extraTokens"`
-	TokenRate   *rate      `json:"tokenRate,omitempty"`
-	Requests    *allowance `json:"requests,omitempty"`
-	Tokens      *allowance `json:"tokens,omitempty"`
-	Failure     *setback   `json:"failure,omitempty"`
+	ExtraTokens int            `json:"extraTokens"`
+	TokenRate   *rate          `json:"tokenRate,omitempty"`
+	Requests    *allowance     `json:"requests,omitempty"`
+	Tokens      *allowance     `json:"tokens,omitempty"`
+	Failure     *failureReport `json:"failure,omitempty"`
 
 	madeAt time.Time
 }
@@ -135,8 +135,8 @@ type allowance struct {
 	Reset     millis  `json:"reset"`
 }
 
-// setback is all that the team is told of a failure.
-type setback struct {
+// failureReport is all that the team is told of a failure.
+type failureReport struct {
 	Class  string `json:"class"`
 	Status int    `json:"status"`
 	Memory string `json:"memory"`
@@ -151,10 +151,10 @@ type setback struct {
 
 // The verdicts on an ask.
 const (
-	verdictGo     = "go"
-	verdictWait   = "wait"
-	verdictBarred = "barred"
-	verdictCap    = "cap"
+	verdictGo      = "go"
+	verdictWait    = "wait"
+	verdictBlocked = "barred"
+	verdictCap     = "cap"
 )
 
 type reply struct {
@@ -172,7 +172,7 @@ type reply struct {
 	Wait    millis `json:"wait"`
 	Busy    bool   `json:"busy"`
 	Ticket  millis `json:"ticket"`
-	// Ailing says that the call's first output would be news, and Crowded that others are running.
+	// Ailing says that the call's first output must be reported, and Crowded that others are running.
 	Ailing      bool    `json:"ailing"`
 	Crowded     bool    `json:"crowded"`
 	RequestMark float64 `json:"requestMark"`
@@ -182,7 +182,7 @@ type reply struct {
 // sane checks the figures that are kept. The rest are bounded where they are used.
 func (r *reply) sane() bool { return r.Now > 0 && r.Now < 1e14 && r.Spent >= 0 && r.Spent <= 1e7 }
 
-func count(number float64) int { return int(min(max(number, 0), 1e9)) }
+func count[N int | float64](number N) int { return int(min(max(number, 0), 1e9)) }
 
 // teamHealth states its moments from the time that it was sent.
 type teamHealth struct {
@@ -205,8 +205,8 @@ type teamHealth struct {
 	HealedAt    *millis `json:"healedAt"`
 }
 
-// news is a published message. Its Kind is health, turn, reset or lost.
-type news struct {
+// notice is a published message. Its Kind is health, turn, reset or lost.
+type notice struct {
 	Kind    string     `json:"kind"`
 	Account string     `json:"account"`
 	Target  string     `json:"target"`

@@ -3,7 +3,7 @@
 
 local request = cjson.decode(ARGV[1])
 local me = request.member
-local STATE, LEASES, LINE, MEMBERS, TARGETS = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local STATE, LEASES, QUEUE, MEMBERS, TARGETS = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
 
 local MINUTE, HOUR, DAY, MANY = 60000, 3600000, 86400000, 1e13
 local clock = redis.call('TIME')
@@ -76,9 +76,9 @@ local function write(key, field, record)
   redis.call('PEXPIRE', key, lives[key] or MINUTE)
 end
 
-local function publish(channel, news)
-  news.account = request.account
-  redis.call('PUBLISH', request.channel .. channel, cjson.encode(news))
+local function publish(channel, notice)
+  notice.account = request.account
+  redis.call('PUBLISH', request.channel .. channel, cjson.encode(notice))
 end
 
 local shapes = {

@@ -1,7 +1,7 @@
--- Slots, rates and the line. Each member has one place in the line for each target,
+-- Slots, rates and the queue. Each member has one place in the queue for each target,
 -- however many of its requests wait, and goes to the back once it is served.
 
-local line = readAll(LINE, shapes.place)
+local queue = readAll(QUEUE, shapes.place)
 
 -- A rate is kept as the time that it needs to refill, so that members may differ on its size.
 local rates = read(STATE, 'rates', shapes.rates) or blank(shapes.rates)
@@ -66,11 +66,11 @@ local function add(lease, sign)
   end
 end
 
-local function hold(wish)
-  local lease = { expires = now + request.leaseLife, target = wish.target, cost = math.min(wish.cost, shapes.lease.cost) }
-  if hash('HGET', LEASES, wish.id) == false then add(lease, 1) end
-  write(LEASES, wish.id, lease)
-  if target(wish.target).probe == wish.id then change(wish.target).probeUntil = lease.expires end
+local function hold(call)
+  local lease = { expires = now + request.leaseLife, target = call.target, cost = math.min(call.cost, shapes.lease.cost) }
+  if hash('HGET', LEASES, call.id) == false then add(lease, 1) end
+  write(LEASES, call.id, lease)
+  if target(call.target).probe == call.id then change(call.target).probeUntil = lease.expires end
 end
 
 local function release(id)
@@ -82,9 +82,9 @@ local function release(id)
 end
 
 local function leave(id)
-  if not line[id] then return false end
-  line[id] = nil
-  redis.call('HDEL', LINE, id)
+  if not queue[id] then return false end
+  queue[id] = nil
+  redis.call('HDEL', QUEUE, id)
   return true
 end
 
@@ -97,7 +97,7 @@ end
 -- own target's limits, holds up only the calls to that target.
 local function ahead(place)
   local sum = { calls = 0, tokens = 0, sameTarget = 0 }
-  for _, other in pairs(line) do
+  for _, other in pairs(queue) do
     if earlier(other, place) then
       if other.target == place.target then sum.sameTarget = sum.sameTarget + 1 end
       if other.aside == 0 then sum.calls, sum.tokens = sum.calls + 1, sum.tokens + other.tokens end
@@ -118,10 +118,10 @@ local function turn(ask, place, t)
     ask.slots > 0 and rates.settledAt - now or 0))
 end
 
--- wake tells the members that now have a slot, and the first in line, whose tokens may have come back.
+-- wake tells the members that now have a slot, and the first in the queue, whose tokens may have come back.
 local function wake()
   local places = {}
-  for _, place in pairs(line) do places[#places + 1] = place end
+  for _, place in pairs(queue) do places[#places + 1] = place end
   table.sort(places, earlier)
   local all, byTarget = total.running, {}
   for i, place in ipairs(places) do

@@ -81,15 +81,15 @@ local function judge(ask, id)
   if barred(t, ask.urgency) then return 'barred' end
   local place = {
     expires = now + request.placeLife, member = me, target = ask.target, tokens = ask.tokens, slots = ask.slots,
-    ticket = line[id] and line[id].ticket or math.min(ask.ticket or now, now),
+    ticket = queue[id] and queue[id].ticket or math.min(ask.ticket or now, now),
   }
   local wait = turn(ask, place, t)
   if wait == 0 and place.busy == 0 then
     grant(ask)
     return 'go'
   end
-  line[id], reply.wait, reply.busy, reply.ticket = place, wait, place.busy == 1, place.ticket
-  write(LINE, id, place)
+  queue[id], reply.wait, reply.busy, reply.ticket = place, wait, place.busy == 1, place.ticket
+  write(QUEUE, id, place)
   return 'wait'
 end
 
