@@ -3,12 +3,15 @@ package config
 import (
 	"fmt"
 	"net"
+	"net/netip"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 )
 
 const escapeAdvice = "in a password, write @ / # ? and % as %40 %2F %23 %3F and %25"
@@ -19,26 +22,19 @@ func (b *builder) addresses(folder string) {
 	if err := CheckListen(settings.Gateway.Listen); err != nil {
 		b.fail(b.root.placeOf("gateway", "listen"), "%v", err)
 	}
-	if proxy := &settings.Network.Proxy; *proxy != "" {
-		if !strings.Contains(*proxy, "://") {
-			*proxy = "http://" + *proxy
-		}
-		if !validURL(*proxy, "http", "https", "socks5", "socks5h") {
-			b.fail(
-				b.root.placeOf("network", "proxy"),
-				"must be an http, https or socks5 URL, as in http://proxy.example:8080; %s",
-				escapeAdvice,
-			)
-		}
+	network := &settings.Network
+	if network.Proxy != "" && !strings.Contains(network.Proxy, "://") {
+		network.Proxy = "http://" + network.Proxy
+	}
+	if network.Proxy != "" && !validURL(network.Proxy, "http", "https", "socks5", "socks5h") {
+		const form = "an http, https or socks5 URL, as in http://proxy.example:8080"
+		b.fail(b.root.placeOf("network", "proxy"), "must be %s; %s", form, escapeAdvice)
 	}
 	if address := settings.Team.RedisURL; address != "" && !validURL(address, "redis", "rediss") {
-		b.fail(
-			b.root.placeOf("team", "redisUrl"),
-			"must be a redis:// or rediss:// URL, as in rediss://cache.example:6379; %s",
-			escapeAdvice,
-		)
+		const form = "a redis:// or rediss:// URL, as in rediss://cache.example:6379"
+		b.fail(b.root.placeOf("team", "redisUrl"), "must be %s; %s", form, escapeAdvice)
 	}
-	settings.Network.CAFile = absolute(settings.Network.CAFile, folder)
+	network.CAFile = absolute(network.CAFile, folder)
 }
 
 func validURL(address string, schemes ...string) bool {
@@ -67,12 +63,9 @@ func CheckListen(address string) error {
 	if _, notPort := strconv.ParseUint(port, 10, 16); err != nil || notPort != nil {
 		return fmt.Errorf(`%s is not an address and a port; write it as in "127.0.0.1:7429"`, quote(address))
 	}
-	if !isLoopback(host) {
-		return fmt.Errorf(
-			`%s is not loopback, and would let other machines spend your keys; use "127.0.0.1:%s"`,
-			quote(address),
-			port,
-		)
+	if ip, _ := netip.ParseAddr(host); loopback.Name(host) != "localhost" && !ip.Unmap().IsLoopback() {
+		const danger = "is not loopback, and would let other machines spend your keys"
+		return fmt.Errorf(`%s %s; use "127.0.0.1:%s"`, quote(address), danger, port)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/llm"
@@ -33,6 +34,8 @@ var messagesPaths = map[string]string{
 	"deepseek": "/anthropic/v1", "moonshot": "/anthropic/v1", "zai": "/api/anthropic/v1", "azure": "/anthropic/v1",
 }
 
+var defaultPorts = map[string]string{"http": "80", "https": "443", "redis": "6379", "rediss": "6379"}
+
 var (
 	apiVersion   = lazy(`/v\d+((alpha|beta)\d*)?$`)
 	geminiMethod = lazy(`/models/[^/]+:\w+$`)
@@ -43,7 +46,6 @@ type address struct {
 	origin string
 	// path is escaped, and empty or with a leading slash and no trailing one.
 	path, query string
-	loopback    bool
 	// exact says that a whole endpoint was pasted, so that nothing is missing from path.
 	exact bool
 	// implied is the protocol that the path betrays, if any.
@@ -64,12 +66,10 @@ func parseAddress(pasted string) (address, error) {
 	case u.Scheme != "http" && u.Scheme != "https":
 		return address{}, errors.New("must begin with https:// or http://")
 	case u.User != nil:
-		return address{}, errors.New(
-			`must not hold a user or a password; send them in headers, as "Authorization": "Basic ${env:NAME}"`,
-		)
+		const header = `"Authorization": "Basic ${env:NAME}"`
+		return address{}, errors.New("must not hold a user or a password; send them in headers, as " + header)
 	}
-	a := address{path: strings.TrimSuffix(path.Clean("/"+u.EscapedPath()), "/")}
-	a.origin, a.loopback = originOf(u)
+	a := address{origin: originOf(u), path: strings.TrimSuffix(path.Clean("/"+u.EscapedPath()), "/")}
 	a.cutEndpoint()
 	if strings.Contains(a.path, "%7B") {
 		return address{}, errors.New("has a placeholder in { }; write the real value there")
@@ -85,7 +85,7 @@ func guessScheme(text string) string {
 		return "https"
 	}
 	ip, _ := netip.ParseAddr(u.Hostname())
-	if isLoopback(u.Hostname()) || ip.IsPrivate() || ip.IsUnspecified() || u.Hostname() == "host.docker.internal" {
+	if loopback.Is(u.Hostname()) || ip.IsPrivate() || ip.IsUnspecified() || u.Hostname() == "host.docker.internal" {
 		return "http"
 	}
 	return "https"
@@ -105,26 +105,20 @@ func validHost(u *url.URL) bool {
 		!strings.ContainsAny(host, `<>"'$%:,;()*&=+!]`)
 }
 
-func isLoopback(host string) bool {
-	ip, _ := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || ip.Unmap().IsLoopback()
-}
-
 // originOf spells an origin in the one way in which keys are bound to it.
-func originOf(u *url.URL) (origin string, loopback bool) {
+func originOf(u *url.URL) string {
 	host := strings.ToLower(u.Hostname())
 	if host == "0.0.0.0" { // What servers print when they listen everywhere.
 		host = "127.0.0.1"
 	}
-	loopback = isLoopback(host)
 	if strings.Contains(host, ":") {
 		host = "[" + host + "]"
 	}
 	port := strings.TrimLeft(u.Port(), "0")
-	if port != "" && port != map[string]string{"http": "80", "https": "443", "redis": "6379", "rediss": "6379"}[u.Scheme] {
+	if port != "" && port != defaultPorts[u.Scheme] {
 		host += ":" + port
 	}
-	return u.Scheme + "://" + host, loopback
+	return u.Scheme + "://" + host
 }
 
 func (a *address) cutEndpoint() {
@@ -151,7 +145,8 @@ func (a *address) cutEndpoint() {
 func keepQuery(query string) (string, error) {
 	var kept []string
 	for pair := range strings.SplitSeq(query, "&") {
-		switch name, value, _ := strings.Cut(pair, "="); {
+		name, value, _ := strings.Cut(pair, "=")
+		switch {
 		case name == "key" && looksSecret(value):
 			return "", errors.New("holds a key in ?key=; remove it, and store the key with `belay key set`")
 		case pair != "" && name != "key" && pair != "alt=sse":

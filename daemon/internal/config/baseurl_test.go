@@ -32,6 +32,7 @@ var pastedURLs = []struct {
 	{"r", llm.Chat, "\u200b\"HTTPS://Relay.Example:443//v1#docs\"", "https://relay.example/v1", llm.Chat},
 	{"r", "", "relay.example", "https://relay.example/v1", llm.Chat},
 	{"r", "", "localhost:8080/", "http://localhost:8080/v1", llm.Chat},
+	{"r", "", "llm.localhost:8080", "http://llm.localhost:8080/v1", llm.Chat},
 	{"r", "", "[::1]:8080", "http://[::1]:8080/v1", llm.Chat},
 	{"r", "", "http://0.0.0.0:8000", "http://127.0.0.1:8000/v1", llm.Chat},
 	{"r", "", "192.168.1.5:8000/v1/models", "http://192.168.1.5:8000/v1", llm.Chat},
@@ -133,10 +134,8 @@ func TestBaseURLsAsPeoplePasteThem(t *testing.T) {
 func TestPresetsKeepTheirOwnAddresses(t *testing.T) {
 	s := mustRead(t, "")
 	for _, preset := range catalog.Presets() {
-		if p, _ := s.Provider(
-			preset.Name,
-		); p.BaseURL != preset.BaseURL || p.Protocol != preset.Protocol ||
-			p.KeyHeader != preset.KeyHeader {
+		p, _ := s.Provider(preset.Name)
+		if p.BaseURL != preset.BaseURL || p.Protocol != preset.Protocol || p.KeyHeader != preset.KeyHeader {
 			t.Errorf("%s is at %s in %s", preset.Name, p.BaseURL, p.Protocol)
 		}
 	}
@@ -164,8 +163,22 @@ func FuzzBaseURL(f *testing.F) {
 		if err != nil || u.User != nil || u.Fragment != "" || strings.HasSuffix(base, "/") {
 			t.Fatalf("%q gave %q: %v", pasted, p.BaseURL, err)
 		}
-		if origin, _ := originOf(u); origin != p.Origin {
+		if origin := originOf(u); origin != p.Origin {
 			t.Fatalf("%q is called at %s with a key bound to %s", pasted, origin, p.Origin)
 		}
 	})
+}
+
+func TestEveryNameForThisMachineIsLoopback(t *testing.T) {
+	for _, host := range []string{"localhost", "LOCALHOST.", "llm.localhost", "127.0.0.2", "[::1]"} {
+		p, _ := providerWith("r", "", "http://"+host+":11434")
+		if !p.loopback || p.Preset.Name != "ollama" || CheckListen(host+":0") != nil {
+			t.Errorf("%s is not taken for this machine", host)
+		}
+	}
+	for _, host := range []string{"0.0.0.0", "0.0.0.0.", "[::]", "[::%lo]", "[::ffff:0.0.0.0]", "localhost.example"} {
+		if CheckListen(host+":0") == nil {
+			t.Errorf("the gateway may listen on %s", host)
+		}
+	}
 }

@@ -38,32 +38,13 @@ func loadEditor(p paths.Paths) (_ editorLayer, warning string) {
 		warning = "the editor's settings are left out until it connects: " + err.Error()
 	}
 	// Its mistakes name the file, which a user who no longer has the editor can delete.
-	return editorLayer{
-		parseLayer(stored.Settings, place{source: rpc.SourceEditor, file: editorFile(p)}),
-		stored.Proxy,
-	}, warning
+	origin := place{source: rpc.SourceEditor, file: editorFile(p)}
+	return editorLayer{parseLayer(stored.Settings, origin), stored.Proxy}, warning
 }
 
 func (e editorLayer) remembered() rememberedEditor {
-	settings, _ := json.Marshal(e.root.withoutSecrets(nil)) // Settings that passed their checks always marshal.
+	settings, _ := json.Marshal(e.root.plain(nil, true)) // Settings that passed their checks always marshal.
 	proxy := e.proxy
 	proxy.URL = withoutPassword(proxy.URL, "")
 	return rememberedEditor{settings, proxy}
-}
-
-func (n *node) withoutSecrets(path []string) any {
-	if n.isNull() {
-		return nil
-	}
-	if text, ok := n.value.(string); ok {
-		return conceal(path, text, false)
-	}
-	if n.members == nil {
-		return n.value
-	}
-	group := map[string]any{}
-	for name, member := range n.members {
-		group[name] = member.withoutSecrets(append(path, name))
-	}
-	return group
 }

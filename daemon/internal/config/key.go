@@ -55,8 +55,7 @@ func (s *Snapshot) KeyOrigin(name string) (string, error) {
 		if err != nil || u.Host == "" {
 			return "", errors.New("set team.redisUrl first: the password is stored for that server only")
 		}
-		origin, _ := originOf(u)
-		return origin, nil
+		return originOf(u), nil
 	}
 	provider, err := s.Find(name)
 	if err != nil {

@@ -44,13 +44,14 @@ func readDuration(tag reflect.StructTag, v hujson.Value) (length rpc.Duration, m
 	const forms = `write a number with a unit (ms, s, m or h), as in "500ms" or "2m"`
 	text := strings.TrimSpace(literalText(v))
 	_, notNumber := strconv.ParseFloat(text, 64)
+	notDuration := length.UnmarshalText([]byte(text))
 	switch {
 	case text == "0":
 	case notNumber == nil && len(text) < 12 && strings.Trim(text, "0123456789.") == "":
 		return 0, fmt.Sprintf(`%s needs a unit; did you mean "%[1]ss" or "%[1]sms"?`, text)
 	case v.Value.Kind() != '"':
 		return 0, fmt.Sprintf("must be a length of time, not %s; %s", kindName(v), forms)
-	case length.UnmarshalText([]byte(text)) != nil:
+	case notDuration != nil:
 		if meant, ok := looseDuration(text); ok {
 			return 0, fmt.Sprintf("%s is not a length of time; did you mean %q?", quote(text), meant)
 		}
@@ -82,11 +83,12 @@ func readText(tag reflect.StructTag, v hujson.Value) (text, mistake string) {
 		return text, ""
 	}
 	choices := strings.Split(tag.Get("enum"), ",")
+	listed := strings.Join(choices, ", ")
 	switch {
 	case v.Value.Kind() != '"':
-		return "", fmt.Sprintf("must be one of %s, not %s", strings.Join(choices, ", "), kindName(v))
+		return "", fmt.Sprintf("must be one of %s, not %s", listed, kindName(v))
 	case !slices.Contains(choices, text):
-		return "", fmt.Sprintf("%s is not one of %s%s", quote(text), strings.Join(choices, ", "), didYouMean(text, choices))
+		return "", fmt.Sprintf("%s is not one of %s%s", quote(text), listed, didYouMean(text, choices))
 	}
 	return text, ""
 }
@@ -138,7 +140,8 @@ func (p *parser) readTargets(n *node, v hujson.Value) (targets []string, mistake
 		if element.Value.Kind() != '"' {
 			p.fail(at, `a target must be text such as "provider/model", not %s`, kindName(element))
 		}
-		targets, n.items = append(targets, strings.TrimSpace(literalText(element))), append(n.items, at)
+		targets = append(targets, strings.TrimSpace(literalText(element)))
+		n.items = append(n.items, at)
 	}
 	return targets, ""
 }

@@ -2,8 +2,8 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
@@ -97,41 +97,32 @@ func overlay(under, over *node) *node {
 	if under == nil || under.members == nil || over.members == nil {
 		return over
 	}
-	merged := &node{place: under.place, members: map[string]*node{}}
-	for name, member := range under.members {
-		merged.members[name] = member
-	}
+	merged := &node{place: under.place, members: maps.Clone(under.members)}
 	for name, member := range over.members {
 		merged.members[name] = overlay(under.members[name], member)
 	}
 	return merged
 }
 
-// assign writes the node into target, and leaves alone what the node does not set.
-func (n *node) assign(target reflect.Value) {
+// plain returns the node as maps and values. The form that is stored has no secrets,
+// and keeps its nulls, which lie over the other layer.
+func (n *node) plain(path []string, stored bool) any {
 	if n.isNull() {
-		return
+		return nil
 	}
-	switch target.Kind() {
-	case reflect.Pointer:
-		target.Set(reflect.New(target.Type().Elem()))
-		n.assign(target.Elem())
-	case reflect.Struct:
-		for _, field := range reflect.VisibleFields(target.Type()) {
-			n.members[settingName(field)].assign(target.FieldByIndex(field.Index))
-		}
-	case reflect.Map:
-		target.Set(reflect.MakeMap(target.Type()))
-		for name, member := range n.members {
-			if !member.isNull() {
-				element := reflect.New(target.Type().Elem()).Elem()
-				member.assign(element)
-				target.SetMapIndex(reflect.ValueOf(name), element)
-			}
-		}
-	default:
-		target.Set(reflect.ValueOf(n.value).Convert(target.Type()))
+	if text, ok := n.value.(string); ok && stored {
+		return conceal(path, text, false)
 	}
+	if n.members == nil {
+		return n.value
+	}
+	group := map[string]any{}
+	for name, member := range n.members {
+		if stored || !member.isNull() {
+			group[name] = member.plain(append(path, name), stored)
+		}
+	}
+	return group
 }
 
 func settingName(field reflect.StructField) string {
@@ -144,9 +135,10 @@ func fieldNamed(group reflect.Type, name string) (reflect.StructField, bool) {
 	if group.Kind() == reflect.Map {
 		return reflect.StructField{Type: group.Elem()}, true
 	}
-	fields := reflect.VisibleFields(group)
-	if i := slices.IndexFunc(fields, func(f reflect.StructField) bool { return settingName(f) == name }); i >= 0 {
-		return fields[i], true
+	for field := range group.Fields() {
+		if settingName(field) == name {
+			return field, true
+		}
 	}
 	return reflect.StructField{}, false
 }

@@ -55,9 +55,9 @@ func parseLayer(data []byte, origin place) layer {
 
 func failedLayer(problem rpc.Problem) layer { return layer{problems: []rpc.Problem{problem}} }
 
-func (p *parser) fail(at place, format string, args ...any) {
-	if len(p.problems) < maxProblems {
-		p.problems = append(p.problems, at.problem(format, args...))
+func (l *layer) fail(at place, format string, args ...any) {
+	if len(l.problems) < maxProblems {
+		l.problems = append(l.problems, at.problem(format, args...))
 	}
 }
 
@@ -79,13 +79,15 @@ func (p *parser) top(document hujson.Value) {
 	}
 	for _, member := range object.Members {
 		name := strings.TrimPrefix(literalText(member.Name), "belay.")
-		switch group, _, _ := strings.Cut(name, "."); {
+		group, _, _ := strings.Cut(name, ".")
+		switch {
 		case name == "belay":
 			p.top(member.Value)
 		case name == "$schema", name == "version":
 		case group == "notifications", group == "languageModels", group == "path":
 			if p.root.source != rpc.SourceEditor {
-				p.fail(p.placeAt(p.root.child(name), member.Name), "only the editor reads this; move it to the editor's settings")
+				at := p.placeAt(p.root.child(name), member.Name)
+				p.fail(at, "only the editor reads this; move it to the editor's settings")
 			}
 		default:
 			p.member(p.root, settingsType, name, member, false)
@@ -123,7 +125,6 @@ func (p *parser) member(group *node, t reflect.Type, name string, member hujson.
 	}
 	inner := indirect(field.Type)
 	object, isObject := member.Value.Value.(*hujson.Object)
-	isGroup := inner.Kind() == reflect.Struct || inner.Kind() == reflect.Map
 	child := group.members[name]
 	// A group may be opened again by a dotted name, but nothing may be written twice.
 	if child != nil && (child.members == nil || rest == "" && (!isObject || child.opened)) {
@@ -134,19 +135,19 @@ func (p *parser) member(group *node, t reflect.Type, name string, member hujson.
 		child = &node{place: at}
 		group.members[name] = child
 	}
-	if isGroup && child.members == nil && (rest != "" || isObject) {
+	if isGroup(inner) && child.members == nil && (rest != "" || isObject) {
 		child.members = map[string]*node{}
 	}
 	switch {
 	case rest != "":
 		p.member(child, inner, rest, member, true)
 	case member.Value.Value.Kind() == 'n':
-	case isGroup && isObject:
+	case isGroup(inner) && isObject:
 		child.opened = true
 		for _, each := range object.Members {
 			p.member(child, inner, literalText(each.Name), each, false)
 		}
-	case isGroup:
+	case isGroup(inner):
 		p.fail(at, "must be an object in { }, not %s", kindName(member.Value))
 	default:
 		p.leaf(child, inner, field.Tag, member.Value)
@@ -158,10 +159,8 @@ func (p *parser) member(group *node, t reflect.Type, name string, member hujson.
 func splitName(t reflect.Type, name string, dotted bool) (first, rest string) {
 	if t.Kind() == reflect.Struct {
 		first, rest, _ = strings.Cut(name, ".")
-		if field, ok := fieldNamed(t, first); ok && rest != "" {
-			if kind := indirect(field.Type).Kind(); kind == reflect.Struct || kind == reflect.Map {
-				return first, rest
-			}
+		if field, ok := fieldNamed(t, first); ok && rest != "" && isGroup(indirect(field.Type)) {
+			return first, rest
 		}
 		return name, ""
 	}
@@ -176,6 +175,8 @@ func splitName(t reflect.Type, name string, dotted bool) (first, rest string) {
 	}
 	return name, ""
 }
+
+func isGroup(t reflect.Type) bool { return t.Kind() == reflect.Struct || t.Kind() == reflect.Map }
 
 func literalText(v hujson.Value) string {
 	literal, _ := v.Value.(hujson.Literal)

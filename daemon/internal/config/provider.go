@@ -6,11 +6,13 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -54,8 +56,8 @@ func newProvider(name string, entry rpc.ProviderSettings, s *Snapshot) (*Provide
 	named, _ := catalog.PresetNamed(name)
 	general := s.Settings.Timeouts
 	p := &Provider{
-		Name: name, Preset: named, Limits: entry.Limits, settings: entry,
-		Protocol: cmp.Or(llm.Protocol(entry.Protocol), named.Protocol), BaseURL: named.BaseURL, KeyHeader: named.KeyHeader,
+		Name: name, Preset: named, BaseURL: named.BaseURL, KeyHeader: named.KeyHeader,
+		Protocol: cmp.Or(llm.Protocol(entry.Protocol), named.Protocol), Limits: entry.Limits, settings: entry,
 		Timeouts: rpc.Timeouts{
 			Connect:     cmp.Or(entry.Timeouts.Connect, general.Connect),
 			FirstOutput: cmp.Or(entry.Timeouts.FirstOutput, general.FirstOutput),
@@ -82,24 +84,27 @@ func (p *Provider) locate() error {
 		return err
 	}
 	if p.settings.BaseURL == "" {
-		a = address{origin: a.origin, loopback: a.loopback} // The path depends on the protocol.
+		a = address{origin: a.origin} // The path depends on the protocol.
 	}
 	vendor, _ := catalog.PresetAt(a.origin)
-	p.Origin, p.loopback, p.atHome = a.origin, a.loopback, p.Preset.Name != "" && vendor.Name == p.Preset.Name
+	origin, _ := url.Parse(a.origin)
+	p.Origin, p.loopback = a.origin, loopback.Is(origin.Hostname())
+	p.atHome = p.Preset.Name != "" && vendor.Name == p.Preset.Name
 	if p.Preset.Name == "" {
 		p.Preset = vendor
 	} else if p.Preset.Local {
 		vendor = p.Preset // The same program, wherever it runs.
 	}
-	if p.Preset.Name == "bedrock" && a.implied == "" && a.path != "" && !strings.Contains(a.path, "anthropic") &&
-		vendor.Name != "" {
+	openAIPath := a.path != "" && !strings.Contains(a.path, "anthropic")
+	if p.Preset.Name == "bedrock" && vendor.Name != "" && a.implied == "" && openAIPath {
 		a.implied = llm.Chat
 	}
 	stated := cmp.Or(llm.Protocol(p.settings.Protocol), a.implied)
 	p.Protocol = cmp.Or(stated, p.Preset.Protocol, llm.Chat)
 	p.bilingual = stated == "" && p.Protocol == llm.Responses
 	p.BaseURL = a.baseFor(p.Protocol, vendor)
-	if p.KeyHeader = p.Preset.KeyHeader; isOpenAI(p.Protocol) != isOpenAI(p.Preset.Protocol) {
+	p.KeyHeader = p.Preset.KeyHeader
+	if isOpenAI(p.Protocol) != isOpenAI(p.Preset.Protocol) {
 		p.KeyHeader = ""
 	}
 	return nil
@@ -136,11 +141,8 @@ func (b *builder) provider(name string, entry rpc.ProviderSettings) {
 	case p.BaseURL == "" && p.Preset.Name != "":
 		b.fail(at(), "needs a baseUrl, as in %s", p.Preset.ExampleURL)
 	case p.BaseURL == "":
-		b.fail(
-			at(),
-			"is not a preset, so it needs a baseUrl%s",
-			cmp.Or(didYouMean(name, presetNames()), ", as in https://relay.example/v1"),
-		)
+		hint := cmp.Or(didYouMean(name, presetNames()), ", as in https://relay.example/v1")
+		b.fail(at(), "is not a preset, so it needs a baseUrl%s", hint)
 	}
 	if mistake := checkVariable(name, entry.APIKeyEnv); mistake != "" {
 		b.fail(at("apiKeyEnv"), "%s", mistake)
@@ -179,10 +181,8 @@ func checkVariable(provider, variable string) (mistake string) {
 	case isName && bare == strings.ToUpper(bare):
 		return fmt.Sprintf("must be the bare name of a variable; did you mean %q?", bare)
 	}
-	return fmt.Sprintf(
-		"must be the name of an environment variable, such as RELAY_KEY, not a key; to store a key, run `belay key set %s`",
-		maskTokens(provider),
-	)
+	return "must be the name of an environment variable, such as RELAY_KEY, not a key; " +
+		"to store a key, run `belay key set " + maskTokens(provider) + "`"
 }
 
 func checkHeader(name, value string) (mistake string) {

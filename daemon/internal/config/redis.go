@@ -20,19 +20,17 @@ const (
 
 // RedisPassword returns the password for team.redisUrl: from the URL, else
 // RedisVariable, else the keychain. With none, or no keychain, it is empty.
-func (s *Snapshot) RedisPassword(
-	ctx context.Context,
-	ring *keystore.Ring,
-	env func(string) string,
-) (keystore.Secret, error) {
-	password, _, err := s.findRedisPassword(ctx, ring, env)
+func (s *Snapshot) RedisPassword(ctx context.Context, ring *keystore.Ring, env getenv) (keystore.Secret, error) {
+	password, _, err := s.redisKey(ctx, ring, env)
 	return password, err
 }
 
-func (s *Snapshot) findRedisPassword(
+type getenv = func(name string) string
+
+func (s *Snapshot) redisKey(
 	ctx context.Context,
 	ring *keystore.Ring,
-	env func(string) string,
+	env getenv,
 ) (keystore.Secret, rpc.KeySource, error) {
 	origin, err := s.KeyOrigin(Redis)
 	if err != nil {
@@ -59,15 +57,11 @@ func (s *Snapshot) findRedisPassword(
 }
 
 // DescribeRedis lists the password beside providers' keys. It has no hint, being often short.
-func (s *Snapshot) DescribeRedis(ctx context.Context, ring *keystore.Ring, env func(string) string) rpc.Provider {
-	_, source, err := s.findRedisPassword(ctx, ring, env)
+func (s *Snapshot) DescribeRedis(ctx context.Context, ring *keystore.Ring, env getenv) rpc.Provider {
+	_, source, err := s.redisKey(ctx, ring, env)
 	described := rpc.Provider{
-		Name:        Redis,
-		Title:       "Redis",
-		BaseURL:     MaskURL(s.Settings.Team.RedisURL),
-		Configured:  true,
-		Key:         source,
-		KeyVariable: RedisVariable,
+		Name: Redis, Title: "Redis", BaseURL: MaskURL(s.Settings.Team.RedisURL), Configured: true,
+		Key: source, KeyVariable: RedisVariable,
 	}
 	if err != nil {
 		described.KeyProblem = err.Error()

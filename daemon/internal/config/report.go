@@ -3,7 +3,6 @@ package config
 import (
 	"bytes"
 	"encoding/json"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -30,10 +29,10 @@ func appendValues(values []rpc.SettingValue, path []string, v reflect.Value, wri
 			values = appendValues(values, append(path, name), group.FieldByIndex(field.Index), written.at(name))
 		}
 	case reflect.Map:
-		for _, name := range slices.Sorted(maps.Keys(written.membersOrNil())) {
-			if element := group.MapIndex(reflect.ValueOf(name)); element.IsValid() {
-				values = appendValues(values, append(path, name), element, written.at(name))
-			}
+		names := group.MapKeys()
+		slices.SortFunc(names, func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) })
+		for _, name := range names {
+			values = appendValues(values, append(path, name.String()), group.MapIndex(name), written.at(name.String()))
 		}
 	default:
 		value := v.Interface()
@@ -48,13 +47,6 @@ func appendValues(values []rpc.SettingValue, path []string, v reflect.Value, wri
 		values = append(values, settingValue(path, struct{}{}, written))
 	}
 	return values
-}
-
-func (n *node) membersOrNil() map[string]*node {
-	if n == nil {
-		return nil
-	}
-	return n.members
 }
 
 func settingValue(path []string, value any, written *node) rpc.SettingValue {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,8 +17,8 @@ import (
 
 const (
 	maxModelName = 2048
-	// maxRemembered bounds the routes that a snapshot keeps for requests that name their own targets.
-	maxRemembered = 256
+	// maxResolved bounds what requests can make a snapshot keep.
+	maxResolved = 256
 )
 
 // Route is models in order of preference. It has at least one.
@@ -44,11 +45,9 @@ func (t *Target) Protocol(client llm.Protocol) llm.Protocol {
 
 // Describe returns the route as clients see it.
 func (r Route) Describe() rpc.Route {
-	described := rpc.Route{Name: r.Name, Targets: []string{}}
-	for i, target := range r.Targets {
-		if i == 0 {
-			described.ContextWindow, described.MaxOutputTokens = target.Model.ContextWindow, target.Model.MaxOutput
-		}
+	first := r.Targets[0].Model
+	described := rpc.Route{Name: r.Name, ContextWindow: first.ContextWindow, MaxOutputTokens: first.MaxOutput}
+	for _, target := range r.Targets {
 		described.Targets = append(described.Targets, target.Name)
 		described.Tools = described.Tools || !target.Model.NoTools
 		described.Images = described.Images || !target.Model.NoImages
@@ -62,27 +61,29 @@ func (s *Snapshot) Resolve(model string) (Route, error) {
 	if route, ok := s.routes[model]; ok {
 		return route, nil
 	}
+	if route, ok := s.resolved.Peek(model); ok {
+		return route, nil
+	}
+	model = strings.Clone(model) // It may be a slice of a large request.
+	route, err := s.resolve(model)
+	if err != nil {
+		return Route{}, s.unknownModel(model, err)
+	}
+	s.resolved.Add(model, route)
+	return route, nil
+}
+
+func (s *Snapshot) resolve(model string) (Route, error) {
 	if len(model) > maxModelName {
-		return Route{}, s.unknownModel(model, errors.New("the name is too long"))
+		return Route{}, errors.New("the name is too long")
 	}
 	for _, route := range s.globs {
 		if matchGlob(route.Name, model) {
 			return route, nil
 		}
 	}
-	if route, ok := s.remembered.Load(model); ok {
-		return route.(Route), nil
-	}
 	targets, err := s.appendTargets(nil, model)
-	if err != nil {
-		return Route{}, s.unknownModel(model, err)
-	}
-	// The name may be a slice of a large request.
-	route := Route{Name: strings.Clone(model), Targets: targets}
-	if s.rememberedCount.Add(1) <= maxRemembered {
-		s.remembered.Store(route.Name, route)
-	}
-	return route, nil
+	return Route{Name: model, Targets: targets}, err
 }
 
 func (s *Snapshot) unknownModel(model string, cause error) error {
@@ -132,10 +133,9 @@ func (s *Snapshot) target(name string) (*Target, error) {
 	if err != nil {
 		return nil, err
 	}
-	if strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if hasInvisible(id) {
 		return nil, fmt.Errorf("%s has an invisible character; type it again", quote(name))
 	}
-	id = strings.Clone(id)
 	return &Target{Name: provider.Name + "/" + id, Provider: provider, Model: provider.Model(id)}, provider.Usable()
 }
 
@@ -178,14 +178,14 @@ func (s *Snapshot) DefaultRoute() (Route, bool) {
 // route checks an entry of routes and adds it.
 func (b *builder) route(name string, list []string) {
 	written := b.root.at("routes", name)
-	if name == "" || name != strings.TrimSpace(name) ||
-		strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+	if name == "" || name != strings.TrimSpace(name) || hasInvisible(name) {
 		b.fail(written.place, "a route's name must not be empty, or have invisible characters or spaces around it")
 	}
 	route := Route{Name: name}
 	for i, entry := range list {
 		var err error
-		if route.Targets, err = b.snapshot.appendTargets(route.Targets, entry); err == nil {
+		route.Targets, err = b.snapshot.appendTargets(route.Targets, entry)
+		if err == nil {
 			continue
 		}
 		// An entry of providers that lacks its base URL has been reported already.
@@ -214,21 +214,13 @@ func bySpecificity(a, b Route) int {
 		strings.Compare(a.Name, b.Name))
 }
 
-// matchGlob lets * stand for any text, slashes included, and ? for one byte.
+// matchGlob lets * stand for any text, slashes included, and ? for one character.
 func matchGlob(glob, name string) bool {
-	g, n, star, resume := 0, 0, -1, 0
-	for n < len(name) {
-		switch {
-		case g < len(glob) && glob[g] == '*':
-			g, star, resume = g+1, g, n
-		case g < len(glob) && (glob[g] == '?' || glob[g] == name[n]):
-			g, n = g+1, n+1
-		case star >= 0:
-			resume++
-			g, n = star+1, resume
-		default:
-			return false
-		}
-	}
-	return strings.Trim(glob[g:], "*") == ""
+	pattern := strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(glob))
+	matched, _ := regexp.MatchString("(?s)^"+pattern+"$", name)
+	return matched
+}
+
+func hasInvisible(text string) bool {
+	return strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) })
 }

@@ -39,16 +39,13 @@ func TestResolve(t *testing.T) {
 }
 
 func TestRequestsCannotGrowASnapshot(t *testing.T) {
-	s, kept := mustRead(t, ""), 0
-	for i := range 2 * maxRemembered {
+	s := mustRead(t, "")
+	for i := range 2 * maxResolved {
 		if _, err := s.Resolve(fmt.Sprint("xai/m", i)); err != nil {
 			t.Fatal(err)
 		}
 	}
-	for range s.remembered.Range {
-		kept++
-	}
-	if kept != maxRemembered {
+	if kept := s.resolved.Len(); kept != maxResolved {
 		t.Errorf("%d routes are kept", kept)
 	}
 }

@@ -4,14 +4,14 @@ package config
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"strings"
-	"sync"
-	"sync/atomic"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/keystore"
@@ -31,14 +31,14 @@ type Snapshot struct {
 	globs []Route
 	// unread is the mistake that has kept some settings out since the daemon started.
 	unread string
-
-	remembered      sync.Map
-	rememberedCount atomic.Int64
+	// resolved holds the routes of the latest names that are not a route's own.
+	resolved *lru.Cache[string, Route]
 }
 
 // FromJSON reads settings in the form of config.json.
 func FromJSON(data []byte) (*Snapshot, error) {
-	snapshot, problems := compose(parseLayer(data, place{source: rpc.SourceFile, file: "config.json"}), editorLayer{}, "")
+	file := parseLayer(data, place{source: rpc.SourceFile, file: "config.json"})
+	snapshot, problems := compose(file, editorLayer{}, "")
 	return snapshot, Error(problems)
 }
 
@@ -53,15 +53,8 @@ func Error(problems []rpc.Problem) error {
 
 // builder finds the mistakes that show only when settings are taken together.
 type builder struct {
-	root     *node
+	layer
 	snapshot *Snapshot
-	problems []rpc.Problem
-}
-
-func (b *builder) fail(at place, format string, args ...any) {
-	if len(b.problems) < maxProblems {
-		b.problems = append(b.problems, at.problem(format, args...))
-	}
 }
 
 // compose lays the editor's layer over the file's. folder is where relative paths start.
@@ -73,8 +66,11 @@ func compose(file layer, editor editorLayer, folder string) (*Snapshot, []rpc.Pr
 		Settings: rpc.Defaults(), EditorProxy: editor.proxy, written: overlay(file.root, editor.root),
 		providers: map[string]*Provider{}, routes: map[string]Route{},
 	}
-	s.written.assign(reflect.ValueOf(&s.Settings).Elem())
-	b := builder{root: s.written, snapshot: s}
+	s.resolved, _ = lru.New[string, Route](maxResolved)
+	// Each value has been checked against its field, so neither step can fail.
+	written, _ := json.Marshal(s.written.plain(nil, false))
+	_ = json.Unmarshal(written, &s.Settings)
+	b := builder{layer{root: s.written}, s}
 	b.addresses(folder)
 	for _, preset := range catalog.Presets() {
 		s.providers[preset.Name], _ = newProvider(preset.Name, rpc.ProviderSettings{}, s)
@@ -116,10 +112,8 @@ func (s *Snapshot) Find(name string) (*Provider, error) {
 func (s *Snapshot) Providers() []*Provider {
 	presets := presetNames()
 	return slices.SortedFunc(maps.Values(s.providers), func(a, b *Provider) int {
-		return cmp.Or(
-			cmp.Compare(slices.Index(presets, a.Name), slices.Index(presets, b.Name)),
-			strings.Compare(a.Name, b.Name),
-		)
+		byPreset := cmp.Compare(slices.Index(presets, a.Name), slices.Index(presets, b.Name))
+		return cmp.Or(byPreset, strings.Compare(a.Name, b.Name))
 	})
 }
 

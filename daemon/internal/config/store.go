@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -50,7 +51,8 @@ func Open(p paths.Paths, onChange func(*Snapshot, []rpc.Problem)) (*Store, []rpc
 	s.updating.Lock()
 	defer s.updating.Unlock()
 	var err error
-	if s.watcher, err = watch(p.Config, s.Reload); err != nil {
+	s.watcher, err = watch(p.Config, s.Reload)
+	if err != nil {
 		s.warn("changes to " + p.Config + " will need a restart, since it cannot be watched: " + err.Error())
 	}
 	s.load()
@@ -126,11 +128,8 @@ func (s *Store) Report() rpc.SettingsReport {
 func (s *Store) SetEditor(params rpc.SettingsParams) rpc.SettingsReport {
 	s.updating.Lock()
 	defer s.updating.Unlock()
-	var proxy rpc.EditorProxy
-	if params.EditorProxy != nil {
-		proxy = *params.EditorProxy
-	}
-	s.newest.editor = parseEditor(params.Settings, proxy)
+	proxy := cmp.Or(params.EditorProxy, &rpc.EditorProxy{})
+	s.newest.editor = parseEditor(params.Settings, *proxy)
 	s.update()
 	return s.Report()
 }

@@ -5,7 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
-	"unicode"
+
+	"github.com/belay-llm/belay/daemon/internal/display/spelling"
 )
 
 // otherNames are what other tools call a setting, folded.
@@ -23,30 +24,14 @@ func unknownSetting(t reflect.Type, key, name string) string {
 		names = append(names, settingName(field))
 	}
 	if isKeyName(name) {
-		provider, ok := strings.CutPrefix(key, "providers.")
-		if key == "team" {
-			return fmt.Sprintf(
-				"a password does not belong in settings; remove it, and run `belay key set %s` or set %s",
-				Redis,
-				RedisVariable,
-			)
-		} else if !ok {
-			provider = "PROVIDER"
-		}
-		return fmt.Sprintf(
-			"a key does not belong in settings; remove it, and run `belay key set %s` or name its variable in apiKeyEnv",
-			maskTokens(provider),
-		)
+		return misplacedKey(key)
 	}
 	if other := otherNames[fold(name)]; slices.Contains(names, other) {
 		return fmt.Sprintf("unknown setting; did you mean %q?", other)
 	}
-	home := homeOf(settingsType, "", fold(name))
-	if hint := didYouMean(
-		name,
-		names,
-	); hint != "" &&
-		(home == "" || slices.ContainsFunc(names, func(n string) bool { return fold(n) == fold(name) })) {
+	home, hint := homeOf(settingsType, "", fold(name)), didYouMean(name, names)
+	misspelt := slices.ContainsFunc(names, func(known string) bool { return fold(known) == fold(name) })
+	if hint != "" && (home == "" || misspelt) {
 		return "unknown setting" + hint
 	}
 	if home != "" {
@@ -55,16 +40,27 @@ func unknownSetting(t reflect.Type, key, name string) string {
 	return "unknown setting; the ones here are " + strings.Join(names, ", ")
 }
 
-func isKeyName(name string) bool {
-	return slices.Contains(
-		[]string{"apikey", "key", "token", "apitoken", "authtoken", "secret", "password", "redispassword"},
-		fold(name),
-	)
+var keyNames = []string{"apikey", "key", "token", "apitoken", "authtoken", "secret", "password", "redispassword"}
+
+func isKeyName(name string) bool { return slices.Contains(keyNames, fold(name)) }
+
+// misplacedKey says where a secret that was written in a group belongs.
+func misplacedKey(group string) string {
+	const advice = "a %s does not belong in settings; remove it, and run `belay key set %s` or %s"
+	if group == "team" {
+		return fmt.Sprintf(advice, "password", Redis, "set "+RedisVariable)
+	}
+	provider, ok := strings.CutPrefix(group, "providers.")
+	if !ok {
+		provider = "PROVIDER"
+	}
+	return fmt.Sprintf(advice, "key", maskTokens(provider), "name its variable in apiKeyEnv")
 }
 
 // homeOf finds the path of a setting that was written in the wrong group, the shallowest first.
 func homeOf(t reflect.Type, prefix, folded string) (home string) {
-	switch t = indirect(t); t.Kind() {
+	t = indirect(t)
+	switch t.Kind() {
 	case reflect.Map:
 		return homeOf(t.Elem(), prefix+"NAME.", folded)
 	case reflect.Struct:
@@ -84,56 +80,10 @@ func homeOf(t reflect.Type, prefix, folded string) (home string) {
 
 // didYouMean returns a question to append to a message, or "" if no choice is near.
 func didYouMean(given string, choices []string) string {
-	if given = fold(given); given == "" || len(given) > 100 {
-		return ""
+	if meant, found := spelling.Nearest(given, choices); found {
+		return fmt.Sprintf("; did you mean %q?", meant)
 	}
-	best, least := "", max(1, len(given)/3)+1
-	for _, choice := range choices {
-		folded := fold(choice)
-		d := distance(given, folded)
-		if d > 1 && min(len(given), len(folded)) >= 4 &&
-			(strings.Contains(folded, given) || strings.Contains(given, folded)) {
-			d = min(d, max(1, len(given)/3))
-		}
-		if d < least {
-			best, least = choice, d
-		}
-	}
-	if best == "" {
-		return ""
-	}
-	return fmt.Sprintf("; did you mean %q?", best)
+	return ""
 }
 
-// fold makes base_url, baseURL and base-url alike.
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
-}
-
-// distance counts the insertions, deletions, changes and swaps of neighbours between a and b.
-func distance(a, b string) int {
-	var before, previous []int
-	for i := 0; i <= len(a); i++ {
-		row := make([]int, len(b)+1)
-		for j := range row {
-			switch {
-			case i == 0 || j == 0:
-				row[j] = i + j
-			case a[i-1] == b[j-1]:
-				row[j] = previous[j-1]
-			default:
-				row[j] = 1 + min(previous[j], row[j-1], previous[j-1])
-				if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-					row[j] = min(row[j], before[j-2]+1)
-				}
-			}
-		}
-		before, previous = previous, row
-	}
-	return previous[len(b)]
-}
+var fold = spelling.Fold

@@ -97,10 +97,8 @@ func syntaxAdvice(cause string, rest []byte) string {
 	case first == '`':
 		return "delete the lines of ``` that came with the pasted Markdown"
 	case foreignLiteral().Match(rest):
-		return fmt.Sprintf(
-			"JSON has no %s; write a number, true, false, or null for the default",
-			foreignLiteral().Find(rest),
-		)
+		const advice = "JSON has no %s; write a number, true, false, or null for the default"
+		return fmt.Sprintf(advice, foreignLiteral().Find(rest))
 	case first == '#':
 		return "begin a comment with // instead of #"
 	case first > unicode.MaxASCII && (unicode.IsSpace(first) || unicode.Is(unicode.Cf, first)):

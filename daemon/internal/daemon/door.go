@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -55,7 +56,7 @@ func (d *door) move(address, settingsFile string) error {
 	if err := config.CheckListen(address); err != nil {
 		return fmt.Errorf("--listen: %w", err)
 	}
-	listener, err := net.Listen("tcp", address)
+	listener, err := net.Listen("tcp", loopback.Address(address))
 	if err != nil {
 		if failed, ok := errors.AsType[*os.SyscallError](err); ok {
 			err = failed.Err

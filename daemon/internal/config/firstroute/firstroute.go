@@ -59,7 +59,7 @@ func Find(ctx context.Context, search Search) Draft {
 	}
 	for _, preset := range catalog.Presets() {
 		if address := search.Servers[preset.Name]; address != "" {
-			draft.addLocal(ctx, preset, address)
+			draft.addLocal(ctx, search, preset, address)
 		}
 	}
 	return draft
@@ -75,12 +75,8 @@ func (d *Draft) addHosted(ctx context.Context, search Search, provider *config.P
 	preset := provider.Preset
 	if preset.DefaultModel == "" || preset.BaseURL == "" {
 		if slices.ContainsFunc(preset.KeyVariables, func(name string) bool { return search.Env(name) != "" }) {
-			d.note(
-				"%s has a key, and needs providers.%s.baseUrl (as in %s) and a deployment's name as its model.",
-				preset.Title,
-				preset.Name,
-				preset.ExampleURL,
-			)
+			const needs = "%s has a key, and needs providers.%s.baseUrl (as in %s) and a deployment's name as its model."
+			d.note(needs, preset.Title, preset.Name, preset.ExampleURL)
 		}
 		return
 	}
@@ -90,23 +86,14 @@ func (d *Draft) addHosted(ctx context.Context, search Search, provider *config.P
 	if err != nil {
 		return
 	}
-	step := Step{
-		Provider: preset.Name,
-		Model:    preset.DefaultModel,
-		Reason:   "key in the keychain",
-		Variable: credentials.Variable,
-	}
+	step := Step{Provider: preset.Name, Model: preset.DefaultModel, Reason: "key in the keychain"}
 	if credentials.Source == rpc.KeyEnvironment {
-		step.Reason = "key in " + credentials.Variable
+		step.Variable, step.Reason = credentials.Variable, "key in "+credentials.Variable
 		// The vendors' SDKs read this variable, so the key is probably a relay's.
 		elsewhere := strings.ToUpper(preset.Name) + "_BASE_URL"
 		if address := strings.TrimSpace(search.Env(elsewhere)); address != "" && !preset.Serves(address) {
-			d.note(
-				"%s is left out, since %s points away from %s. Add that relay under providers, with its baseUrl and apiKeyEnv.",
-				credentials.Variable,
-				elsewhere,
-				preset.Title,
-			)
+			const advice = "Add that relay under providers, with its baseUrl and apiKeyEnv."
+			d.note("%s is left out, since %s points away from %s. %s", step.Variable, elsewhere, preset.Title, advice)
 			return
 		}
 	}

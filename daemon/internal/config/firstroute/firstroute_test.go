@@ -70,17 +70,15 @@ func TestDraftIsValidSettingsAcrossVendors(t *testing.T) {
 
 func TestServersThatCannotServeAreLeftOut(t *testing.T) {
 	for address, note := range map[string]string{
-		serve(t, 200, `{"data": null}`): "no chat model", serve(t, 401, `{}`): "wants a key", serve(t, 200, `<html>`): "", "ftp://": "not a URL",
+		serve(t, 200, `{"object": "list", "data": null}`): "no chat model",
+		serve(t, 401, `{}`):     "wants a key",
+		serve(t, 200, `<html>`): "",
+		"ftp://":                "not a URL",
 	} {
-		draft := Find(
-			t.Context(),
-			Search{Keys: keystore.NewRing(nil), Env: environment(nil), Servers: map[string]string{"lmstudio": address}},
-		)
-		if got := strings.Join(
-			draft.Notes,
-			"",
-		); len(draft.Steps) > 0 || !strings.Contains(got, note) ||
-			(got == "") != (note == "") {
+		servers := map[string]string{"lmstudio": address}
+		draft := Find(t.Context(), Search{Keys: keystore.NewRing(nil), Env: environment(nil), Servers: servers})
+		got := strings.Join(draft.Notes, "")
+		if len(draft.Steps) > 0 || !strings.Contains(got, note) || (got == "") != (note == "") {
 			t.Errorf("wanted the note %q, got %+v", note, draft)
 		}
 	}

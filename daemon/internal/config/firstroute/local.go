@@ -2,24 +2,22 @@ package firstroute
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
+	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
+	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-const (
-	serverDeadline = 2 * time.Second
-	maxModelList   = 1 << 20
-)
+const serverDeadline = 2 * time.Second
 
 // OllamaAddress is where Ollama listens, by its own variable OLLAMA_HOST.
 func OllamaAddress(env func(string) string) string {
@@ -37,17 +35,21 @@ func OllamaAddress(env func(string) string) string {
 	return "http://" + net.JoinHostPort(name, port)
 }
 
-func (d *Draft) addLocal(ctx context.Context, preset catalog.Preset, address string) {
-	settings, err := config.FromJSON(
-		fmt.Appendf(nil, `{"providers": {%q: {"baseUrl": %s}}}`, preset.Name, jsonText(address)),
-	)
+func (d *Draft) addLocal(ctx context.Context, search Search, preset catalog.Preset, address string) {
+	entry := fmt.Appendf(nil, `{"providers": {%q: {"baseUrl": %s}}}`, preset.Name, jsonText(address))
+	settings, err := config.FromJSON(entry)
 	if err != nil {
 		d.note("%s's address is not a URL; write it as in %s.", preset.Title, preset.BaseURL)
 		return
 	}
 	provider, _ := settings.Provider(preset.Name)
-	models, status := listModels(ctx, provider.BaseURL)
-	model, ok := pickModel(models)
+	ctx, cancel := context.WithTimeout(ctx, serverDeadline)
+	defer cancel()
+	prober := probe.Prober{Client: upstream.New(search.Env), Keys: search.Keys, Env: search.Env}
+	defer prober.Client.Close()
+	endpoint, _ := prober.Endpoint(ctx, settings, provider) // A local server needs no key.
+	listing := endpoint.List(ctx)
+	model, ok := pickModel(listing.Models)
 	switch {
 	case ok:
 		step := Step{Provider: preset.Name, Model: model, Reason: "served by " + preset.Title}
@@ -55,50 +57,21 @@ func (d *Draft) addLocal(ctx context.Context, preset catalog.Preset, address str
 			step.baseURL = provider.BaseURL
 		}
 		d.Steps = append(d.Steps, step)
-	case status == http.StatusOK:
+	case listing.Failure == nil:
 		d.note("%s is running, and has no chat model yet.", preset.Title)
-	case status == http.StatusUnauthorized:
+	case listing.Status == http.StatusUnauthorized:
 		d.note("%s wants a key: run `belay key set %s`, and add %[2]s/MODEL to the route.", preset.Title, preset.Name)
 	}
 }
 
-// listModels returns the status 0 unless a server of models answers.
-func listModels(ctx context.Context, baseURL string) (ids []string, status int) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, baseURL+"/models", nil)
-	if err != nil {
-		return nil, 0
-	}
-	client := http.Client{
-		Timeout:       serverDeadline,
-		Transport:     &http.Transport{DisableKeepAlives: true}, // No proxy.
-		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
-	}
-	response, err := client.Do(request)
-	if err != nil {
-		return nil, 0
-	}
-	defer response.Body.Close()
-	var list struct{ Data []struct{ ID string } }
-	if json.NewDecoder(io.LimitReader(response.Body, maxModelList)).Decode(&list) != nil {
-		return nil, 0
-	}
-	for _, model := range list.Data {
-		ids = append(ids, model.ID)
-	}
-	return ids, response.StatusCode
-}
-
 // pickModel takes the first model made for code, else the first that can chat.
-func pickModel(ids []string) (string, bool) {
-	has := func(id string, parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(strings.ToLower(id), part) })
-	}
-	ids = slices.DeleteFunc(ids, func(id string) bool {
-		return id == "" || has(id, ",", " ", "embed", "rerank", "whisper", "bge-", "minilm") ||
-			strings.ContainsFunc(id, func(r rune) bool { return !unicode.IsPrint(r) })
-	})
-	if len(ids) == 0 {
+func pickModel(models []rpc.Model) (string, bool) {
+	unfit := regexp.MustCompile(`(?i)[, \pC]|embed|rerank|whisper|bge-|minilm`)
+	forCode := regexp.MustCompile(`(?i)code|devstral`)
+	models = slices.DeleteFunc(models, func(m rpc.Model) bool { return unfit.MatchString(m.ID) })
+	if len(models) == 0 {
 		return "", false
 	}
-	return ids[max(0, slices.IndexFunc(ids, func(id string) bool { return has(id, "code", "devstral") }))], true
+	first := slices.IndexFunc(models, func(m rpc.Model) bool { return forCode.MatchString(m.ID) })
+	return models[max(first, 0)].ID, true
 }

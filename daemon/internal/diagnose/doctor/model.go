@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/daemon/internal/display"
+	"github.com/belay-llm/belay/daemon/internal/display/spelling"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -65,7 +66,7 @@ func (e *exam) modelMissing(ids []string) verdict {
 }
 
 func (e *exam) suggest(v verdict, ids []string) verdict {
-	near, found := nearest(e.model.ID, ids)
+	near, found := spelling.Nearest(e.model.ID, ids)
 	switch {
 	case found && strings.EqualFold(near, e.model.ID):
 		v.detail += "; it differs from " + near + " only in case"

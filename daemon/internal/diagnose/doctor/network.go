@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/display"
+	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
 )
 
@@ -117,7 +118,7 @@ func (e *exam) tcp() verdict {
 			"%v",
 			err,
 		).withFix("Only agents point at the gateway. %s must point at the provider.", e.setting("baseUrl"))
-	case upstream.IsLoopback(e.line.Host):
+	case loopback.Is(e.line.Host):
 		server := "the server"
 		if e.provider.Preset.Local {
 			server = e.provider.Preset.Title
@@ -131,7 +132,7 @@ func (e *exam) tcp() verdict {
 func (e *exam) tls() verdict {
 	defer e.hangUp()
 	if !e.line.Encrypted() {
-		if upstream.IsLoopback(e.line.Host) {
+		if loopback.Is(e.line.Host) {
 			return skipped("plain HTTP, on this machine")
 		}
 		return warned("calls to %s use plain HTTP, so keys and code cross the network unencrypted", e.line.Host).

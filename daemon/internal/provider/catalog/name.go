@@ -1,12 +1,17 @@
 package catalog
 
 import (
-	"slices"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const digits = "0123456789"
+
+var snapshotSuffix = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(-20\d{6}|-20\d\d-\d\d-\d\d)?(:nitro|:floor|:exacto)?$`)
+})
 
 // undated strips from an id what does not change the model: Gemini's "models/",
 // Bedrock's region, vendor and revision, OpenRouter's routing variant and a snapshot's date.
@@ -15,25 +20,7 @@ func undated(id string) string {
 	if _, model, onBedrock := strings.Cut(id, "anthropic."); onBedrock {
 		id, _, _ = strings.Cut(model, "-v")
 	}
-	for _, variant := range []string{":nitro", ":floor", ":exacto"} {
-		id = strings.TrimSuffix(id, variant)
-	}
-	for _, form := range []string{"-20######", "-20##-##-##"} {
-		if at := len(id) - len(form); at > 0 && hasForm(id[at:], form) {
-			return id[:at]
-		}
-	}
-	return id
-}
-
-// hasForm compares text with a form of the same length, in which # is any digit.
-func hasForm(text, form string) bool {
-	for i := range len(form) {
-		if text[i] != form[i] && (form[i] != '#' || text[i] < '0' || text[i] > '9') {
-			return false
-		}
-	}
-	return true
+	return snapshotSuffix().ReplaceAllString(id, "")
 }
 
 // name is a model's id taken apart, so that one rule covers all its spellings.
@@ -44,25 +31,12 @@ type name struct {
 }
 
 // namespaces come before a family in Bedrock's ids.
-var namespaces = []string{
-	"us",
-	"eu",
-	"apac",
-	"au",
-	"jp",
-	"global",
-	"gov",
-	"anthropic",
-	"openai",
-	"google",
-	"moonshotai",
-	"moonshot",
-}
+const namespaces = "us eu apac au jp global gov anthropic openai google moonshotai moonshot"
 
 func parseName(id string) name {
 	id = strings.ToLower(id[strings.LastIndexByte(id, '/')+1:])
 	words := strings.FieldsFunc(id, func(r rune) bool { return strings.ContainsRune("-_.:@[] ", r) })
-	for len(words) > 1 && slices.Contains(namespaces, words[0]) {
+	for len(words) > 1 && admits(namespaces, words[0]) {
 		words = words[1:]
 	}
 	if len(words) == 0 {
@@ -70,7 +44,8 @@ func parseName(id string) name {
 	}
 	// The version may be glued to the family, as in o3 and qwen3.
 	family := strings.TrimRight(words[0], digits)
-	if words[0] = words[0][len(family):]; words[0] == "" {
+	words[0] = words[0][len(family):]
+	if words[0] == "" {
 		words = words[1:]
 	}
 	return name{family: family, version: versionIn(words), words: words}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -123,12 +124,9 @@ var presets = []Preset{
 		resells: "openai",
 	},
 	{
-		Name:         "bedrock",
-		Title:        "Amazon Bedrock",
-		Protocol:     llm.Anthropic,
+		Name: "bedrock", Title: "Amazon Bedrock", Protocol: llm.Anthropic,
 		BaseURL:      "https://bedrock-mantle.us-east-1.api.aws/anthropic/v1",
-		KeyVariables: []string{"AWS_BEARER_TOKEN_BEDROCK"},
-		KeyPrefixes:  []string{"ABSK", "bedrock-api-key-"},
+		KeyVariables: []string{"AWS_BEARER_TOKEN_BEDROCK"}, KeyPrefixes: []string{"ABSK", "bedrock-api-key-"},
 		KeyPage:      "https://console.aws.amazon.com/bedrock/home#/api-keys",
 		StatusPage:   "https://health.aws.amazon.com/health/status",
 		DefaultModel: "anthropic.claude-sonnet-5",
@@ -174,8 +172,7 @@ func (p Preset) Serves(origin string) bool {
 	base, _ := url.Parse(p.BaseURL)
 	host := given.Hostname()
 	if p.Local {
-		loopback := host == "localhost" || host == "127.0.0.1" || host == "::1"
-		return loopback && given.Scheme == base.Scheme && given.Port() == base.Port()
+		return loopback.Is(host) && given.Scheme == base.Scheme && given.Port() == base.Port()
 	}
 	if given.Scheme != "https" || given.Port() != "" && given.Port() != "443" {
 		return false

@@ -61,24 +61,15 @@ var modelRules = []rule{
 	{families: "gpt", words: "max", from: 5.1, through: 5.1, efforts: "low medium high xhigh"},
 	{families: "gpt", words: "pro", from: 5.2, through: 5.5, efforts: "medium high xhigh"},
 	{families: "gpt", words: "oss", efforts: "low medium high"},
-	{
-		families:  "o",
-		from:      1,
-		quirks:    llm.WantsMaxCompletionTokens | llm.NoSampling,
-		efforts:   "low medium high",
-		maxOutput: 100_000,
-	},
+	{families: "o", from: 1, quirks: llm.WantsMaxCompletionTokens | llm.NoSampling},
+	{families: "o", from: 1, efforts: "low medium high", maxOutput: 100_000},
 
 	{families: "gemini", through: 2, quirks: llm.NoReasoning, maxOutput: 8192},
 	{families: "gemini", from: 2.5, through: 3.7, maxOutput: 65_536},
 	{families: "gemini", from: 2.5, through: 2.5, quirks: llm.BudgetThinking},
 	{families: "gemini", words: "pro", from: 2.5, through: 2.5, quirks: llm.AlwaysThinks},
-	{
-		families: "gemini",
-		from:     3,
-		quirks:   llm.LevelThinking | llm.AlwaysThinks | llm.NeedsThoughtSignature,
-		efforts:  "low medium high",
-	},
+	{families: "gemini", from: 3, quirks: llm.LevelThinking | llm.AlwaysThinks | llm.NeedsThoughtSignature},
+	{families: "gemini", from: 3, efforts: "low medium high"},
 	{families: "gemini", words: "flash", from: 3, through: 3.6, efforts: "minimal low medium high"},
 	{families: "gemini", words: "pro", from: 3, through: 3, efforts: "low high"},
 	{families: "gemini", from: 3.6, quirks: llm.NoSampling},
@@ -115,17 +106,13 @@ var hostRules = []rule{
 }
 
 func (m *Model) applyRules(preset Preset) {
-	model := parseName(m.ID)
+	model, rules := parseName(m.ID), hostRules
 	// A local model's name is whatever its owner chose, and no vendor's checks stand before it.
 	if !preset.Local {
-		m.applyMatching(modelRules, preset.Name, model)
+		rules = slices.Concat(modelRules, hostRules)
 	}
-	m.applyMatching(hostRules, preset.Name, model)
-}
-
-func (m *Model) applyMatching(rules []rule, presetName string, model name) {
 	for _, r := range rules {
-		if !r.matches(presetName, model) {
+		if !r.matches(preset.Name, model) {
 			continue
 		}
 		layer := llm.Rules{Quirks: r.quirks, MaxOutput: r.maxOutput}

@@ -44,7 +44,7 @@ func seeded(presetName, id string) (Model, bool) {
 		if rowID == id {
 			return parseRow(row), true
 		}
-		if rowID == wanted || alias == "" && undated(rowID) == wanted {
+		if rowID == wanted || alias == "" && strings.Contains(rowID, wanted) && undated(rowID) == wanted {
 			alias = row
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/daemon/internal/provider/credential"
 	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/protocol/llm"
@@ -66,7 +67,7 @@ func (c *Client) SetSelf(origin string) {
 
 func (c *Client) isSelf(host, port string) bool {
 	self := c.selfPort.Load()
-	return self != nil && *self == port && IsLoopback(host)
+	return self != nil && *self == port && loopback.Is(host)
 }
 
 // Do makes one call, and returns once the response's headers have come. The

@@ -7,11 +7,11 @@ import (
 	"errors"
 	"io"
 	"net"
-	"net/netip"
 	"net/url"
-	"strings"
 	"syscall"
 	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 )
 
 // keepAlive finds a dead HTTP/1 connection, which has no pings of its own.
@@ -47,7 +47,7 @@ func (l *Line) FirstHop() string {
 func (l *Line) Lookup(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, l.connect)
 	defer cancel()
-	addresses, err := cmp.Or(l.client.Resolver, net.DefaultResolver).LookupHost(ctx, l.FirstHop())
+	addresses, err := cmp.Or(l.client.Resolver, net.DefaultResolver).LookupHost(ctx, loopback.Name(l.FirstHop()))
 	if err != nil {
 		return nil, l.fail(StageDNS, err)
 	}
@@ -112,15 +112,19 @@ func (l *Line) dialTCP(ctx context.Context, stage Stage, address string) (net.Co
 	dialer := net.Dialer{
 		Resolver:        l.client.Resolver,
 		KeepAliveConfig: keepAlive,
-		// Any name may turn out to stand for the gateway.
 		Control: func(_, resolved string, _ syscall.RawConn) error {
-			if host, port, _ := net.SplitHostPort(resolved); l.client.isSelf(host, port) {
+			name, _, _ := net.SplitHostPort(address)
+			ip, port, _ := net.SplitHostPort(resolved)
+			switch {
+			case l.client.isSelf(ip, port): // Any name may turn out to stand for the gateway.
 				return loop(address)
+			case loopback.Is(name) && !loopback.Is(ip):
+				return &net.DNSError{Name: name, Err: "it is not this machine; add localhost to the hosts file"}
 			}
 			return nil
 		},
 	}
-	conn, err := dialer.DialContext(ctx, "tcp", address)
+	conn, err := dialer.DialContext(ctx, "tcp", loopback.Address(address))
 	if err == nil {
 		return conn, nil
 	}
@@ -147,16 +151,6 @@ func (w wholeWriter) ReadFrom(r io.Reader) (int64, error) {
 		}
 	}
 	return io.Copy(w.Conn, r)
-}
-
-// IsLoopback reports whether a host name or address stands for this machine by its very spelling.
-func IsLoopback(host string) bool {
-	host = strings.TrimSuffix(strings.ToLower(host), ".")
-	if host == "localhost" || strings.HasSuffix(host, ".localhost") {
-		return true
-	}
-	ip, err := netip.ParseAddr(host)
-	return err == nil && (ip.Unmap().IsLoopback() || ip.Unmap().IsUnspecified())
 }
 
 func port(u *url.URL) string {

@@ -15,6 +15,8 @@ import (
 	"golang.org/x/net/http/httpproxy"
 	"golang.org/x/net/idna"
 	socks "golang.org/x/net/proxy"
+
+	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 )
 
 // Proxy is a proxy that was chosen for an origin.
@@ -35,7 +37,7 @@ func (p *Proxy) isSOCKS() bool { return strings.HasPrefix(p.url.Scheme, "socks")
 // chooseProxy returns nil for an origin that is reached directly.
 func chooseProxy(s shape, env func(string) string, origin *url.URL) (*Proxy, error) {
 	source, value := namedProxy(s, env)
-	if value == "" || IsLoopback(origin.Hostname()) {
+	if value == "" || loopback.Is(origin.Hostname()) {
 		return nil, nil
 	}
 	exceptions := strings.Join([]string{env("no_proxy"), env("NO_PROXY"), s.editorNoProxy}, ",")

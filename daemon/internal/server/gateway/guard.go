@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
+	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/daemon/internal/server/access"
 	"github.com/belay-llm/belay/protocol/llm"
 )
@@ -27,7 +27,7 @@ func stranger(r *http.Request) string {
 	if err != nil {
 		host = strings.Trim(r.Host, "[]")
 	}
-	if !upstream.IsLoopback(host) {
+	if !loopback.Is(host) {
 		return "Belay answers only to a loopback address. Use 127.0.0.1 or localhost in the base URL."
 	}
 	// Desktop programs send origins of their own schemes, which no page can.

@@ -18,20 +18,7 @@ import (
 )
 
 // sources are the presets that catwalk covers, under the same ids.
-var sources = []string{
-	"anthropic",
-	"openai",
-	"gemini",
-	"openrouter",
-	"deepseek",
-	"moonshot",
-	"zai",
-	"groq",
-	"xai",
-	"cerebras",
-	"azure",
-	"bedrock",
-}
+var sources = strings.Fields("anthropic openai gemini openrouter deepseek moonshot zai groq xai cerebras azure bedrock")
 
 // widerAt names a second listing of the same model. For these, catwalk gives
 // the point where the price rises in place of the window, and a window that is
@@ -119,17 +106,9 @@ func row(preset string, model catwalk.Model) string {
 		kinds = "images"
 	}
 	read, write := cachePrices(model)
-	return fmt.Sprintf(
-		"%s\t%d\t%d\t%s\t%s\t%s\t%s\t%s\n",
-		id,
-		model.ContextWindow,
-		min(model.DefaultMaxTokens, defaultOutputCap),
-		kinds,
-		price(model.CostPer1MIn),
-		price(model.CostPer1MOut),
-		price(read),
-		price(write),
-	)
+	limits := fmt.Sprintf("%d\t%d", model.ContextWindow, min(model.DefaultMaxTokens, defaultOutputCap))
+	cells := []string{id, limits, kinds, price(model.CostPer1MIn), price(model.CostPer1MOut), price(read), price(write)}
+	return strings.Join(cells, "\t") + "\n"
 }
 
 // cachePrices tells catwalk's two cache columns apart by size, because their
