@@ -3,54 +3,16 @@
 package setup_test
 
 import (
-	"bufio"
 	"errors"
-	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
+	"github.com/belay-llm/belay/daemon/test/secretservice"
 	"github.com/belay-llm/belay/keystore"
 )
-
-const busVariable = "DBUS_SESSION_BUS_ADDRESS"
-
-// busConfig has no services to start on demand, so only this test's keyring can answer.
-const busConfig = `<busconfig><type>session</type><listen>unix:path=%s/bus</listen>
-<policy context="default"><allow send_destination="*"/><allow receive_sender="*"/><allow own="*"/></policy></busconfig>`
-
-func stopLater(t *testing.T, command *exec.Cmd) {
-	t.Helper()
-	if err := command.Start(); err != nil {
-		t.Fatalf("this test needs dbus and gnome-keyring: %v", err)
-	}
-	t.Cleanup(func() { _ = command.Process.Kill(); _ = command.Wait() })
-}
-
-func startBus(t *testing.T, home string) {
-	config := filepath.Join(home, "bus.conf")
-	if err := os.WriteFile(config, fmt.Appendf(nil, busConfig, home), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	bus := exec.Command("dbus-daemon", "--nofork", "--print-address", "--config-file", config)
-	address, _ := bus.StdoutPipe()
-	stopLater(t, bus)
-	if _, err := bufio.NewReader(address).ReadString('\n'); err != nil {
-		t.Fatalf("the bus did not start: %v", err)
-	}
-}
-
-func startKeyring(t *testing.T, home, bus string) *os.Process {
-	keyring := exec.Command("gnome-keyring-daemon", "--foreground", "--unlock", "--components=secrets")
-	keyring.Env = []string{"HOME=" + home, "XDG_RUNTIME_DIR=" + home, busVariable + "=" + bus}
-	keyring.Stdin = strings.NewReader("password")
-	stopLater(t, keyring)
-	return keyring.Process
-}
 
 func wantKey(t *testing.T, ring *keystore.Ring) {
 	t.Helper()
@@ -61,7 +23,7 @@ func wantKey(t *testing.T, ring *keystore.Ring) {
 
 func TestRealSecretService(t *testing.T) {
 	home := t.TempDir()
-	t.Setenv(busVariable, "unix:path="+home+"/bus")
+	t.Setenv(secretservice.BusVariable, secretservice.Address(home))
 	newRing := func() *keystore.Ring { return keystore.NewRing(keystore.System("belay-test")) }
 	wantUnavailable := func(ring *keystore.Ring, words string) {
 		t.Helper()
@@ -75,10 +37,10 @@ func TestRealSecretService(t *testing.T) {
 	}
 
 	wantUnavailable(newRing(), "no Secret Service")
-	startBus(t, home)
+	secretservice.StartBus(t, home)
 	wantUnavailable(newRing(), "no Secret Service")
 
-	keyring := startKeyring(t, home, os.Getenv(busVariable))
+	keyring := secretservice.StartKeyring(t, home)
 	store := func() bool {
 		return newRing().Set(t.Context(), "relay", "https://relay.example", keystore.Clean(goodKey)) == nil
 	}
@@ -117,9 +79,8 @@ func TestRealSecretService(t *testing.T) {
 func TestKeyCommandsReachARunningDaemon(t *testing.T) {
 	home, origin := t.TempDir(), listenWithKey(t)
 	bed := testbed.New(t, relayAt(origin))
-	bed.Env[busVariable] = "unix:path=" + home + "/bus"
-	startBus(t, home)
-	keyring := startKeyring(t, home, bed.Env[busVariable])
+	bed.Env[secretservice.BusVariable] = secretservice.StartBus(t, home)
+	keyring := secretservice.StartKeyring(t, home)
 	testbed.Await(t, "the keyring", func() bool { return bed.Feed("sk-dummy-wrong", "key", "set", "relay").Status == 0 })
 
 	d := bed.Serve()

@@ -69,3 +69,9 @@ func TestStandardFolders(t *testing.T) {
 		}
 	}
 }
+
+func TestAHomeKeepsItsKeychainEntriesFromOneReleaseToTheNext(t *testing.T) {
+	if got := Under("/nonexistent/belay").Keychain; got != "belay-477d32203c8a5a99" {
+		t.Fatalf("its entries are looked for under %s", got)
+	}
+}

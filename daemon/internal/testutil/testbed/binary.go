@@ -17,11 +17,13 @@ import (
 	"github.com/gofrs/flock"
 )
 
+func goEnv(name string) string {
+	value, _ := exec.Command("go", "env", name).Output() // without go, the build that follows says so
+	return strings.TrimSpace(string(value))
+}
+
 // Root is the repository's folder.
-var Root = sync.OnceValue(func() string {
-	manifest, _ := exec.Command("go", "env", "GOMOD").Output() // without go, the build that follows says so
-	return filepath.Dir(strings.TrimSpace(string(manifest)))
-})
+var Root = sync.OnceValue(func() string { return filepath.Dir(goEnv("GOMOD")) })
 
 // Uncached keeps `go test` from caching this package's result, since it cannot see what a child process reads.
 // It never caches a test that has read a file of the module which may still be changing, as one from the future may.
@@ -44,11 +46,12 @@ func raceFlag() string {
 }
 
 // Go runs a command that builds, such as `go list`, in the repository's folder, and returns its output.
-func Go(t testing.TB, command string, args ...string) string {
+func Go(t testing.TB, args ...string) string {
 	t.Helper()
 	Uncached(t)
 	var complaints strings.Builder
-	cmd := exec.Command("go", append([]string{command, "-buildvcs=false", raceFlag()}, args...)...)
+	cmd := exec.Command("go", args...)
+	cmd.Env = append(os.Environ(), "GOFLAGS="+goEnv("GOFLAGS")+" -buildvcs=false "+raceFlag())
 	cmd.Dir, cmd.Stderr = Root(), &complaints
 	output, err := cmd.Output()
 	if err != nil {

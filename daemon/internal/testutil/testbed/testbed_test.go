@@ -10,9 +10,9 @@ import (
 func TestAPassOfTheRealBinaryIsNeverCached(t *testing.T) {
 	t.Setenv("BELAY_TEST_BINARY", Binary(t))
 	for test, wantCached := range map[string]bool{"TestPlain": true, "TestWithTheBinary": false} {
-		args := []string{"-vet=off", "-run", test, "./daemon/internal/testutil/testbed/testdata/child"}
-		Go(t, "test", args...)
-		if again := Go(t, "test", args...); strings.Contains(again, "(cached)") != wantCached {
+		args := []string{"test", "-vet=off", "-run", test, "./daemon/internal/testutil/testbed/testdata/child"}
+		Go(t, args...)
+		if again := Go(t, args...); strings.Contains(again, "(cached)") != wantCached {
 			t.Errorf("the second run of %s said: %s", test, again)
 		}
 	}
