@@ -178,3 +178,24 @@ func BenchmarkResponse(b *testing.B) {
 		run(name, Reply{Status: 400, Body: body})
 	}
 }
+
+func TestARequestIDTooLongForAHeaderIsDropped(t *testing.T) {
+	if got := RequestID(headers("x-request-id", strings.Repeat("a", maxName+1))); got != "" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAProgramsOwnWordsForAFault(t *testing.T) {
+	for text, want := range map[string]llm.Class{
+		"x509: certificate signed by unknown authority": llm.ClassTLS,
+		"context deadline exceeded":                     llm.ClassTimeout,
+		"Error: Premature close":                        llm.ClassStreamCut,
+		"connect ECONNREFUSED 127.0.0.1:1":              llm.ClassNetwork,
+		"SyntaxError: Unexpected token '<'":             llm.ClassBadResponse,
+		"All tests passed.":                             "",
+	} {
+		if got, _ := Printed(text); got != want {
+			t.Errorf("%q is %q, want %q", text, got, want)
+		}
+	}
+}
