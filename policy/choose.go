@@ -50,15 +50,15 @@ const (
 type Choice struct {
 	Index   int
 	Urgency Urgency
-	// JoinAt is when to get in the target's line. Until then the choice may change.
+	// JoinAt is when to join the target's queue. Until then the choice may change.
 	JoinAt time.Time
 	// ReadyAt is when the call is expected to start, or zero if that is not known.
 	ReadyAt time.Time
-	// LeaveAt is when to leave the line and choose again.
+	// LeaveAt is when to leave the queue and choose again.
 	LeaveAt time.Time
 }
 
-// reconsider is how often a request that stands in one line looks at the others.
+// reconsider is how often a request that waits in one queue looks at the others.
 const reconsider = 250 * time.Millisecond
 
 // Choose picks the next attempt. It reports false when the request should give up.

@@ -97,7 +97,8 @@ func (h *Health) Output(began time.Time) {
 
 // Succeed records a call that was answered to its end.
 func (h *Health) Succeed(began time.Time) {
-	if h.Output(began); h.OpenedAt.IsZero() {
+	h.Output(began)
+	if h.OpenedAt.IsZero() {
 		h.Failures = 0
 	}
 }

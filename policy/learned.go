@@ -30,7 +30,8 @@ func (w *Window) Refuse(others int, now time.Time) {
 
 // Succeed widens the window by one for each windowful of answers.
 func (w *Window) Succeed() {
-	if w.earned++; w.size > 0 && w.earned >= w.size {
+	w.earned++
+	if w.size > 0 && w.earned >= w.size {
 		w.size, w.earned = w.size+1, 0
 	}
 }

@@ -1,139 +1,182 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log"
 	"net/http"
 	"runtime/debug"
+	"strings"
 	"time"
 
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/engine/splice"
 	"github.com/belay-llm/belay/daemon/internal/health"
 	"github.com/belay-llm/belay/daemon/internal/provider/formats"
+	"github.com/belay-llm/belay/daemon/internal/provider/reply"
 	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
 	"github.com/belay-llm/belay/policy/classify"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-// result is how an attempt ended. With neither answered nor failure, it was cut short on purpose.
-type result struct {
-	answered bool
-	failure  *llm.Failure
-	// output says that the provider had begun to answer, so a failure is a break.
-	output bool
-	// sent is the request's body, and body the answer to a call that does not stream.
-	sent, body []byte
-	usage      *rpc.Usage
-}
-
-// attempt is one call to a provider.
+// attempt is one call to a provider. With neither an answer nor a failure, it was stopped on purpose.
 type attempt struct {
-	result
-	turn   *turn
-	target *target
-	permit health.Permit
-	format llm.Outbound
+	request *request
+	target  *target
+	permit  health.Permit
 
-	began       time.Time
-	watch       *watchdog
-	response    *http.Response
-	relay       bool
-	resumed     bool
+	began    time.Time
+	sent     []byte
+	response *http.Response
+	reader   reply.Reader
+	meter    meter
+	stopper  *splice.Stopper
+	// answerID is the provider's own name for its answer.
+	answerID string
+	// output says that the provider had begun to answer, so that a failure is a break.
+	output      bool
 	firstOutput time.Duration
-	progress    splice.Progress
-	meter       meter
-	stopper     *splice.Stopper
-	// errorBody is what the provider said of its failure. It never holds an answer.
+
+	// body is the answer to a call that does not stream.
+	body []byte
+	// failure is for the client. errorBody is what the provider said of it, and never holds an answer.
+	failure   *llm.Failure
 	errorBody string
+	usage     *rpc.Usage
+	outcome   health.Outcome
 }
 
-func (t *turn) attempt(ctx context.Context, target *target, permit health.Permit) result {
-	a := &attempt{turn: t, target: target, permit: permit, format: formats.Outbound(target.protocol)}
-	var outcome health.Outcome
-	defer func() { permit.Close(outcome) }()
-
-	a.relay = t.out.begin(target.carried == nil && !t.Rebuild, target.Model.Prefill)
-	a.resumed, target.forced = t.out.resume != nil, false
-	outgoing, err := t.write(target, t.out.resume)
-	if err != nil {
-		return result{failure: unsupported(target, err.Error())}
+func (r *request) attempt(ctx context.Context, t *target, permit health.Permit) *attempt {
+	a := &attempt{request: r, target: t, permit: permit}
+	a.reader = reply.Reader{Format: formats.Outbound(t.protocol), Accept: a.accept, Flush: r.out.flush}
+	relay := r.out.begin(t.translated == nil && !r.Rebuild, t.Model.Prefill)
+	if relay {
+		a.reader.RelayTo = r.Call
 	}
-	if target.stops != nil {
-		a.stopper = splice.NewStopper(target.stops)
+	if t.stops != nil {
+		a.stopper = splice.NewStopper(t.stops)
+	}
+	outgoing, err := r.write(t)
+	if err != nil {
+		a.failure, a.outcome.Unused = unsupported(t, err.Error()), true
+		return a
 	}
 	a.sent, a.began = outgoing.Body, time.Now()
-	target.calls++
-	t.served = Served{Target: target.Name, Attempts: t.served.Attempts + 1}
-	t.announceCall(target)
+	r.retry.Begin(t.index)
+	r.served = Served{Target: t.Name, Attempts: r.served.Attempts + 1}
+	r.publishCall(t)
 
 	a.call(ctx)
 
-	outcome = a.outcome()
-	t.announceAttempt(a, outgoing.Notes, &outcome)
-	if a.answered {
-		t.engine.keepLesson(target)
+	a.bill()
+	var evidence *rpc.Evidence
+	if a.failure != nil {
+		a.outcome.Failure, evidence = a.record()
 	}
-	return a.result
+	r.publishAttempt(a, outgoing.Notes, evidence)
+	r.noteStored(a)
+	return a
 }
 
 func (a *attempt) call(ctx context.Context) {
-	t, target := a.turn, a.target
-	step, end := t.control.step(ctx)
-	step, a.watch = watch(step, target.Provider.Timeouts, target.slowness, t.Call.Stream)
+	r := a.request
+	step, end := r.control.step(ctx)
+	step, a.reader.Watchdog = reply.Watch(step, a.host(), a.timeouts())
+	err := a.exchange(step)
+	due := a.reader.Watchdog.Stop()
+	r.retry.Woke(due, time.Now())
+	command := end()
+	r.out.flush() // text may have come in the same read as an error
+
+	switch {
+	case err == nil:
+		a.outcome.Answered = true
+	case errors.Is(command, errUseFallback):
+		a.target.state.Skipped = true
+	case ctx.Err() == nil:
+		a.diagnose(err)
+	}
+}
+
+func (a *attempt) timeouts() reply.Timeouts {
+	scaled := func(limit rpc.Duration) time.Duration {
+		return min(time.Duration(limit), 24*time.Hour) * a.target.state.TimeoutScale()
+	}
+	set := a.target.Provider.Timeouts
+	if a.request.Call.Stream {
+		return reply.Timeouts{First: scaled(set.FirstOutput), Idle: scaled(set.Idle)}
+	}
+	return reply.Timeouts{First: scaled(set.Request)}
+}
+
+// exchange makes the call and reads its answer. A panic over one provider's
+// answer becomes its error, so that the next target is still called.
+func (a *attempt) exchange(ctx context.Context) (err error) {
 	defer func() {
 		if fault := recover(); fault != nil {
-			a.failure = a.diagnose(crash(fault))
-		}
-		a.watch.stop()
-		t.excuseSleep(a.watch.due)
-		if errors.Is(end(), errUseFallback) && !a.answered {
-			a.failure, target.skipped = nil, true
-		} else if ctx.Err() != nil {
-			a.failure = nil
+			log.Printf("a bug in Belay: %v\n%s", fault, debug.Stack())
+			err = fmt.Errorf("%w in a way that Belay failed on; its log has the details", llm.ErrGarbled)
 		}
 	}()
-
-	response, err := t.engine.Upstream.Do(step, upstream.Request{
-		Settings: t.Settings, Provider: target.Provider, Protocol: target.protocol, Credentials: target.credential,
-		Path: a.format.Path(target.Model.ID, t.Call.Stream), Body: a.sent, Forward: t.Header, Relayed: target.carried == nil,
-	})
-	if err == nil {
-		defer response.Body.Close()
-		a.response, t.served.ProviderRequestID = response, classify.RequestID(response.Header)
-		t.out.attribute(t.served)
-		a.permit.Announced(classify.Announced(response.Header, time.Now()))
-		err = a.read()
+	r, t := a.request, a.target
+	response, err := r.engine.Upstream.Do(ctx, r.outgoing(t, a.reader.Format.Path(t.Model.ID, r.Call.Stream), a.sent))
+	if err != nil {
+		return err
 	}
-	if a.answered = err == nil; !a.answered {
-		a.failure = a.diagnose(err)
+	defer response.Body.Close()
+	a.response, r.served.ProviderRequestID = response, classify.RequestID(response.Header)
+	r.out.attribute(r.served)
+	a.permit.Announced(classify.Announced(response.Header, time.Now()))
+	if err := a.reader.Read(response); err != nil {
+		return err
+	}
+	a.finish()
+	a.reader.Drain()
+	return nil
+}
+
+func (r *request) outgoing(t *target, path string, body []byte) upstream.Request {
+	return upstream.Request{
+		Settings: r.Settings, Provider: t.Provider, Protocol: t.protocol, Credentials: t.credential,
+		Path: path, Body: body, Forward: r.Header, Relayed: t.translated == nil,
 	}
 }
 
-// crash turns a panic over one provider's answer into a failure, so that the next target still gets its turn.
-func crash(fault any) error {
-	log.Printf("a bug in Belay: %v\n%s", fault, debug.Stack())
-	return fmt.Errorf("%w in a way that Belay failed on; its log has the details", llm.ErrGarbled)
+// diagnose says what an attempt's error means. The failure holds no key.
+func (a *attempt) diagnose(err error) {
+	const longestID = 200
+	redact := a.target.credential.Redact
+	a.failure, a.errorBody = a.reader.Failure(err, redact)
+	a.failure.Protocol = a.target.protocol
+	id := cmp.Or(a.failure.RequestID, a.request.served.ProviderRequestID)
+	a.failure.RequestID = safe.Truncate(safe.Line(redact(id)), longestID)
+	rewritten := a.target.translated != nil || a.request.out.resume != nil
+	if a.failure.Class == llm.ClassInvalidRequest && rewritten {
+		a.failure.History = true
+	}
 }
 
-func (a *attempt) outcome() health.Outcome {
-	outcome := health.Outcome{Answered: a.answered}
-	usage, estimated, billed := a.meter.total(a.target.claim.Tokens+a.turn.out.delivered()/4, a.answered)
+func (a *attempt) host() string {
+	_, host, _ := strings.Cut(a.target.Provider.Origin, "://")
+	return host
+}
+
+// bill finds what the attempt used, and what that cost.
+func (a *attempt) bill() {
+	a.meter.bytes += a.reader.DamagedBytes
+	usage, estimated, billed := a.meter.total(a.target.claim.Tokens+a.request.out.delivered()/4, a.outcome.Answered)
 	if !billed {
-		return outcome
+		return
 	}
+	a.outcome.Usage = usage
 	a.usage = &rpc.Usage{
-		Input:      usage.Input,
-		Output:     usage.Output,
-		CacheRead:  usage.CacheRead,
-		CacheWrite: usage.CacheWrite,
-		Estimated:  estimated,
+		Input: usage.Input, Output: usage.Output, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite,
+		Estimated: estimated,
 	}
 	if cost, known := a.target.Model.Cost(usage); known {
-		a.usage.Cost, outcome.Cost = &cost, cost
+		a.usage.Cost, a.outcome.Cost = &cost, cost
 	}
-	outcome.Usage = usage
-	return outcome
 }

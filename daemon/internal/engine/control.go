@@ -18,7 +18,7 @@ var (
 	errStopping    = errors.New("the daemon is stopping")
 )
 
-// control is the part of a turn that other goroutines may see and steer.
+// control is the part of a request that other goroutines may see and steer.
 type control struct {
 	cancel context.CancelCauseFunc
 
@@ -35,7 +35,8 @@ func (c *control) step(ctx context.Context) (step context.Context, end func() er
 	step, interrupt := context.WithCancel(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.interrupt = interrupt; c.command != nil {
+	c.interrupt = interrupt
+	if c.command != nil {
 		interrupt()
 	}
 	return step, func() error {
@@ -49,37 +50,39 @@ func (c *control) step(ctx context.Context) (step context.Context, end func() er
 }
 
 func (c *control) order(command error) {
-	if c.command = command; c.interrupt != nil {
+	c.command = command
+	if c.interrupt != nil {
 		c.interrupt()
 	}
 }
 
-func (t *turn) showStatus(target *target, waiting bool, until time.Time, class string) {
-	c := &t.control
+func (r *request) showStatus(target *target, waiting bool, until time.Time, class string) {
+	c := &r.control
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	s := &c.status
-	s.Target, s.Attempt, s.Fallback, s.Waiting, s.Until, s.Class = target.Name, t.served.Attempts, target.fallback, waiting, until, class
+	s.Target, s.Attempt, s.Fallback = target.Name, r.served.Attempts, target.fallback()
+	s.Waiting, s.Until, s.Class = waiting, until, class
 	if !waiting && errors.Is(c.command, errRetryNow) {
 		c.command = nil // too late, and must not cut off the call that it asked for
 	}
 	c.hasFallback = false
-	for i := range t.targets {
-		c.hasFallback = c.hasFallback || (&t.targets[i] != target && !t.candidates[i].Out)
+	for i, other := range r.retry.Targets {
+		c.hasFallback = c.hasFallback || (i != target.index && !other.Out && !other.OverCap && !other.Skipped)
 	}
 }
 
-func (e *Engine) track(t *turn) (untrack func()) {
+func (e *Engine) track(r *request) (untrack func()) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.live == nil {
-		e.live = map[*turn]struct{}{}
+		e.live = map[*request]struct{}{}
 	}
-	e.live[t] = struct{}{}
+	e.live[r] = struct{}{}
 	return func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		delete(e.live, t)
+		delete(e.live, r)
 	}
 }
 
@@ -87,12 +90,13 @@ func (e *Engine) track(t *turn) (untrack func()) {
 func (e *Engine) each(act func(*control) bool) (count int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	for t := range e.live {
-		t.control.mu.Lock()
-		if act(&t.control) {
+	for r := range e.live {
+		r.control.mu.Lock()
+		acted := act(&r.control)
+		if acted {
 			count++
 		}
-		t.control.mu.Unlock()
+		r.control.mu.Unlock()
 	}
 	return count
 }

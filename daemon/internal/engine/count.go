@@ -8,40 +8,39 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
+	"github.com/belay-llm/belay/daemon/internal/provider/reply"
 	"github.com/belay-llm/belay/protocol/anthropic"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
 // CountTokens asks the route's first target, if it can count and is well, and
 // otherwise estimates. A count is never worth a retry or a mark against a target.
-func (e *Engine) CountTokens(ctx context.Context, request Request) int {
+func (e *Engine) CountTokens(ctx context.Context, given Request) int {
 	const patience = 5 * time.Second
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	t := newTurn(e, request, nil, time.Now())
-	first, estimate := &t.targets[0], request.Call.EstimatedTokens()
+	r := newRequest(e, given, nil, time.Now())
+	first, estimate := &r.targets[0], r.Call.EstimatedTokens()
 	if first.protocol != llm.Anthropic {
 		return estimate
 	}
-	t.prepare(ctx, first)
-	if c := t.consider(first); c.Out || c.Shunned || !c.ParkedAt.IsZero() || time.Until(c.ReadyAt) > 0 {
+	r.prepare(ctx, first)
+	r.look(first)
+	if v := first.view; first.state.Out || v.OverCap || v.Shunned || !v.ParkedAt.IsZero() || time.Until(v.ReadyAt) > 0 {
 		return estimate
 	}
 	format := anthropic.Format{}
-	outgoing, err := format.RelayCount(t.Call, llm.Plan{Model: first.Model.ID, Rules: first.rules})
+	outgoing, err := format.RelayCount(r.Call, llm.Plan{Model: first.Model.ID, Rules: first.rules})
 	if err != nil {
 		return estimate
 	}
-	response, err := e.Upstream.Do(ctx, upstream.Request{
-		Settings: t.Settings, Provider: first.Provider, Protocol: llm.Anthropic, Credentials: first.credential,
-		Path: format.Path(first.Model.ID, false) + "/count_tokens", Body: outgoing.Body, Forward: t.Header, Relayed: true,
-	})
+	path := format.Path(first.Model.ID, false) + "/count_tokens"
+	response, err := e.Upstream.Do(ctx, r.outgoing(first, path, outgoing.Body))
 	if err != nil {
 		return estimate
 	}
 	defer response.Body.Close()
-	body, _ := io.ReadAll(io.LimitReader(response.Body, largestError))
+	body, _ := io.ReadAll(io.LimitReader(response.Body, reply.LargestError))
 	if count := gjson.GetBytes(body, "input_tokens").Int(); response.StatusCode == http.StatusOK && count > 0 {
 		return int(count)
 	}

@@ -1,10 +1,10 @@
-// Package engine is the attempt loop. Every front door hands it a request, and
+// Package engine is the attempt loop. Every server hands it a request, and
 // gets one answer or one failure, however many calls that took.
 package engine
 
 import (
 	"context"
-	"encoding/hex"
+	"fmt"
 	"math/rand/v2"
 	"net/http"
 	"sync"
@@ -35,15 +35,15 @@ type Engine struct {
 
 	budgets    policy.Budgets
 	signatures history.Signatures
-	repairs    recent[repairKey, llm.Rules]
-	// holders maps the id of a stored response to the target that holds it.
-	holders recent[string, string]
+	repairs    cache[repairKey, llm.Rules]
+	// stored is by the id that the client has.
+	stored cache[string, storedAnswer]
 
 	mu   sync.Mutex
-	live map[*turn]struct{}
+	live map[*request]struct{}
 }
 
-// Request is a client's call, with what its front door knows of it.
+// Request is a client's call, with what its server knows of it.
 type Request struct {
 	// ID names the request in events.
 	ID       string
@@ -93,24 +93,20 @@ type Reply struct {
 
 // NewID names a request.
 func NewID() string {
-	var id [6]byte
-	for i, random := 0, rand.Uint64(); i < len(id); i++ {
-		id[i] = byte(random >> (8 * i))
-	}
-	return "r" + hex.EncodeToString(id[:])
+	return fmt.Sprintf("r%012x", rand.Uint64()>>16)
 }
 
 // Serve answers a request. It returns once nothing more will be sent to its Stream.
-func (e *Engine) Serve(ctx context.Context, request Request) Reply {
+func (e *Engine) Serve(ctx context.Context, given Request) Reply {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	t := newTurn(e, request, cancel, time.Now())
-	defer e.track(t)()
+	r := newRequest(e, given, cancel, time.Now())
+	defer e.track(r)()
 
-	t.announceStart()
-	t.out.open()
-	defer t.out.close()
-	reply := t.run(ctx)
-	t.announceEnd(&reply)
+	r.publishStart()
+	r.out.open()
+	defer r.out.close()
+	reply := r.run(ctx)
+	r.publishEnd(&reply)
 	return reply
 }

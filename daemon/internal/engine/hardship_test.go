@@ -101,13 +101,22 @@ func (l *oneConnection) Close() error {
 }
 
 // connect reaches the gateway through a real HTTP server, whose deadlines the rig's own pipes lack.
-func (r *rig) connect() net.Conn {
+func (r *rig) connect() connection {
 	client, served := net.Pipe()
-	listener, server := &oneConnection{conn: make(chan net.Conn, 1)}, &http.Server{Handler: r.door}
+	listener, server := &oneConnection{conn: make(chan net.Conn, 1)}, &http.Server{Handler: r.gateway}
 	listener.conn <- served
 	go func() { _ = server.Serve(listener) }()
 	r.t.Cleanup(func() { server.Close() })
-	return client
+	return connection{client}
+}
+
+type connection struct{ net.Conn }
+
+// ask sends a request for a stream, and reads nothing.
+func (c connection) ask() {
+	const head = "POST /v1/chat/completions HTTP/1.1\r\nHost: 127.0.0.1\r\nX-Api-Key: %s\r\nContent-Length: %d\r\n\r\n%s"
+	const body = `{"model":"main","stream":true,"messages":[{"role":"user","content":"Hello."}]}`
+	fmt.Fprintf(c, head, token, len(body), body)
 }
 
 func TestAClientThatStopsReadingGivesUpItsSlot(t *testing.T) {
@@ -115,14 +124,7 @@ func TestAClientThatStopsReadingGivesUpItsSlot(t *testing.T) {
 	provider := script(long, answer)
 	inVirtualTime(t, `"providers": {"a": {"limits": {"concurrency": 1}}}`, route{provider}, func(r *rig) {
 		stuck := r.connect()
-		const body = `{"model":"main","stream":true,"messages":[{"role":"user","content":"Hello."}]}`
-		fmt.Fprintf(
-			stuck,
-			"POST /v1/chat/completions HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer %s\r\nContent-Length: %d\r\n\r\n%s",
-			token,
-			len(body),
-			body,
-		)
+		stuck.ask()
 		if status, err := bufio.NewReader(stuck).ReadString('\n'); err != nil || !strings.Contains(status, "200") {
 			t.Fatalf("got %q, %v", status, err)
 		}

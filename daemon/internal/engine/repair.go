@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"slices"
-	"sync"
 
 	"github.com/belay-llm/belay/policy/repair"
 	"github.com/belay-llm/belay/protocol/llm"
@@ -22,7 +21,7 @@ func (target *target) repairKey() repairKey {
 }
 
 // repair mends the target's rules after a refusal, and reports whether that changes what would be sent.
-func (t *turn) repair(target *target, failure *llm.Failure, sent []byte) bool {
+func (r *request) repair(target *target, failure *llm.Failure, sent []byte) bool {
 	mendable := failure.Class == llm.ClassUnsupported || failure.Class == llm.ClassInvalidRequest
 	if !mendable || sent == nil || target.repairs == mostRepairs {
 		return false
@@ -32,53 +31,27 @@ func (t *turn) repair(target *target, failure *llm.Failure, sent []byte) bool {
 		return false
 	}
 	target.rules = target.rules.With(fix)
-	if mended, err := t.write(target, t.out.resume); err != nil || bytes.Equal(mended.Body, sent) {
+	if mended, err := r.write(target); err != nil || bytes.Equal(mended.Body, sent) {
 		return false
 	}
 	target.repairs++
 	if remember {
-		if target.lesson != nil {
-			fix = target.lesson.With(fix)
+		if target.learned != nil {
+			fix = target.learned.With(fix)
 		}
-		target.lesson = &fix
+		target.learned = &fix
 	}
 	return true
 }
 
-// keepLesson remembers repairs that worked, so that later requests need no refusal to learn them.
-func (e *Engine) keepLesson(target *target) {
-	if target.lesson == nil {
+// keepRepairs remembers repairs that worked, so that later requests need no refusal to learn them.
+func (e *Engine) keepRepairs(target *target) {
+	if target.learned == nil {
 		return
 	}
-	known, _ := e.repairs.get(target.repairKey())
-	known = known.With(*target.lesson)
+	known, _ := e.repairs.entries().Get(target.repairKey())
+	known = known.With(*target.learned)
 	slices.Sort(known.Drop)
 	known.Drop = slices.Compact(known.Drop)
-	e.repairs.put(target.repairKey(), known)
-}
-
-// recent is a map that forgets its older half when it grows large. The zero value is ready.
-type recent[K comparable, V any] struct {
-	mu           sync.RWMutex
-	newer, older map[K]V
-}
-
-func (r *recent[K, V]) get(key K) (V, bool) {
-	r.mu.RLock()
-	defer r.mu.RUnlock()
-	value, found := r.newer[key]
-	if !found {
-		value, found = r.older[key]
-	}
-	return value, found
-}
-
-func (r *recent[K, V]) put(key K, value V) {
-	const half = 2048
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.newer == nil || len(r.newer) == half {
-		r.newer, r.older = map[K]V{}, r.newer
-	}
-	r.newer[key] = value
+	e.repairs.entries().Add(target.repairKey(), known)
 }

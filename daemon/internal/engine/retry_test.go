@@ -103,10 +103,8 @@ func TestWhoIsCalledWhen(t *testing.T) {
 func TestALastingOutageEndsWithinMaxWait(t *testing.T) {
 	inVirtualTime(t, `"retry": {"maxRetries": 99}`, route{script(outage)}, func(r *rig) {
 		got := r.expectError(503, "no healthy upstream")
-		if took := time.Since(
-			r.start,
-		); took < 230*time.Second || took > 270*time.Second ||
-			got.Header.Get("X-Should-Retry") != "false" {
+		took := time.Since(r.start)
+		if took < 230*time.Second || took > 270*time.Second || got.Header.Get("X-Should-Retry") != "false" {
 			t.Errorf("took %s, with %v", took, got.Header)
 		}
 	})

@@ -63,11 +63,11 @@ func script(steps ...fakeprovider.Step) *fakeprovider.Provider {
 
 // rig is the gateway and the engine over pipes. The route "main" has the targets a/m, b/m and so on.
 type rig struct {
-	t      *testing.T
-	engine *engine.Engine
-	door   http.Handler
-	client fakeprovider.Client
-	start  time.Time
+	t       *testing.T
+	engine  *engine.Engine
+	gateway http.Handler
+	client  fakeprovider.Client
+	start   time.Time
 
 	mu     sync.Mutex
 	events []rpc.Event
@@ -104,15 +104,16 @@ func inVirtualTime(t *testing.T, settings string, providers []*fakeprovider.Prov
 		board := health.NewLocal(health.Options{SpentToday: r.spentToday})
 		r.engine = &engine.Engine{Board: board, Keys: keystore.NewRing(nil), Upstream: piped{hosts}, Publish: r.record}
 		env := func(name string) string { return map[string]string{"KEY": key}[name] }
-		door := &gateway.Gateway{
+		server := &gateway.Gateway{
 			Engine:   r.engine,
 			Settings: func() *config.Snapshot { return snapshot },
 			Tokens:   access.NewTokens(token, env),
 		}
-		r.door, r.client = door, fakeprovider.Client{
+		r.gateway = server
+		r.client = fakeprovider.Client{
 			URL:       "http://127.0.0.1",
 			Token:     token,
-			Transport: fakeprovider.Transport(door),
+			Transport: fakeprovider.Transport(server),
 		}
 		test(r)
 	})
@@ -133,12 +134,8 @@ func merged(base, over map[string]any) map[string]any {
 type piped struct{ hosts fakeprovider.Hosts }
 
 func (p piped) Do(ctx context.Context, call upstream.Request) (*http.Response, error) {
-	request, err := http.NewRequestWithContext(
-		ctx,
-		http.MethodPost,
-		call.Provider.BaseURL+call.Path,
-		bytes.NewReader(call.Body),
-	)
+	address := call.Provider.BaseURL + call.Path
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(call.Body))
 	if err != nil {
 		return nil, err
 	}
@@ -165,10 +162,8 @@ func (r *rig) all(kinds ...rpc.EventType) []rpc.Event {
 	synctest.Wait()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.DeleteFunc(
-		slices.Clone(r.events),
-		func(e rpc.Event) bool { return len(kinds) > 0 && !slices.Contains(kinds, e.Type) },
-	)
+	unwanted := func(e rpc.Event) bool { return len(kinds) > 0 && !slices.Contains(kinds, e.Type) }
+	return slices.DeleteFunc(slices.Clone(r.events), unwanted)
 }
 
 func (r *rig) send(request fakeprovider.Request) (*fakeprovider.Message, error) {
@@ -207,10 +202,8 @@ func (r *rig) expectAnswer(want fakeprovider.Answer) *fakeprovider.Message {
 func (r *rig) expectError(status int, words string) *fakeprovider.Message {
 	r.t.Helper()
 	got, err := r.send(fakeprovider.Request{})
-	if failure, ok := errors.AsType[*fakeprovider.APIError](
-		err,
-	); !ok || failure.Status != status ||
-		!strings.Contains(failure.Message, words) {
+	failure, ok := errors.AsType[*fakeprovider.APIError](err)
+	if !ok || failure.Status != status || !strings.Contains(failure.Message, words) {
 		r.t.Errorf("got %v, want a %d with %q", err, status, words)
 	}
 	return got

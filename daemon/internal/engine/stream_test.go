@@ -1,10 +1,10 @@
 package engine_test
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -205,15 +205,8 @@ func TestALongSilenceCommitsAndIsKeptAlive(t *testing.T) {
 		inVirtualTime(t, settings, route{script(fakeprovider.Delayed{By: 330 * time.Second, Step: edit})}, func(r *rig) {
 			got, err := r.send(fakeprovider.Request{Protocol: client})
 			// They are due at 275, 285, … 325 s; the first may be the message's opening instead.
-			if err, count := difference(
-				got,
-				err,
-				edit,
-			), strings.Count(
-				got.Raw,
-				keepAlive,
-			); err != nil || count < 5 ||
-				count > 7 {
+			count := strings.Count(got.Raw, keepAlive)
+			if err := difference(got, err, edit); err != nil || count < 5 || count > 7 {
 				t.Errorf("%s: %v, with %d keep-alives", client, err, count)
 			}
 		})
@@ -245,19 +238,24 @@ func TestAClientThatLeavesEndsTheCallAndIsNoFailure(t *testing.T) {
 func TestStopSequencesHoldOnAProtocolThatHasNone(t *testing.T) {
 	inVirtualTime(t, `"providers": {"a": {"protocol": "openai-responses"}}`, route{script(edit)}, func(r *rig) {
 		const body = `{"model":"main","max_tokens":99,"stop_sequences":[", and"],"messages":[{"role":"user","content":"Hello."}]}`
-		request, _ := http.NewRequest(http.MethodPost, r.client.URL+"/v1/messages", strings.NewReader(body))
-		request.Header.Set("X-Api-Key", token)
-		response, err := r.client.Transport.RoundTrip(request)
-		if err != nil {
-			r.t.Fatal(err)
-		}
-		defer response.Body.Close()
-		reply, _ := io.ReadAll(response.Body)
-		if got := gjson.GetBytes(
-			reply,
-			"[content.#.text,content.#,stop_reason,stop_sequence]",
-		).Raw; got != `[["I will fix the loop"],1,"stop_sequence",", and"]` {
+		_, reply := r.post("/v1/messages", body)
+		got := gjson.Get(reply, "[content.#.text,content.#,stop_reason,stop_sequence]").Raw
+		if got != `[["I will fix the loop"],1,"stop_sequence",", and"]` {
 			r.t.Errorf("got %s", reply)
 		}
+	})
+}
+
+func TestTextThatComesWithAnErrorIsSentAtOnce(t *testing.T) {
+	textThenError := fakeprovider.Reply{Body: firstWords + `data: {"error":{"code":500,"message":"Oops."}}` + "\n\n"}
+	inVirtualTime(t, `"retry": {"baseDelay": "9s"}`, route{script(textThenError, answer)}, func(r *rig) {
+		client := r.connect()
+		client.ask()
+		for lines := bufio.NewScanner(client); lines.Scan() && !strings.Contains(lines.Text(), "The retry loop"); {
+		}
+		if took := time.Since(r.start); took > 0 {
+			t.Errorf("the text came after %s", took)
+		}
+		client.Close()
 	})
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/engine/history"
+	"github.com/belay-llm/belay/daemon/internal/engine/retry"
 	"github.com/belay-llm/belay/daemon/internal/health"
 	"github.com/belay-llm/belay/daemon/internal/provider/credential"
 	"github.com/belay-llm/belay/daemon/internal/provider/formats"
@@ -19,150 +20,122 @@ import (
 // target is one model of the route, as one request has come to know it.
 type target struct {
 	*config.Target
-	fallback bool
+	index    int
 	protocol llm.Protocol
+	state    *retry.Target
+	// failure is the latest here, or the reason that the target was passed over.
+	failure *llm.Failure
 
 	prepared   bool
 	credential credential.Credential
 	claim      health.Claim
 	view       health.View
 	rules      llm.Rules
-	// repairs counts this request's, and lesson holds those that are worth remembering if they work.
+	// repairs counts this request's, and learned holds those that are worth remembering if they work.
 	repairs int
-	lesson  *llm.Rules
-	// carried is the request in neutral form, fitted to this target, and restore undoes that on its answer.
-	carried *llm.Request
-	restore history.Restore
+	learned *llm.Rules
+	// translated is the request in neutral form, fitted to this target, and restore undoes that on its answer.
+	translated *llm.Request
+	restore    history.Restore
 	// stops are the stop sequences that the target's protocol cannot carry.
 	stops []llm.Quoted
-
-	// out is for good; skipped and forced are the user's doing.
-	out, skipped, forced bool
-	// failure is the latest here, or the reason that the target was passed over.
-	failure *llm.Failure
-	// strikes counts failures of the classes that get only a few retries.
-	calls, waits, statedWaits, strikes int
-	notBefore                          time.Time
-	// slowness multiplies time-outs.
-	slowness time.Duration
 }
 
-func (t *turn) consider(target *target) policy.Candidate {
-	candidate := policy.Candidate{Out: target.out || target.skipped, Called: target.calls > 0, NotBefore: target.notBefore}
-	if !target.prepared || target.out {
-		return candidate
+func (t *target) fallback() bool { return t.index > 0 }
+
+// look brings what is known of a target's health up to date.
+func (r *request) look(t *target) {
+	if t.prepared && !t.state.Out {
+		t.view = r.engine.Board.Look(&t.claim)
+		t.state.Outlook, t.state.OverCap = t.view.Outlook, t.view.OverCap
 	}
-	target.view = t.engine.Board.Look(&target.claim)
-	candidate.Outlook, candidate.Out = target.view.Outlook, candidate.Out || target.view.OverCap
-	if target.forced {
-		candidate.Outlook, candidate.NotBefore = policy.Outlook{TurnAt: candidate.TurnAt, Busy: candidate.Busy}, time.Time{}
-	}
-	return candidate
 }
 
-// prepare finds out whether a target can serve the request at all, and gets its key.
-func (t *turn) prepare(ctx context.Context, target *target) {
-	target.prepared = true
-	if target.failure = t.unfit(target); target.failure != nil {
-		target.out = true
-		return
+// prepare finds out whether a target can serve the request at all, and gets its credential.
+func (r *request) prepare(ctx context.Context, t *target) {
+	t.prepared = true
+	t.failure = r.unfit(t)
+	if t.failure == nil {
+		t.failure = r.authorize(ctx, t)
 	}
+	t.state.Out = t.failure != nil
+	t.rules = t.Model.Rules
+	if learned, found := r.engine.repairs.entries().Get(t.repairKey()); found {
+		t.rules = t.rules.With(learned)
+	}
+}
+
+func (r *request) authorize(ctx context.Context, t *target) *llm.Failure {
 	var err error
-	target.credential, err = target.Provider.Credentials(ctx, t.engine.Keys, t.Env)
+	t.credential, err = t.Provider.Credentials(ctx, r.engine.Keys, r.Env)
 	if err != nil {
-		target.out, target.failure = true, &llm.Failure{
-			Class:   llm.ClassConfig,
-			Status:  http.StatusUnauthorized,
-			Message: err.Error(),
-		}
-		return
+		return &llm.Failure{Class: llm.ClassConfig, Status: http.StatusUnauthorized, Message: err.Error()}
 	}
-	target.claim = t.claim(target)
-	target.rules = target.Model.Rules
-	if learned, found := t.engine.repairs.get(target.repairKey()); found {
-		target.rules = target.rules.With(learned)
-	}
+	t.claim = r.claim(t)
+	return r.lacksStored(t)
 }
 
 // unfit is why a target cannot serve the request, where that is known without a call.
-func (t *turn) unfit(target *target) *llm.Failure {
-	call, model := t.Call, &target.Model
+func (r *request) unfit(target *target) *llm.Failure {
+	call, model := r.Call, &target.Model
 	// Few texts take more than five bytes a token, so this passes over only what surely does not fit.
 	if least := call.TextBytes / 5; model.ContextWindow > 0 && least > model.ContextWindow {
-		return &llm.Failure{Class: llm.ClassContextOverflow, Status: http.StatusBadRequest, Message: fmt.Sprintf(
-			"The maximum context length of %s is %d tokens, and the request has about %d.",
-			target.Name,
-			model.ContextWindow,
-			call.EstimatedTokens(),
-		)}
+		const words = "The maximum context length of %s is %d tokens, and the request has about %d."
+		message := fmt.Sprintf(words, target.Name, model.ContextWindow, call.EstimatedTokens())
+		return &llm.Failure{Class: llm.ClassContextOverflow, Status: http.StatusBadRequest, Message: message}
 	}
-	holder, known := t.engine.holders.get(call.StateID)
 	switch {
 	case call.HasTools && model.NoTools:
 		return unsupported(target, "it does not call tools")
 	case call.HasImages && model.NoImages:
 		return unsupported(target, "it does not read images")
-	case known && holder != target.Name:
-		return unsupported(target, fmt.Sprintf("%s refers to state that only %s holds", call.Stateful, holder))
 	case target.protocol == call.Protocol:
 		return nil
 	}
-	if t.neutral == nil && t.neutralErr == nil {
-		t.neutral, t.neutralErr = formats.Inbound(call.Protocol).Neutral(call)
+	if r.neutral == nil && r.neutralErr == nil {
+		r.neutral, r.neutralErr = formats.Inbound(call.Protocol).Neutral(call)
 	}
-	if t.neutralErr != nil {
-		return unsupported(target, t.neutralErr.Error())
+	if r.neutralErr != nil {
+		return unsupported(target, r.neutralErr.Error())
 	}
-	target.carried, target.restore = history.Carry(t.neutral, target.protocol)
-	target.carried, target.stops = history.FitStops(target.carried, target.protocol)
+	target.translated, target.restore = history.Carry(r.neutral, target.protocol)
+	target.translated, target.stops = history.FitStops(target.translated, target.protocol)
 	return nil
 }
 
-func unsupported(target *target, reason string) *llm.Failure {
-	return &llm.Failure{
-		Class:   llm.ClassUnsupported,
-		Status:  http.StatusBadRequest,
-		Message: target.Name + " cannot take this request: " + reason,
-	}
+func unsupported(t *target, reason string) *llm.Failure {
+	message := t.Name + " cannot take this request: " + reason
+	return &llm.Failure{Class: llm.ClassUnsupported, Status: http.StatusBadRequest, Message: message}
 }
 
-func (t *turn) claim(target *target) health.Claim {
+func (r *request) claim(t *target) health.Claim {
 	// Agents ask for far more output than they use, so a limit says little about the cost.
 	const usualOutput, longOutput = 1024, 4096
-	provider, settings := target.Provider, t.settings
+	provider, breaker := t.Provider, r.settings.Breaker
 	claim := health.Claim{
-		Subject:  health.Subject{Target: target.Name, Key: target.credential.Account(), Revision: provider.Revision},
-		Provider: provider.Name,
-		Origin:   provider.Origin,
-		Model:    target.Model.ID,
-		Limits:   provider.Limits,
+		Subject:  health.Subject{Target: t.Name, Key: t.credential.Account(), Revision: provider.Revision},
+		Provider: provider.Name, Origin: provider.Origin, Model: t.Model.ID, Limits: provider.Limits,
 		Breaker: policy.Breaker{
-			Failures: settings.Breaker.Failures,
-			Recovery: time.Duration(settings.Breaker.Recovery),
-			Backoff:  backoff(settings),
+			Failures: breaker.Failures, Recovery: time.Duration(breaker.Recovery), Backoff: backoff(r.settings),
 		},
-		Since:  t.began,
-		Tokens: t.Call.EstimatedTokens(),
+		Since: r.began, Tokens: r.Call.EstimatedTokens(),
 	}
-	claim.Cost, _ = target.Model.Cost(
-		llm.Usage{Input: claim.Tokens, Output: min(cmp.Or(t.Call.MaxOutput, usualOutput), longOutput)},
-	)
-	if !target.Model.Free() {
-		claim.SpendCap = settings.Budget.DailySpend
+	output := min(cmp.Or(r.Call.MaxOutput, usualOutput), longOutput)
+	claim.Cost, _ = t.Model.Cost(llm.Usage{Input: claim.Tokens, Output: output})
+	if !t.Model.Free() {
+		claim.SpendCap = r.settings.Budget.DailySpend
 	}
 	return claim
 }
 
 // write makes an attempt's body, always from the client's original.
-func (t *turn) write(target *target, resume *llm.Resume) (llm.Outgoing, error) {
-	plan := llm.Plan{
-		Model:            target.Model.ID,
-		Rules:            target.rules,
-		Resume:           resume,
-		ThoughtSignature: t.engine.signatures.Recall,
+func (r *request) write(t *target) (llm.Outgoing, error) {
+	format := formats.Outbound(t.protocol)
+	plan := llm.Plan{Model: t.Model.ID, Rules: t.rules, Resume: r.out.resume, ThoughtSignature: r.engine.signatures.Recall}
+	if t.translated != nil {
+		return format.Translate(t.translated, plan)
 	}
-	if target.carried == nil {
-		return formats.Outbound(target.protocol).Relay(t.Call, plan)
-	}
-	return formats.Outbound(target.protocol).Translate(target.carried, plan)
+	outgoing, err := format.Relay(r.Call, plan)
+	outgoing.Body = r.withStoredID(outgoing.Body)
+	return outgoing, err
 }

@@ -70,6 +70,8 @@ type View struct {
 // Outcome is how a call ended. With neither Answered nor Failure, it was cancelled.
 type Outcome struct {
 	Answered bool
+	// Unused says that no call was made, so that all that the permit took of any limit is given back.
+	Unused bool
 	// Failure holds nothing of the request, since it is stored and shown to other clients.
 	Failure *llm.Failure
 	Usage   llm.Usage

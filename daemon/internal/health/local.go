@@ -32,8 +32,10 @@ type Local struct {
 	inFlight     float64 // dollars
 	changed      chan struct{}
 	stateChanges []rpc.TargetStatus
-	lastSeen     time.Time
 	sweepAt      int
+	// wall restates a reading by the clock that goes on while the machine sleeps.
+	wall               func(time.Time) time.Time
+	lastSeen, lastWall time.Time
 }
 
 // record is everything known of one Subject.
@@ -64,6 +66,7 @@ func NewLocal(options Options) *Local {
 		queues:  map[account]*queue{},
 		changed: make(chan struct{}),
 	}
+	l.wall = func(now time.Time) time.Time { return now.Round(0) }
 	l.load()
 	return l
 }
@@ -72,10 +75,11 @@ func NewLocal(options Options) *Local {
 func (l *Local) lock() time.Time {
 	l.mu.Lock()
 	now := time.Now()
+	wall := l.wall(now)
 	if !l.lastSeen.IsZero() {
-		l.catchUp(now.Round(0).Sub(l.lastSeen.Round(0)) - now.Sub(l.lastSeen))
+		l.catchUp(wall.Sub(l.lastWall) - now.Sub(l.lastSeen))
 	}
-	l.lastSeen = now
+	l.lastSeen, l.lastWall = now, wall
 	return now
 }
 

@@ -81,15 +81,25 @@ func (p *permit) endProbe() {
 }
 
 func (p *permit) Close(outcome Outcome) {
-	l, r := p.board, p.record
+	l := p.board
 	now := l.lock()
 	defer l.unlock()
+	l.inFlight = max(0, l.inFlight-p.claim.Cost)
+	p.release(outcome, now)
+}
+
+// release frees the permit's slot, corrects what it took of the limits, and records how the call went.
+func (p *permit) release(outcome Outcome, now time.Time) {
+	l, r := p.board, p.record
 	p.queue.running--
 	r.running--
-	l.inFlight = max(0, l.inFlight-p.claim.Cost)
-	_, tokenRate := Rates(p.claim.Limits)
+	requestRate, tokenRate := Rates(p.claim.Limits)
 	p.queue.tokens.Take(tokenRate, float64(outcome.Usage.Prompt()+outcome.Usage.Output-p.claim.Tokens), now)
-
+	if outcome.Unused {
+		p.queue.requests.Take(requestRate, -1, now)
+		r.requests.GiveBack(p.requestMark, 1)
+		r.tokens.GiveBack(p.tokenMark, p.uncached)
+	}
 	l.update(r, now, func() {
 		p.endProbe()
 		if outcome.Answered {

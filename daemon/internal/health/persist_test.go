@@ -38,10 +38,8 @@ func TestHealthOutlivesADaemonThatSaysNoGoodbye(t *testing.T) {
 		time.Sleep(time.Minute)
 
 		second := NewLocal(Options{File: file})
-		if view := second.Look(
-			claimOf("p/cooling", "k"),
-		); time.Until(view.ReadyAt) != 4*time.Minute ||
-			view.Last.Message != "Slow." {
+		view := second.Look(claimOf("p/cooling", "k"))
+		if time.Until(view.ReadyAt) != 4*time.Minute || view.Last.Message != "Slow." {
 			t.Errorf("got %+v", view)
 		}
 		if !second.Look(claimOf("p/open", "k")).Shunned || second.Look(claimOf("p/parked", "k")).ParkedAt.IsZero() {
@@ -60,10 +58,8 @@ func TestAClockSetBackDoesNotLengthenAStoredWait(t *testing.T) {
 		t.Fatal(err)
 	}
 	synctest.Test(t, func(t *testing.T) { // virtual time begins in 2000, long before the file was saved
-		if view := NewLocal(
-			Options{File: file},
-		).Look(claimOf("p/m", "k")); time.Until(view.ReadyAt) != 90*time.Second ||
-			view.Last.Status != 429 {
+		view := NewLocal(Options{File: file}).Look(claimOf("p/m", "k"))
+		if time.Until(view.ReadyAt) != 90*time.Second || view.Last.Status != 429 {
 			t.Errorf("got %+v", view)
 		}
 	})
@@ -83,12 +79,22 @@ func TestADamagedFileIsSetAsideWithAWarning(t *testing.T) {
 
 func TestTimeAsleepCountsTowardACooldown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		board := NewLocal(Options{})
+		board, ahead := NewLocal(Options{}), time.Duration(0)
+		board.wall = func(now time.Time) time.Time { return now.Add(ahead) }
 		failOnce(t, board, claimOf("p/m", "k"), llm.Failure{Class: llm.ClassRateLimit, Wait: time.Hour})
-		board.catchUp(50 * time.Minute)
-		board.catchUp(-time.Hour)
-		if left := time.Until(board.Look(claimOf("p/m", "k")).ReadyAt); left != 10*time.Minute {
-			t.Fatalf("%s left", left)
+		for _, step := range []struct {
+			what       string
+			jump, left time.Duration
+		}{
+			{"a clock that is corrected a little", 2 * time.Second, time.Hour},
+			{"a sleep", 50 * time.Minute, 10 * time.Minute},
+			{"no further sleep", 0, 10 * time.Minute},
+			{"a clock that is set back", -time.Hour, 10 * time.Minute},
+		} {
+			ahead += step.jump
+			if left := time.Until(board.Look(claimOf("p/m", "k")).ReadyAt); left != step.left {
+				t.Errorf("%s leaves %s", step.what, left)
+			}
 		}
 	})
 }

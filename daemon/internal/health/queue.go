@@ -106,25 +106,27 @@ func (l *Local) advance(q *queue, now time.Time) {
 	var wakeAt time.Time
 	var accountHeld bool
 	var targetsHeld []*record
-	held := func(readyAt time.Time, busy bool) bool {
-		if readyAt.After(now) && (wakeAt.IsZero() || readyAt.Before(wakeAt)) {
-			wakeAt = readyAt
-		}
-		return busy || readyAt.After(now)
-	}
 	q.waiters = slices.DeleteFunc(q.waiters, func(w *waiter) bool {
-		switch {
-		case l.closedTo(w, now):
+		if l.closedTo(w, now) {
 			w.decide(nil)
 			return true
-		case accountHeld || slices.Contains(targetsHeld, w.record):
-		case held(w.record.readyAt(w.claim, now)):
+		}
+		if accountHeld || slices.Contains(targetsHeld, w.record) {
+			return false
+		}
+		readyAt, busy := w.record.readyAt(w.claim, now)
+		if busy || readyAt.After(now) {
 			targetsHeld = append(targetsHeld, w.record)
-		case held(q.readyAt(w.claim, nil, now)):
-			accountHeld = true
-		default:
+		} else {
+			readyAt, busy = q.readyAt(w.claim, nil, now)
+			accountHeld = busy || readyAt.After(now)
+		}
+		if !busy && !readyAt.After(now) {
 			w.decide(l.grant(q, w, now))
 			return true
+		}
+		if readyAt.After(now) && (wakeAt.IsZero() || readyAt.Before(wakeAt)) {
+			wakeAt = readyAt
 		}
 		return false
 	})
@@ -185,7 +187,8 @@ func (r *record) uncached(claim *Claim) int {
 func (q *queue) forecast(claim *Claim, r *record, now time.Time) (at time.Time, busy bool) {
 	accountAt, accountBusy := q.readyAt(claim, q.ahead(claim), now)
 	targetAt, targetBusy := r.readyAt(claim, now)
-	if at = latest(accountAt, targetAt); !at.After(now) {
+	at = latest(accountAt, targetAt)
+	if !at.After(now) {
 		at = time.Time{}
 	}
 	return at, accountBusy || targetBusy

@@ -62,14 +62,6 @@ func (r *Reservation) Cancel() {
 	p := r.permit
 	now := p.board.lock()
 	defer p.board.unlock()
-	p.queue.running--
-	p.record.running--
 	p.record.reserved--
-	requestRate, tokenRate := Rates(p.claim.Limits)
-	p.queue.requests.Take(requestRate, -1, now)
-	p.queue.tokens.Take(tokenRate, -float64(p.claim.Tokens), now)
-	p.record.requests.GiveBack(p.requestMark, 1)
-	p.record.tokens.GiveBack(p.tokenMark, p.uncached)
-	p.board.update(p.record, now, p.endProbe)
-	p.board.advance(p.queue, now)
+	p.release(Outcome{Unused: true}, now)
 }

@@ -76,7 +76,7 @@ func TestBrokenStreams(t *testing.T) {
 		breaking(fakeprovider.Stall),
 	).with("timeouts", object{"idle": "100ms"}).
 		examine().
-		fails("stream", "silent for 100ms")
+		fails("stream", "no further output within 100ms")
 }
 
 func TestTheTimeOutForFirstOutputEndsWithIt(t *testing.T) {
@@ -87,7 +87,7 @@ func TestTheTimeOutForFirstOutputEndsWithIt(t *testing.T) {
 		failingAt(2, fakeprovider.Silence{}),
 	).with("timeouts", impatient).
 		examine().
-		fails("stream", "no output came within 2s")
+		fails("stream", "no output within 2s")
 	long := fakeprovider.Answer{Text: "1 2 3 4 5 6 7 8 9 10 11 12", Piece: 1, Pace: 90 * time.Millisecond}
 	serving(
 		t,

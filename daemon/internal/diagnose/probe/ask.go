@@ -1,22 +1,19 @@
 package probe
 
 import (
-	"bufio"
-	"bytes"
 	"context"
-	"errors"
-	"io"
 	"net/http"
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/daemon/internal/provider/formats"
-	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
+	"github.com/belay-llm/belay/daemon/internal/provider/reply"
 	"github.com/belay-llm/belay/protocol/llm"
-	"github.com/belay-llm/belay/protocol/sse"
+	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-const maxAnswer = 4 << 20
+// usualLimit is ample for a few tokens from a hosted model.
+const usualLimit = time.Minute
 
 // Question is a tiny request.
 type Question struct {
@@ -59,8 +56,7 @@ type Answer struct {
 	Stop      llm.Stop
 	Usage     llm.Usage
 
-	started  time.Time
-	finished bool
+	started time.Time
 }
 
 // Ask puts a question to a model, through the same formats as any request.
@@ -74,100 +70,34 @@ func (e Endpoint) Ask(ctx context.Context, model catalog.Model, q Question) Answ
 		return Answer{Exchange: Exchange{Failure: &llm.Failure{Class: llm.ClassUnsupported, Message: err.Error()}}}
 	}
 
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
 	answer := Answer{started: time.Now()}
-	watch := e.watch(q, cancel)
-	defer watch.stop()
-	answer.Exchange = e.exchange(
-		ctx,
-		e.request(format.Path(model.ID, q.stream), outgoing.Body),
-		func(response *http.Response) error {
-			watch.body = io.LimitReader(response.Body, maxAnswer)
-			return answer.read(format, watch)
-		},
-	)
+	reader := &reply.Reader{Format: format, Accept: answer.take}
+	timeouts := e.timeouts(q)
+	// However steadily it flows, a short answer must end.
+	ctx, cancel := context.WithTimeout(ctx, timeouts.First+max(timeouts.First, usualLimit))
+	defer cancel()
+	request := e.request(format.Path(model.ID, q.stream), outgoing.Body)
+	answer.Exchange = e.exchange(ctx, request, timeouts, reader)
+	answer.Streamed = reader.Streamed
 	return answer
 }
 
-// read tells a stream from one body by its first bytes, since servers mislabel both.
-func (a *Answer) read(format llm.Outbound, watch *watchdog) error {
-	body := bufio.NewReader(watch)
-	if a.Streamed = isStream(body); a.Streamed {
-		return a.readStream(format.NewReader(nil), sse.NewReader(body), watch)
+// timeouts are the user's own, or else far shorter than a real request's.
+func (e Endpoint) timeouts(q Question) reply.Timeouts {
+	own, usual := e.provider.Timeouts, rpc.Defaults().Timeouts
+	timeouts := reply.Timeouts{First: usualLimit, Idle: time.Duration(own.Idle)}
+	// A local model may first have to be loaded.
+	slow := own.FirstOutput > usual.FirstOutput || e.provider.Preset.Local
+	switch {
+	case !q.stream && own.Request != usual.Request:
+		timeouts.First = time.Duration(own.Request)
+	case slow, q.stream && own.FirstOutput != usual.FirstOutput:
+		timeouts.First = time.Duration(own.FirstOutput)
 	}
-	whole, err := io.ReadAll(body)
-	if err != nil {
-		return err
-	}
-	events, _, err := format.ReadWhole(whole)
-	if reported, ok := errors.AsType[*llm.ReportedError](err); ok {
-		return notAnAnswer(reported.Body)
-	}
-	if err != nil {
-		return notAnAnswer(whole)
-	}
-	a.take(events)
-	return nil
+	return timeouts
 }
 
-func isStream(body *bufio.Reader) bool {
-	for {
-		r, _, err := body.ReadRune()
-		if err != nil {
-			return false
-		}
-		if r != ' ' && r != '\r' && r != '\n' && r != '\t' && r != '\ufeff' {
-			_ = body.UnreadRune()
-			break
-		}
-	}
-	start, _ := body.Peek(len("event:"))
-	for _, field := range []string{":", "data:", "event:", "id:", "retry:"} {
-		if bytes.HasPrefix(start, []byte(field)) {
-			return true
-		}
-	}
-	return false
-}
-
-func (a *Answer) readStream(reader llm.StreamReader, frames *sse.Reader, watch *watchdog) error {
-	for !a.finished {
-		frame, ended := frames.Next()
-		var events []llm.Event
-		var err error
-		if ended == nil {
-			events, err = reader.Read(nil, frame)
-		} else {
-			events, err = reader.End(nil)
-		}
-		a.take(events)
-		if len(a.Arrivals) > 0 {
-			watch.outputBegan()
-		}
-		if err != nil || ended != nil && !a.finished {
-			return broken(err, ended)
-		}
-	}
-	return nil
-}
-
-// broken words a stream's fault, from what its reader and its connection said.
-func broken(err, ended error) error {
-	if reported, ok := errors.AsType[*llm.ReportedError](err); ok {
-		return notAnAnswer(reported.Body)
-	}
-	if errors.Is(err, llm.ErrGarbled) {
-		return &llm.Failure{Class: llm.ClassBadResponse, Status: http.StatusBadGateway, Message: err.Error()}
-	}
-	message := "the stream ended before the answer was finished"
-	if ended != nil && !errors.Is(ended, io.EOF) {
-		message = upstream.Fault(ended).Message
-	}
-	return &llm.Failure{Class: llm.ClassStreamCut, Status: http.StatusBadGateway, Message: message}
-}
-
-func (a *Answer) take(events []llm.Event) {
+func (a *Answer) take(events []llm.Event) error {
 	for _, event := range events {
 		switch event.Kind {
 		case llm.Text, llm.Thinking:
@@ -175,12 +105,13 @@ func (a *Answer) take(events []llm.Event) {
 		case llm.ToolDone:
 			a.ToolCalls = append(a.ToolCalls, event.Call.Name)
 		case llm.Finish:
-			a.finished, a.Stop = true, event.Stop
+			a.Stop = event.Stop
 		}
 		if event.Usage != nil {
 			a.Usage = *event.Usage
 		}
 	}
+	return nil
 }
 
 // RefusesSize reports whether a request of some size is turned away with a 413.

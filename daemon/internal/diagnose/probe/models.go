@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"io"
 	"math"
-	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -18,6 +16,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
+	"github.com/belay-llm/belay/daemon/internal/provider/reply"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -25,7 +24,6 @@ import (
 const (
 	listLimit = 15 * time.Second
 	maxPages  = 50
-	maxPage   = 16 << 20
 	maxModels = 20_000
 )
 
@@ -117,27 +115,13 @@ func (e Endpoint) List(ctx context.Context) Listing {
 	return listing
 }
 
-func (e Endpoint) get(
-	ctx context.Context,
-	path string,
-	expected func(gjson.Result) bool,
-) (page gjson.Result, x Exchange) {
-	ctx, cancel := context.WithTimeoutCause(
-		ctx,
-		listLimit,
-		timedOut("the provider did not answer within "+listLimit.String()),
-	)
-	defer cancel()
-	x = e.exchange(ctx, e.request(path, nil), func(response *http.Response) error {
-		body, err := io.ReadAll(io.LimitReader(response.Body, maxPage))
-		if err != nil {
-			return err
-		}
-		if page = gjson.ParseBytes(body); !json.Valid(body) || !expected(page) {
-			return notAnAnswer(body)
-		}
-		return nil
-	})
+func (e Endpoint) get(ctx context.Context, path string, expected func(gjson.Result) bool) (gjson.Result, Exchange) {
+	var page gjson.Result
+	reader := &reply.Reader{Document: func(body []byte) bool {
+		page = gjson.ParseBytes(body)
+		return json.Valid(body) && expected(page)
+	}}
+	x := e.exchange(ctx, e.request(path, nil), reply.Timeouts{First: listLimit}, reader)
 	return page, x
 }
 

@@ -4,22 +4,20 @@ package probe
 
 import (
 	"context"
-	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/daemon/internal/provider/reply"
 	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/policy/classify"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-const (
-	maxErrorBody = 64 << 10
-	maxMessage   = 500
-)
+const maxMessage = 500
 
 // Prober calls providers with the keys that requests would use.
 type Prober struct {
@@ -114,49 +112,28 @@ type Exchange struct {
 	Duration time.Duration
 }
 
-// exchange makes a call, and has read take the body of a 2xx.
-func (e Endpoint) exchange(ctx context.Context, request upstream.Request, read func(*http.Response) error) Exchange {
-	var x Exchange
+// exchange makes a call, and has reader take its response.
+func (e Endpoint) exchange(
+	ctx context.Context,
+	call upstream.Request,
+	limits reply.Timeouts,
+	r *reply.Reader,
+) Exchange {
+	_, host, _ := strings.Cut(e.provider.Origin, "://")
+	ctx, r.Watchdog = reply.Watch(ctx, host, limits)
+	defer r.Watchdog.Stop()
 	started := time.Now()
-	response, err := e.client.Do(ctx, request)
-	if x.Err = err; err == nil {
+	response, err := e.client.Do(ctx, call)
+	x := Exchange{Err: err}
+	if err == nil {
 		defer response.Body.Close()
 		x.Status, x.Header = response.StatusCode, response.Header
-		if x.Status/100 == 2 {
-			err = read(response)
-		} else {
-			body, _ := io.ReadAll(io.LimitReader(response.Body, maxErrorBody))
-			err = notAnAnswer(body)
-		}
+		err = r.Read(response)
 	}
 	x.Duration = time.Since(started)
 	if err != nil {
-		e.explain(ctx, &x, err)
+		x.Failure, x.Body = r.Failure(err, e.Credentials.Redact)
+		x.Failure.Message, x.Failure.Protocol = safe.Truncate(safe.Line(x.Failure.Message), maxMessage), e.Protocol
 	}
 	return x
-}
-
-// notAnAnswer is a body for the classifier.
-type notAnAnswer string
-
-func (notAnAnswer) Error() string { return "the body is not an answer" }
-
-func (e Endpoint) explain(ctx context.Context, x *Exchange, err error) {
-	var failure llm.Failure
-	if body, ok := err.(notAnAnswer); ok { //nolint:errorlint // it is never wrapped
-		x.Body = safe.Truncate(e.Credentials.Redact(string(body)), maxErrorBody)
-		failure = *classify.Response(classify.Reply{Status: x.Status, Header: x.Header, Body: x.Body, Now: time.Now()})
-	} else if ctx.Err() != nil {
-		failure = *upstream.Fault(context.Cause(ctx))
-	} else {
-		failure = *upstream.Fault(err)
-	}
-	// Again, because decoding the body may have undone escapes that hid a key.
-	failure.Message = safe.Truncate(safe.Line(e.Credentials.Redact(failure.Message)), maxMessage)
-	failure.Protocol = e.Protocol
-	x.Failure = &failure
-}
-
-func timedOut(message string) *llm.Failure {
-	return &llm.Failure{Class: llm.ClassTimeout, Status: http.StatusGatewayTimeout, Message: message}
 }

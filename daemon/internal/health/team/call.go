@@ -89,8 +89,11 @@ func (c *call) Close(outcome health.Outcome) {
 	if c.grant.Verdict != "" {
 		r.ExtraTokens -= c.claim.Tokens
 	}
-	_, tokenRate := health.Rates(c.claim.Limits)
+	requestRate, tokenRate := health.Rates(c.claim.Limits)
 	r.TokenRate = rateOf(tokenRate)
+	if outcome.Unused && c.grant.Verdict != "" {
+		r.Refund = rateOf(requestRate)
+	}
 	if outcome.Answered {
 		r.Kind = reportAnswered
 	} else if outcome.Failure != nil {

@@ -65,6 +65,13 @@ var contract = map[string]func(t *testing.T, a, b *machine){
 		a.answer(claim())
 		probe.Close(health.Outcome{Answered: true})
 	},
+	"a permit that goes unused gives its rate token back": func(t *testing.T, a, b *machine) {
+		hourly := func(c *health.Claim) { c.Limits.RequestsPerMinute = 1.0 / 60 }
+		a.admit(claim(hourly), policy.Polite).Close(health.Outcome{Unused: true})
+		a.settle()
+		b.answer(claim(hourly))
+		a.wantRefusal(claim(hourly), policy.Polite)
+	},
 	"a probe that is cancelled makes way": func(t *testing.T, a, b *machine) {
 		openBreaker(a, b)
 		a.admit(claim(), policy.LastResort).Close(health.Outcome{})

@@ -29,6 +29,7 @@ local freed = false
 local function apply(report)
   day.spent, day.calls = math.min(day.spent + report.cost, shapes.day.spent), day.calls + report.calls
   takeRate('tokens', report.tokenRate, report.extraTokens)
+  takeRate('requests', report.refund, -1)
   if report.kind == 'reset' then
     reply.reset, freed = reset(report.target), true
   elseif report.kind == 'leave' then

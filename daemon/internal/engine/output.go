@@ -17,8 +17,8 @@ const (
 	keepAliveAfter = 10 * time.Second
 )
 
-// outlet is the client's end of a turn. Its lock keeps the keep-alive timer from writing in the middle of an event.
-type outlet struct {
+// output is the client's end of a request. Its lock keeps the keep-alive timer from writing in the middle of an event.
+type output struct {
 	call   *llm.Call
 	stream Stream
 	cancel context.CancelCauseFunc
@@ -34,18 +34,18 @@ type outlet struct {
 	quiet                        *time.Timer
 }
 
-func (o *outlet) init(t *turn, cancel context.CancelCauseFunc) {
-	hold := t.settings.Stream.Hold
-	if !t.Call.Stream || t.Call.Indivisible {
+func (o *output) init(r *request, cancel context.CancelCauseFunc) {
+	hold := r.settings.Stream.Hold
+	if !r.Call.Stream || r.Call.Indivisible {
 		hold = rpc.HoldAll
 	}
-	o.call, o.cancel, o.message = t.Call, cancel, splice.NewMessage(hold, o.send)
-	if t.Call.Stream {
-		o.stream = t.Stream
+	o.call, o.cancel, o.message = r.Call, cancel, splice.NewMessage(hold, o.send)
+	if r.Call.Stream {
+		o.stream = r.Stream
 	}
 }
 
-func (o *outlet) open() {
+func (o *output) open() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.stream != nil {
@@ -53,15 +53,16 @@ func (o *outlet) open() {
 	}
 }
 
-func (o *outlet) close() {
+func (o *output) close() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.closed = true; o.quiet != nil {
+	o.closed = true
+	if o.quiet != nil {
 		o.quiet.Stop()
 	}
 }
 
-func (o *outlet) keepAlive() {
+func (o *output) keepAlive() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.closed {
@@ -72,7 +73,7 @@ func (o *outlet) keepAlive() {
 	}
 }
 
-func (o *outlet) commit() {
+func (o *output) commit() {
 	if !o.committed {
 		o.committed = true
 		o.stream.Commit(o.served)
@@ -80,7 +81,7 @@ func (o *outlet) commit() {
 	o.unflushed = true
 }
 
-func (o *outlet) send(event llm.Event) {
+func (o *output) send(event llm.Event) {
 	if o.stream == nil {
 		o.whole = append(o.whole, event)
 		return
@@ -89,7 +90,7 @@ func (o *outlet) send(event llm.Event) {
 	o.stream.Send(event)
 }
 
-func (o *outlet) push() {
+func (o *output) push() {
 	if !o.unflushed {
 		return
 	}
@@ -101,14 +102,14 @@ func (o *outlet) push() {
 	o.quiet.Reset(keepAliveAfter)
 }
 
-func (o *outlet) flush() {
+func (o *output) flush() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.push()
 }
 
 // begin starts an attempt, and reports whether its frames are to be relayed.
-func (o *outlet) begin(sameProtocol, prefill bool) (relay bool) {
+func (o *output) begin(sameProtocol, prefill bool) (relay bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.resume, relay = o.message.Begin(sameProtocol && o.stream != nil, prefill)
@@ -116,19 +117,19 @@ func (o *outlet) begin(sameProtocol, prefill bool) (relay bool) {
 }
 
 // rebuild is for an attempt that turns out to have no frames to relay.
-func (o *outlet) rebuild() {
+func (o *output) rebuild() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.message.Open()
 }
 
-func (o *outlet) attribute(served Served) {
+func (o *output) attribute(served Served) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.served = served
 }
 
-func (o *outlet) accept(events []llm.Event) (splice.Progress, error) {
+func (o *output) accept(events []llm.Event) (splice.Progress, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	progress, err := o.message.Accept(events)
@@ -138,7 +139,7 @@ func (o *outlet) accept(events []llm.Event) (splice.Progress, error) {
 }
 
 // finish sends the end of a stream, or renders the answer to a call that does not stream.
-func (o *outlet) finish() []byte {
+func (o *output) finish() []byte {
 	if o.stream == nil {
 		return formats.Inbound(o.call.Protocol).Whole(o.call, o.whole)
 	}
@@ -146,6 +147,13 @@ func (o *outlet) finish() []byte {
 	return nil
 }
 
+// opened reports whether the client has been sent anything.
+func (o *output) opened() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.committed
+}
+
 // The timer changes neither of these two, so they need no lock.
-func (o *outlet) delivered() int  { return o.message.Delivered() }
-func (o *outlet) resumable() bool { return o.message.Resumable() }
+func (o *output) delivered() int  { return o.message.Delivered() }
+func (o *output) resumable() bool { return o.message.Resumable() }
