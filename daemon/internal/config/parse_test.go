@@ -2,6 +2,7 @@ package config
 
 import (
 	"encoding/json"
+	"fmt"
 	"reflect"
 	"strings"
 	"testing"
@@ -74,6 +75,14 @@ func TestValuesArriveAndZeroIsNotTheDefault(t *testing.T) {
 	}
 }
 
+func TestAProviderMayReplaceEveryTimeout(t *testing.T) {
+	s := mustRead(t, `{"providers.xai.timeouts": {"connect": "1s", "firstOutput": "2s", "idle": "3s", "request": "4s"}}`)
+	p, _ := s.Provider("xai")
+	if got := fmt.Sprint(p.Timeouts); got != "{1s 2s 3s 4s}" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestEveryWayOfSavingReadsAlike(t *testing.T) {
 	encode := func(text string, _ error) string { return text }
 	for name, text := range map[string]string{
@@ -121,6 +130,7 @@ var mistakes = [][2]string{
 	{`"retry": {"maxDelay": "5 minutes"}`, `retry.maxDelay: "5 minutes" is not a length of time; did you mean "5m"?`},
 	{`"retry": {"maxDelay": "soon"}`, `retry.maxDelay: "soon" is not a length of time; write a number with a unit`},
 	{`"retry": {"maxDelay": "-1s"}`, `retry.maxDelay: "-1s" is out of range`},
+	{`"retry": {"maxDelay": "721h"}`, `retry.maxDelay: "721h" is out of range`},
 	{`"timeouts": {"idle": "0s"}`, `timeouts.idle: "0s" is out of range; it must be from "1ms"`},
 	{`"retry": {"jitter": 25}`, `retry.jitter: 25 is out of range; it must be from 0 to 1`},
 	{`"retry": {"maxRetries": -1}`, `retry.maxRetries: -1 is out of range; it must be at least 0`},

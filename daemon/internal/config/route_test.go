@@ -38,6 +38,25 @@ func TestResolve(t *testing.T) {
 	}
 }
 
+func TestGlobs(t *testing.T) {
+	s := mustRead(t, `{"routes": {"a*b*": ["xai/m"], "ab*": ["xai/m"], "m-4.1*": ["xai/m"], "(?)": ["xai/m"]}}`)
+	for model, want := range map[string]string{"abc": "ab*", "a/b": "a*b*", "m-4.1": "m-4.1*", "m-401": "", "(é)": "(?)"} {
+		if route, _ := s.Resolve(model); route.Name != want {
+			t.Errorf("%s took the route %q, not %q", model, route.Name, want)
+		}
+	}
+}
+
+func TestARouteCanDoWhatAnyOfItsTargetsCan(t *testing.T) {
+	s := mustRead(t, `{"providers.xai.models.plain": {"tools": false, "images": false}}`)
+	for model, want := range map[string]bool{"xai/plain": false, "xai/m,xai/plain": true, "xai/plain,xai/m": true} {
+		route, _ := s.Resolve(model)
+		if got := route.Describe(); got.Tools != want || got.Images != want {
+			t.Errorf("%s: %+v", model, got)
+		}
+	}
+}
+
 func TestRequestsCannotGrowASnapshot(t *testing.T) {
 	s := mustRead(t, "")
 	for i := range 2 * maxResolved {

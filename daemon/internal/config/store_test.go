@@ -243,12 +243,8 @@ func TestEditorsSecretsAreNeitherShownNorWritten(t *testing.T) {
 		_, err := live.Credentials(t.Context(), keystore.NewRing(nil), environment("U=u"))
 		check(t, err)
 		remembered, _ := restarted.Current().Provider(name)
-		if _, err = remembered.Credentials(
-			t.Context(),
-			keystore.NewRing(nil),
-			environment("U=u"),
-		); err == nil ||
-			!strings.Contains(err.Error(), "open the editor") {
+		_, err = remembered.Credentials(t.Context(), keystore.NewRing(nil), environment("U=u"))
+		if err == nil || !strings.Contains(err.Error(), "open the editor") {
 			t.Errorf("without its secret, %s gave %v", name, err)
 		}
 	}
@@ -267,5 +263,18 @@ func TestRelativeCAFileStartsFromTheSettingsFolder(t *testing.T) {
 	write(t, paths.Under(home).Config, `{"network.caFile": "corp.pem"}`)
 	if got := Read(paths.Under(home)).Current().Settings.Network.CAFile; got != filepath.Join(home, "corp.pem") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestALaterMistakeIsNotBlamedForAnUnknownModel(t *testing.T) {
+	p := paths.Paths{Config: filepath.Join(t.TempDir(), "config.json"), State: t.TempDir()}
+	store := Read(p)
+	if err := os.WriteFile(p.Config, []byte("{"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	store.Reload()
+	_, err := store.Current().Resolve("unknown")
+	if len(store.Problems()) != 1 || strings.Contains(err.Error(), "not applied") {
+		t.Errorf("got %v, with the problems %v", err, store.Problems())
 	}
 }

@@ -193,3 +193,11 @@ func BenchmarkLookup(b *testing.B) {
 		lookup("openrouter", "z-ai/glm-5.3")
 	}
 }
+
+func TestNoModelIsAskedForMoreThanItCanWrite(t *testing.T) {
+	model := Model{Rules: llm.Rules{DefaultOutput: 32_000, MaxOutput: 8192}}
+	model.applyOverride(rpc.ModelSettings{})
+	if model.Rules.DefaultOutput != 8192 {
+		t.Errorf("%+v", model.Rules)
+	}
+}
