@@ -20,10 +20,8 @@ func main() {
 	flag.IntVar(&options.Rounds, "rounds", options.Rounds, "how often each figure is measured")
 	sections := flag.String("run", "latency", "`sections`, joined by commas: all, "+strings.Join(bench.Sections(), ", "))
 	flag.Usage = func() {
-		fmt.Fprintln(
-			os.Stderr,
-			"usage: bench [flags] [NAME=LAUNCHER ...]\n\nA launcher is started as `LAUNCHER PORT PRIMARY_URL BACKUP_URL`.",
-		)
+		fmt.Fprint(os.Stderr, "usage: bench [flags] [NAME=LAUNCHER ...]\n\n")
+		fmt.Fprintln(os.Stderr, "A launcher is started as `LAUNCHER PORT PRIMARY_URL BACKUP_URL`.")
 		flag.PrintDefaults()
 	}
 	flag.Parse()

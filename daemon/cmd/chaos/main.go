@@ -27,7 +27,8 @@ func main() {
 		fmt.Fprintln(os.Stderr, "chaos:", err)
 		os.Exit(2)
 	}
-	if fmt.Print(report); len(report.Violations) > 0 {
+	fmt.Print(report)
+	if len(report.Violations) > 0 {
 		os.Exit(1)
 	}
 }

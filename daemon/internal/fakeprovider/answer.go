@@ -2,11 +2,13 @@ package fakeprovider
 
 import (
 	"cmp"
-	"maps"
+	"io"
 	"net/http"
 	"slices"
 	"time"
 	"unicode/utf8"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/belay-llm/belay/protocol/llm"
 )
@@ -50,7 +52,7 @@ func (a Answer) settle(call *Call) Answer {
 	output := len(a.Thinking) + len(a.Text)
 	for i := range a.ToolCalls {
 		tool := &a.ToolCalls[i]
-		tool.ID = cmp.Or(tool.ID, mint(dialects[call.Protocol].callIDPrefix()))
+		tool.ID = cmp.Or(tool.ID, mint(callIDPrefixes[call.Protocol]))
 		if !tool.Custom {
 			tool.Arguments = cmp.Or(tool.Arguments, "{}")
 		}
@@ -77,70 +79,48 @@ func (a Answer) frames(call *Call) []frame {
 func (a Answer) play(x *exchange) {
 	a = a.settle(x.call)
 	frames := a.frames(x.call)
-	meter := newMeter(x.provider, a.Usage, frames)
-	frames, broken := a.Break.apply(frames, x)
+	for _, frame := range frames {
+		x.unsent += frame.output
+	}
+	x.unbilled = a.Usage
+	x.bill(0)
+	x.setHeader(a.Header)
 
-	maps.Copy(x.w.Header(), canonical(a.Header))
-	x.w.Header().Set(x.dialect.requestIDHeader(), mint("req_"))
-	x.w.Header().Set("Content-Type", "application/json")
-	if x.call.Stream {
-		x.w.Header().Set("Content-Type", "text/event-stream")
-		x.send("")
+	before, after, broken := a.Break.split(frames, x.call)
+	if !broken {
+		x.send(frames, a.Pace, true)
+		return
 	}
-	stalls := broken && a.Break.By == Stall
-	for i, frame := range frames {
-		if frame.output > 0 && !x.pause(a.Pace) {
-			return
-		}
-		// The books are kept first: the client may look at them once it has the frame.
-		meter.charge(frame)
-		if i == len(frames)-1 && !stalls {
-			x.provider.end(x.call)
-		}
-		if !x.send(frame.data) {
-			return
-		}
+	waits := a.Break.By == Stall || a.Break.For > 0
+	if !x.send(before, a.Pace, len(after) == 0 && !waits) || !a.Break.wait(x) {
+		return
 	}
-	switch {
-	case stalls:
-		<-x.ctx.Done()
-	case broken && a.Break.By == Cut:
-		if a.Break.After != nil {
-			select {
-			case <-a.Break.After:
-			case <-x.ctx.Done():
-			}
-		}
+	x.send(after, a.Pace, true)
+	if a.Break.By == Cut {
 		panic(http.ErrAbortHandler)
 	}
 }
 
-// meter bills output in step with the frames that carry it.
-type meter struct {
-	provider    *Provider
-	usage       llm.Usage
-	sent, total int
-}
-
-func newMeter(provider *Provider, usage llm.Usage, frames []frame) *meter {
-	m := &meter{provider: provider, usage: usage}
-	for _, frame := range frames {
-		m.total += frame.output
-	}
-	if m.total > 0 {
-		usage.Output, usage.Reasoning = 0, 0
-	}
-	provider.bill(usage)
-	return m
-}
-
-func (m *meter) charge(f frame) {
-	if f.output == 0 {
-		return
-	}
-	share := func(tokens int) int { return tokens*(m.sent+f.output)/m.total - tokens*m.sent/m.total }
-	m.provider.bill(llm.Usage{Output: share(m.usage.Output), Reasoning: share(m.usage.Reasoning)})
-	m.sent += f.output
+// Record renders an answer in Chat Completions once, and sends it to every request, which it
+// does not parse. That is cheap enough for a benchmark.
+func Record(a Answer, streamed bool) http.Handler {
+	call := &Call{Protocol: llm.Chat, Model: "recorded", Stream: streamed}
+	call.json = gjson.Parse(`{"stream_options":{"include_usage":true}}`)
+	frames := a.settle(call).frames(call)
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body) // a call that broke shows at the first write
+		w.Header().Set("Content-Type", call.contentType())
+		control := http.NewResponseController(w)
+		for _, frame := range frames {
+			if frame.output > 0 && streamed {
+				_ = control.Flush() // a failure shows at the next write
+				time.Sleep(a.Pace)
+			}
+			if _, err := io.WriteString(w, frame.data); err != nil {
+				return
+			}
+		}
+	})
 }
 
 // frame is one event as it goes on the wire.

@@ -13,41 +13,39 @@ import (
 
 type anthropicDialect struct{}
 
-func (anthropicDialect) requestIDHeader() string { return "Request-Id" }
-func (anthropicDialect) callIDPrefix() string    { return "toolu_" }
+// The wordings are the vendor's, since Belay goes by them.
+const (
+	extraInput        = "%s: Extra inputs are not permitted"
+	unansweredToolUse = "messages: `tool_use` ids were found without `tool_result` blocks immediately after: %s. " +
+		"Each `tool_use` block must have a corresponding `tool_result` block in the next message."
+	unaskedToolResult = "messages: unexpected `tool_use_id` found in `tool_result` blocks: %s. " +
+		"Each `tool_result` block must have a corresponding `tool_use` block in the previous message."
+	missingThinking = "messages: Expected `thinking` or `redacted_thinking`, but found `tool_use`. " +
+		"When `thinking` is enabled, a final `assistant` message must start with a thinking block."
+)
 
 func (d anthropicDialect) read(c *Call, f *faults) {
 	f.require(c.Header.Get("Anthropic-Version") != "", "anthropic-version: header is required")
 	f.require(c.Get("max_tokens").Int() > 0, "max_tokens: Field required")
-	f.forbid(c.json, "%s: Extra inputs are not permitted", "input", "instructions", "contents", "max_output_tokens",
-		"max_completion_tokens", "stream_options", "reasoning", "reasoning_effort", "response_format", "stop", "n", "user",
-		"store", "include", "parallel_tool_calls", "prompt_cache_key", "frequency_penalty", "presence_penalty", "seed")
+	f.forbid(c.json, extraInput, `input instructions contents max_output_tokens max_completion_tokens stream_options
+		reasoning reasoning_effort response_format stop n user store include parallel_tool_calls prompt_cache_key
+		frequency_penalty presence_penalty seed`)
 	c.System = textOf(c.Get("system"))
 	for i, tool := range c.Get("tools").Array() {
-		schema := tool.Get("input_schema")
-		f.require(
-			isName(tool.Get("name").Str, 128, ""),
-			"tools.%d.custom.name: String should match pattern '^[a-zA-Z0-9_-]{1,128}$'",
-			i,
-		)
+		name, schema := tool.Get("name").Str, tool.Get("input_schema")
+		f.require(isName(name, 128, ""), "tools.%d.custom.name: String should match pattern '^[a-zA-Z0-9_-]{1,128}$'", i)
 		if kind := tool.Get("type").Str; kind == "" || kind == "custom" || kind == "function" {
 			f.require(schema.Get("type").Str == "object", "tools.%d.custom.input_schema.type: Input should be 'object'", i)
-			f.forbid(schema, "input_schema does not support %s at the top level", "oneOf", "anyOf", "allOf")
+			f.forbid(schema, "input_schema does not support %s at the top level", "oneOf anyOf allOf")
 		}
-		c.Tools = append(c.Tools, Tool{Name: tool.Get("name").Str, Schema: schema.Raw})
+		c.Tools = append(c.Tools, Tool{Name: name, Schema: schema.Raw})
 	}
 	for i, message := range c.Get("messages").Array() {
 		d.readMessage(c, f, i, message)
 	}
-	f.requirePairs(
-		c.Turns,
-		"messages: `tool_use` ids were found without `tool_result` blocks immediately after: %s. Each `tool_use` block must have a corresponding `tool_result` block in the next message.",
-		"messages: unexpected `tool_use_id` found in `tool_result` blocks: %s. Each `tool_result` block must have a corresponding `tool_use` block in the previous message.",
-	)
-	marks := len(
-		c.Get("[cache_control,system.#.cache_control,tools.#.cache_control,messages.#.content.#.cache_control]|@flatten:{\"deep\":true}").
-			Array(),
-	)
+	f.requirePairs(c.Turns, unansweredToolUse, unaskedToolResult)
+	const markPaths = "[cache_control,system.#.cache_control,tools.#.cache_control,messages.#.content.#.cache_control]"
+	marks := len(c.Get(markPaths + `|@flatten:{"deep":true}`).Array())
 	f.require(marks <= 4, "A maximum of 4 blocks with cache_control may be provided. Found %d.", marks)
 	d.checkEnding(c, f)
 }
@@ -59,14 +57,7 @@ func (d anthropicDialect) readMessage(c *Call, f *faults, i int, message gjson.R
 		return
 	}
 	f.require(role == User || role == Assistant, "messages.%d.role: Input should be 'user' or 'assistant'", i)
-	f.forbid(
-		message,
-		"messages.%s: Extra inputs are not permitted",
-		"tool_calls",
-		"tool_call_id",
-		"reasoning_content",
-		"name",
-	)
+	f.forbid(message, "messages."+extraInput, "tool_calls tool_call_id reasoning_content name")
 	blocks := partsOf(message.Get("content"), "text")
 	f.require(len(blocks) > 0, "messages.%d: all messages must have non-empty content", i)
 	for j, block := range blocks {
@@ -77,21 +68,18 @@ func (d anthropicDialect) readMessage(c *Call, f *faults, i int, message gjson.R
 func (anthropicDialect) readBlock(c *Call, f *faults, turn *Turn, at string, block gjson.Result) {
 	switch kind := block.Get("type").Str; kind {
 	case "text":
-		f.require(
-			strings.TrimSpace(block.Get("text").Str) != "",
-			"%s: text content blocks must contain non-whitespace text",
-			at,
-		)
-		turn.Text += block.Get("text").Str
+		text := block.Get("text").Str
+		f.require(strings.TrimSpace(text) != "", "%s: text content blocks must contain non-whitespace text", at)
+		turn.Text += text
 	case "thinking":
-		thought := Thought{Text: block.Get("thinking").Str, Signature: block.Get("signature").Str}
+		thought := anthropicThought(block)
 		f.require(thought.Signature == c.sign(thought.Text), "%s: Invalid `signature` in `thinking` block", at)
-		f.forbid(block, at+".thinking.%s: Extra inputs are not permitted", "cache_control")
+		f.forbid(block, at+".thinking."+extraInput, "cache_control")
 		turn.Thoughts = append(turn.Thoughts, thought)
 	case "redacted_thinking": // this provider issues none
 		f.require(false, "%s: Invalid `data` in `redacted_thinking` block", at)
 	case "tool_use":
-		call := ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: block.Get("input").Raw}
+		call := anthropicToolCall(block)
 		f.require(isName(call.ID, 256, ""), "%s.tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'", at)
 		f.require(block.Get("input").IsObject(), "%s.tool_use.input: Input should be a valid dictionary", at)
 		for _, earlier := range c.Turns {
@@ -102,10 +90,8 @@ func (anthropicDialect) readBlock(c *Call, f *faults, turn *Turn, at string, blo
 		turn.ToolCalls = append(turn.ToolCalls, call)
 	case "tool_result":
 		f.require(turn.Text == "", "%s: `tool_use` ids were found without `tool_result` blocks immediately after", at)
-		turn.Results = append(
-			turn.Results,
-			ToolResult{CallID: block.Get("tool_use_id").Str, Text: textOf(block.Get("content"))},
-		)
+		result := ToolResult{CallID: block.Get("tool_use_id").Str, Text: textOf(block.Get("content"))}
+		turn.Results = append(turn.Results, result)
 		turn.Attachments += len(block.Get(`content.#(type=="image")#`).Array())
 	case "image", "document":
 		turn.Attachments++
@@ -114,14 +100,19 @@ func (anthropicDialect) readBlock(c *Call, f *faults, turn *Turn, at string, blo
 	}
 }
 
+func anthropicThought(block gjson.Result) Thought {
+	return Thought{Text: block.Get("thinking").Str, Signature: block.Get("signature").Str}
+}
+
+func anthropicToolCall(block gjson.Result) ToolCall {
+	return ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: block.Get("input").Raw}
+}
+
 func (anthropicDialect) checkEnding(c *Call, f *faults) {
 	n := len(c.Turns)
 	if n > 0 && c.Turns[n-1].Role == Assistant {
-		text := c.Turns[n-1].Text
-		f.require(
-			text == strings.TrimRight(text, " \t\r\n"),
-			"messages: final assistant content cannot end with trailing whitespace",
-		)
+		trimmed := strings.TrimRight(c.Turns[n-1].Text, " \t\r\n")
+		f.require(trimmed == c.Turns[n-1].Text, "messages: final assistant content cannot end with trailing whitespace")
 	}
 	if c.Get("thinking.type").Str != "enabled" {
 		return
@@ -130,10 +121,7 @@ func (anthropicDialect) checkEnding(c *Call, f *faults) {
 	f.require(budget >= 1024, "thinking.enabled.budget_tokens: Input should be greater than or equal to 1024")
 	f.require(budget < c.Get("max_tokens").Int(), "`max_tokens` must be greater than `thinking.budget_tokens`.")
 	f.require(choice != "any" && choice != "tool", "Thinking may not be enabled when tool_choice forces tool use.")
-	f.require(
-		n < 2 || len(c.Turns[n-2].ToolCalls) == 0 || len(c.Turns[n-2].Thoughts) > 0,
-		"messages: Expected `thinking` or `redacted_thinking`, but found `tool_use`. When `thinking` is enabled, a final `assistant` message must start with a thinking block.",
-	)
+	f.require(n < 2 || len(c.Turns[n-2].ToolCalls) == 0 || len(c.Turns[n-2].Thoughts) > 0, missingThinking)
 }
 
 var anthropicStops = map[llm.Stop]string{
@@ -175,13 +163,8 @@ func (anthropicDialect) stream(s *stream, c *Call, a Answer) {
 			s.pieces(InToolCall, call.Arguments, delta("input_json_delta", "partial_json"))
 		})
 	}
-	s.add(namedEvent("message_delta", object{
-		"delta": object{
-			"stop_reason":   anthropicStops[a.Stop],
-			"stop_sequence": nil,
-		},
-		"usage": object{"output_tokens": a.Usage.Output},
-	}))
+	stop := object{"stop_reason": anthropicStops[a.Stop], "stop_sequence": nil}
+	s.add(namedEvent("message_delta", object{"delta": stop, "usage": object{"output_tokens": a.Usage.Output}}))
 	s.add(namedEvent("message_stop", object{}))
 }
 
@@ -194,10 +177,9 @@ func (anthropicDialect) whole(c *Call, a Answer) object {
 }
 
 func anthropicBlocks(turn Turn) array {
-	blocks := array{}
-	for _, result := range turn.Results {
-		blocks = append(blocks, object{"type": "tool_result", "tool_use_id": result.CallID, "content": result.Text})
-	}
+	blocks := list(turn.Results, func(result ToolResult) object {
+		return object{"type": "tool_result", "tool_use_id": result.CallID, "content": result.Text}
+	})
 	for _, thought := range turn.Thoughts {
 		blocks = append(blocks, object{"type": "thinking", "thinking": thought.Text, "signature": thought.Signature})
 	}
@@ -205,30 +187,19 @@ func anthropicBlocks(turn Turn) array {
 		blocks = append(blocks, object{"type": "text", "text": turn.Text})
 	}
 	for _, call := range turn.ToolCalls {
-		blocks = append(
-			blocks,
-			object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": json.RawMessage(call.Arguments)},
-		)
+		input := json.RawMessage(call.Arguments)
+		blocks = append(blocks, object{"type": "tool_use", "id": call.ID, "name": call.Name, "input": input})
 	}
 	return blocks
 }
 
 func anthropicMessage(c *Call, content array, stop any, u llm.Usage) object {
 	return object{
-		"id": mint(
-			"msg_",
-		),
-		"type":          "message",
-		"role":          Assistant,
-		"model":         c.Model,
-		"content":       content,
-		"stop_reason":   stop,
-		"stop_sequence": nil,
+		"id": mint("msg_"), "type": "message", "role": Assistant, "model": c.Model,
+		"content": content, "stop_reason": stop, "stop_sequence": nil,
 		"usage": object{
-			"input_tokens":                u.Input,
-			"output_tokens":               u.Output,
-			"cache_read_input_tokens":     u.CacheRead,
-			"cache_creation_input_tokens": u.CacheWrite,
+			"input_tokens": u.Input, "output_tokens": u.Output,
+			"cache_read_input_tokens": u.CacheRead, "cache_creation_input_tokens": u.CacheWrite,
 		},
 	}
 }
@@ -239,20 +210,16 @@ var anthropicErrorTypes = map[int]string{
 }
 
 func (anthropicDialect) failure(r Refusal) object {
-	return object{
-		"type":  "error",
-		"error": object{"type": cmp.Or(r.Code, anthropicErrorTypes[r.Status], "api_error"), "message": r.Message},
-	}
+	kind := cmp.Or(r.Code, anthropicErrorTypes[r.Status], "api_error")
+	return object{"type": "error", "error": object{"type": kind, "message": r.message()}}
 }
 
 func (d anthropicDialect) errorEvent() string {
-	return namedEvent("error", d.failure(Refusal{Status: statusOverloaded, Message: usualMessages[statusOverloaded]}))
+	return namedEvent("error", d.failure(Refusal{Status: statusOverloaded}))
 }
 
 func (anthropicDialect) models(ids []string) object {
-	list := array{}
-	for _, id := range ids {
-		list = append(list, object{"type": "model", "id": id, "display_name": id, "created_at": "2026-01-01T00:00:00Z"})
-	}
-	return object{"data": list, "has_more": false}
+	return object{"has_more": false, "data": list(ids, func(id string) object {
+		return object{"type": "model", "id": id, "display_name": id, "created_at": "2026-01-01T00:00:00Z"}
+	})}
 }

@@ -1,8 +1,10 @@
 package fakeprovider
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Break is where and how an answer goes wrong. One at a place that the answer
@@ -14,8 +16,9 @@ type Break struct {
 	// it is how many of their bytes go out first, rounded up to a piece; half if 0.
 	Offset int
 	By     Means
-	// After, if set, holds a Cut back until it is closed. A client may take a cut
-	// that arrives together with the first bytes for a failure to connect.
+	// For is a silence before the break, and After, if set, holds it back until it is closed.
+	// A client may take a cut that arrives together with the first bytes for a failure to connect.
+	For   time.Duration
 	After <-chan struct{}
 }
 
@@ -50,27 +53,41 @@ const (
 	Garbage
 	// Stall sends no more until the client leaves.
 	Stall
+	// Pause goes on unharmed, once For and After let it.
+	Pause
 )
 
-// apply returns the frames to send, and whether the break happens.
-func (b Break) apply(frames []frame, x *exchange) ([]frame, bool) {
-	index, within := b.locate(frames, x.call.Stream)
+// split returns the frames to send before the break and after it, and whether it happens.
+func (b Break) split(frames []frame, call *Call) (before, after []frame, broken bool) {
+	index, within := b.locate(frames, call.Stream)
 	if index < 0 {
-		return frames, false
+		return frames, nil, false
 	}
-	kept, next := slices.Clone(frames[:index]), frames[index].data
-	switch b.By {
-	case ErrorEvent:
-		if x.call.Stream {
-			return append(kept, frame{data: x.dialect.errorEvent()}), true
-		}
-		return []frame{{data: encode(x.dialect.failure(Refusal{Status: 500, Message: usualMessages[500]}))}}, true
-	case Garbage:
+	before, next, dialect := slices.Clone(frames[:index]), frames[index].data, dialects[call.Protocol]
+	switch {
+	case b.By == Pause:
+		return before, frames[index:], true
+	case b.By == ErrorEvent && call.Stream:
+		return before, []frame{{data: dialect.errorEvent()}}, true
+	case b.By == ErrorEvent:
+		return nil, []frame{{data: encode(dialect.failure(Refusal{Status: 500}))}}, true
+	case b.By == Garbage:
 		// Dropping the last brace and all after it leaves JSON that cannot parse.
 		spoiled := next[:max(strings.LastIndexAny(next, "}]"), 0)] + "\n\n"
-		return append(append(kept, frame{data: spoiled}), frames[index+1:]...), true
+		return before, append([]frame{{data: spoiled}}, frames[index+1:]...), true
 	}
-	return append(kept, frame{data: next[:within]}), true
+	return append(before, frame{data: next[:within]}), nil, true
+}
+
+// wait reports whether the client is still there when the break is due.
+func (b Break) wait(x *exchange) bool {
+	if b.After != nil || b.By == Stall {
+		select {
+		case <-b.After:
+		case <-x.ctx.Done():
+		}
+	}
+	return x.pause(b.For)
 }
 
 // locate finds the first frame that is not sent whole, and how much of it is. It gives -1 for none.
@@ -85,7 +102,8 @@ func (b Break) locate(frames []frame, streamed bool) (index, within int) {
 	case b.At == BeforeOutput:
 		return max(slices.IndexFunc(frames, func(f frame) bool { return f.output > 0 }), 0), 0
 	case b.At == AfterOutput:
-		for index = len(frames) - 1; index > 0 && frames[index-1].output == 0; {
+		index = len(frames) - 1
+		for index > 0 && frames[index-1].output == 0 {
 			index--
 		}
 		return index, 0
@@ -118,12 +136,10 @@ func (b Break) locateInside(frames []frame) (index, within int) {
 	case 1: // Gemini sends a tool call in one event
 		return parts[0], len(frames[parts[0]].data) / 2
 	}
-	wanted := b.Offset
-	if wanted == 0 {
-		wanted = total / 2
-	}
+	wanted := cmp.Or(b.Offset, total/2)
 	for _, i := range parts[:len(parts)-1] {
-		if wanted -= frames[i].output; wanted <= 0 {
+		wanted -= frames[i].output
+		if wanted <= 0 {
 			return i + 1, 0
 		}
 	}

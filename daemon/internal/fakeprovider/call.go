@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -98,6 +99,15 @@ type ToolCall struct {
 	Namespace string
 }
 
+// SameCalls reports whether two lists call the same tools with the same values, whatever their ids and spacing.
+func SameCalls(a, b []ToolCall) bool {
+	return slices.EqualFunc(a, b, func(a, b ToolCall) bool {
+		equalJSON := isObject(a.Arguments) && isObject(b.Arguments) &&
+			reflect.DeepEqual(gjson.Parse(a.Arguments).Value(), gjson.Parse(b.Arguments).Value())
+		return a.Name == b.Name && (a.Arguments == b.Arguments || equalJSON)
+	})
+}
+
 // ToolResult answers a ToolCall.
 type ToolResult struct {
 	CallID string
@@ -125,6 +135,13 @@ func (c *Conversation) Tool(name string) (Tool, bool) {
 // Get looks a gjson path up in the body.
 func (c *Call) Get(path string) gjson.Result { return c.json.Get(path) }
 
+func (c *Call) contentType() string {
+	if c.Stream {
+		return "text/event-stream"
+	}
+	return "application/json"
+}
+
 // turn returns the last turn if it has role, and otherwise starts one.
 func (c *Conversation) turn(role string) *Turn {
 	if n := len(c.Turns); n == 0 || c.Turns[n-1].Role != role {
@@ -134,14 +151,14 @@ func (c *Conversation) turn(role string) *Turn {
 }
 
 // read fills the call in from its body, and returns its first fault.
-func (c *Call) read(d dialect) string {
+func (c *Call) read() string {
 	if !gjson.ValidBytes(c.Body) {
 		return "We could not parse the JSON body of your request."
 	}
 	c.json = gjson.ParseBytes(c.Body)
 	c.Model, c.Stream = c.Get("model").Str, c.Get("stream").Bool()
 	var found faults
-	d.read(c, &found)
+	dialects[c.Protocol].read(c, &found)
 	found.require(c.Model != "", "model: Field required")
 	found.require(len(c.Turns) > 0, "messages: at least one message is required")
 	c.Resume = findResume(c.Turns)
@@ -157,10 +174,11 @@ func (f *faults) require(ok bool, format string, args ...any) {
 	}
 }
 
-// forbid reports any of the fields in value; format takes the field's name.
-func (f *faults) forbid(value gjson.Result, format string, fields ...string) {
+// forbid reports any of the fields, which spaces divide, in value; format takes the field's name.
+func (f *faults) forbid(value gjson.Result, format, fields string) {
+	forbidden := strings.Fields(fields)
 	value.ForEach(func(key, _ gjson.Result) bool {
-		f.require(!slices.Contains(fields, key.Str), format, key.Str)
+		f.require(!slices.Contains(forbidden, key.Str), format, key.Str)
 		return true
 	})
 }
@@ -172,7 +190,8 @@ func (f *faults) requirePairs(turns []Turn, unanswered, unasked string) {
 	for _, turn := range append(slices.Clip(turns), Turn{}) {
 		for _, result := range turn.Results {
 			i := slices.Index(open, result.CallID)
-			if f.require(i >= 0, unasked, result.CallID); i >= 0 {
+			f.require(i >= 0, unasked, result.CallID)
+			if i >= 0 {
 				open = slices.Delete(open, i, i+1)
 			}
 		}

@@ -2,6 +2,7 @@ package fakeprovider
 
 import (
 	"cmp"
+	"fmt"
 	"net/http"
 
 	"github.com/tidwall/gjson"
@@ -12,9 +13,6 @@ import (
 // openAI is what Chat Completions and Responses have in common.
 type openAI struct{}
 
-func (openAI) requestIDHeader() string { return "X-Request-Id" }
-func (openAI) callIDPrefix() string    { return "call_" }
-
 func (openAI) failure(r Refusal) object {
 	kind, code := "invalid_request_error", r.Code
 	switch {
@@ -23,7 +21,7 @@ func (openAI) failure(r Refusal) object {
 	case r.Status >= http.StatusInternalServerError:
 		kind = "server_error"
 	}
-	detail := object{"message": r.Message, "type": kind, "param": nil, "code": nil}
+	detail := object{"message": r.message(), "type": kind, "param": nil, "code": nil}
 	if code != "" {
 		detail["code"] = code
 	}
@@ -31,63 +29,58 @@ func (openAI) failure(r Refusal) object {
 }
 
 func (openAI) models(ids []string) object {
-	list := array{}
-	for _, id := range ids {
-		list = append(list, object{"id": id, "object": "model", "created": createdAt, "owned_by": "simulate"})
-	}
-	return object{"object": "list", "data": list}
+	return object{"object": "list", "data": list(ids, func(id string) object {
+		return object{"id": id, "object": "model", "created": createdAt, "owned_by": "fake"}
+	})}
 }
 
 const createdAt = 1_790_000_000
 
 type chatDialect struct{ openAI }
 
+// The wordings are the vendor's, since Belay goes by them.
+const (
+	unknownParameter = "Unknown parameter: '%s'."
+	unansweredCalls  = "An assistant message with 'tool_calls' must be followed by tool messages " +
+		"responding to each 'tool_call_id'."
+	unaskedToolMessage = "Invalid parameter: messages with role 'tool' must be a response " +
+		"to a preceding message with 'tool_calls' (%s)."
+	badFunctionName = "Invalid '%s.function.name': string does not match pattern '^[a-zA-Z0-9_-]{1,64}$'."
+	tooLong         = "Invalid '%s': string too long. Expected a string with maximum length %d, " +
+		"but got a string with length %d instead."
+)
+
 func (d chatDialect) read(c *Call, f *faults) {
-	f.forbid(c.json, "Unknown parameter: '%s'.", "system", "input", "instructions", "contents", "max_output_tokens",
-		"stop_sequences", "context_management", "output_config", "cache_control", "include", "text", "previous_response_id")
-	f.require(
-		c.Stream || !c.Get("stream_options").IsObject(),
-		"The 'stream_options' parameter is only allowed when 'stream' is enabled.",
-	)
+	f.forbid(c.json, unknownParameter, `system input instructions contents max_output_tokens stop_sequences
+		context_management output_config cache_control include text previous_response_id`)
+	hasOptions, hasChoice := c.Get("stream_options").IsObject(), c.Get("tool_choice").Type != gjson.Null
+	f.require(c.Stream || !hasOptions, "The 'stream_options' parameter is only allowed when 'stream' is enabled.")
 	for i, tool := range c.Get("tools").Array() {
 		name := tool.Get("function.name").Str
 		f.require(tool.Get("type").Str == "function", "Invalid value for 'tools[%d].type': must be 'function'.", i)
-		f.require(
-			isName(name, 64, ""),
-			"Invalid 'tools[%d].function.name': string does not match pattern '^[a-zA-Z0-9_-]{1,64}$'.",
-			i,
-		)
+		f.require(isName(name, 64, ""), badFunctionName, fmt.Sprintf("tools[%d]", i))
 		c.Tools = append(c.Tools, Tool{Name: name, Schema: tool.Get("function.parameters").Raw})
 	}
-	f.require(
-		len(c.Tools) > 0 || c.Get("tool_choice").Type == gjson.Null,
-		"'tool_choice' is only allowed when 'tools' are specified.",
-	)
+	f.require(len(c.Tools) > 0 || !hasChoice, "'tool_choice' is only allowed when 'tools' are specified.")
 	waiting := 0
 	for i, message := range c.Get("messages").Array() {
 		if message.Get("role").Str == "tool" {
 			waiting--
 		} else {
-			f.require(
-				waiting <= 0,
-				"An assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'.",
-			)
+			f.require(waiting <= 0, unansweredCalls)
 			waiting = len(message.Get("tool_calls").Array())
 		}
 		d.readMessage(c, f, i, message)
 	}
-	f.requirePairs(
-		c.Turns,
-		"An assistant message with 'tool_calls' must be followed by tool messages responding to each 'tool_call_id'. The following tool_call_ids did not have response messages: %s",
-		"Invalid parameter: messages with role 'tool' must be a response to a preceding message with 'tool_calls' (%s).",
-	)
+	const whichCalls = " The following tool_call_ids did not have response messages: %s"
+	f.requirePairs(c.Turns, unansweredCalls+whichCalls, unaskedToolMessage)
 }
 
 func (d chatDialect) readMessage(c *Call, f *faults, i int, message gjson.Result) {
 	role, content := message.Get("role").Str, message.Get("content")
 	attachments := 0
 	for _, part := range partsOf(content, "text") {
-		f.forbid(part, "Unknown parameter: '%s'.", "cache_control")
+		f.forbid(part, unknownParameter, "cache_control")
 		if kind := part.Get("type").Str; kind != "text" && kind != "refusal" {
 			f.require(role == User && (kind == "image_url" || kind == "file" || kind == "input_audio"),
 				"Invalid value: '%s' in 'messages[%d].content' with role '%s'.", kind, i, role)
@@ -116,34 +109,16 @@ func (chatDialect) readAssistant(turn *Turn, f *faults, i int, message gjson.Res
 	if thinking := message.Get("reasoning_content").Str; thinking != "" {
 		turn.Thoughts = append(turn.Thoughts, Thought{Text: thinking})
 	}
-	calls := message.Get("tool_calls")
-	f.require(
-		len(calls.Array()) > 0 || message.Get("content").Type != gjson.Null,
-		"Invalid value for 'messages[%d].content': expected a string, got null.",
-		i,
-	)
-	f.require(!calls.IsArray() || len(calls.Array()) > 0, "Invalid 'messages[%d].tool_calls': empty array.", i)
+	calls, hasContent := message.Get("tool_calls"), message.Get("content").Type != gjson.Null
+	hasCalls := len(calls.Array()) > 0
+	f.require(hasCalls || hasContent, "Invalid value for 'messages[%d].content': expected a string, got null.", i)
+	f.require(hasCalls || !calls.IsArray(), "Invalid 'messages[%d].tool_calls': empty array.", i)
 	for j, call := range calls.Array() {
+		at := fmt.Sprintf("messages[%d].tool_calls[%d]", i, j)
 		id, name, arguments := call.Get("id").Str, call.Get("function.name").Str, call.Get("function.arguments")
-		f.require(
-			id != "" && len(id) <= 40,
-			"Invalid 'messages[%d].tool_calls[%d].id': string too long. Expected a string with maximum length 40, but got a string with length %d instead.",
-			i,
-			j,
-			len(id),
-		)
-		f.require(
-			isName(name, 64, ""),
-			"Invalid 'messages[%d].tool_calls[%d].function.name': string does not match pattern.",
-			i,
-			j,
-		)
-		f.require(
-			arguments.Type == gjson.String,
-			"Invalid type for 'messages[%d].tool_calls[%d].function.arguments': expected a string.",
-			i,
-			j,
-		)
+		f.require(id != "" && len(id) <= 40, tooLong, at+".id", 40, len(id))
+		f.require(isName(name, 64, ""), badFunctionName, at)
+		f.require(arguments.Type == gjson.String, "Invalid type for '%s.function.arguments': expected a string.", at)
 		turn.ToolCalls = append(turn.ToolCalls, ToolCall{ID: id, Name: name, Arguments: arguments.Str})
 	}
 }
@@ -153,19 +128,13 @@ var chatStops = map[llm.Stop]string{
 }
 
 func (chatDialect) stream(s *stream, c *Call, a Answer) {
-	id := mint("chatcmpl-")
-	chunk := func(choices ...any) object {
-		return object{
-			"id":      id,
-			"object":  "chat.completion.chunk",
-			"created": createdAt,
-			"model":   c.Model,
-			"choices": append(array{}, choices...),
-		}
+	// The fields are in the order that real providers use, which a map would lose.
+	const opening = `data: {"id":%q,"object":"chat.completion.chunk","created":%d,"model":%s,"choices":[`
+	start := fmt.Sprintf(opening, mint("chatcmpl-"), createdAt, encode(c.Model))
+	chunk := func(fields object, finish any) string {
+		return start + `{"index":0,"delta":` + encode(fields) + `,"finish_reason":` + encode(finish) + "}]}\n\n"
 	}
-	delta := func(fields object) string {
-		return dataEvent(chunk(object{"index": 0, "delta": fields, "finish_reason": nil}))
-	}
+	delta := func(fields object) string { return chunk(fields, nil) }
 	s.add(delta(object{"role": Assistant, "content": ""}))
 	s.pieces(InThinking, a.Thinking, func(piece string) string { return delta(object{"reasoning_content": piece}) })
 	s.pieces(InText, a.Text, func(piece string) string { return delta(object{"content": piece}) })
@@ -177,11 +146,9 @@ func (chatDialect) stream(s *stream, c *Call, a Answer) {
 			return delta(object{"tool_calls": array{object{"index": i, "function": object{"arguments": piece}}}})
 		})
 	}
-	s.add(dataEvent(chunk(object{"index": 0, "delta": object{}, "finish_reason": chatStops[a.Stop]})))
+	s.add(chunk(object{}, chatStops[a.Stop]))
 	if c.Get("stream_options.include_usage").Bool() {
-		last := chunk()
-		last["usage"] = chatUsage(a.Usage)
-		s.add(dataEvent(last))
+		s.add(start + `],"usage":` + encode(chatUsage(a.Usage)) + "}\n\n")
 	}
 	s.add("data: [DONE]\n\n")
 }
@@ -189,20 +156,13 @@ func (chatDialect) stream(s *stream, c *Call, a Answer) {
 func (chatDialect) whole(c *Call, a Answer) object {
 	message := chatAssistant(a.Thinking, a.Text, a.ToolCalls)
 	return object{
-		"id": mint(
-			"chatcmpl-",
-		),
-		"object":  "chat.completion",
-		"created": createdAt,
-		"model":   c.Model,
+		"id": mint("chatcmpl-"), "object": "chat.completion", "created": createdAt, "model": c.Model,
 		"usage":   chatUsage(a.Usage),
 		"choices": array{object{"index": 0, "message": message, "finish_reason": chatStops[a.Stop]}},
 	}
 }
 
-func (d chatDialect) errorEvent() string {
-	return dataEvent(d.failure(Refusal{Status: 500, Message: usualMessages[500]}))
-}
+func (d chatDialect) errorEvent() string { return dataEvent(d.failure(Refusal{Status: 500})) }
 
 func chatAssistant(thinking, text string, calls []ToolCall) object {
 	message := object{"role": Assistant, "content": text}
@@ -210,11 +170,8 @@ func chatAssistant(thinking, text string, calls []ToolCall) object {
 		message["reasoning_content"] = thinking
 	}
 	if len(calls) > 0 {
-		var list array
-		for _, call := range calls {
-			list = append(list, chatToolCall(call))
-		}
-		if message["tool_calls"] = list; text == "" {
+		message["tool_calls"] = list(calls, chatToolCall)
+		if text == "" {
 			message["content"] = nil
 		}
 	}

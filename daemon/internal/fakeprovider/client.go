@@ -1,7 +1,6 @@
 package fakeprovider
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/sse"
 )
 
 // Client sends turns as an agent would, never retries, and accepts only
@@ -69,7 +69,6 @@ var ErrMalformed = errors.New("malformed answer")
 
 // receiver is a client's side of one protocol, for one answer.
 type receiver interface {
-	path() string
 	request(Request) object
 	// event takes a stream's next event, and whole a body that is not streamed.
 	event(name, data string)
@@ -90,32 +89,22 @@ type reception struct {
 // arrived, even beside an error.
 func (c Client) Send(ctx context.Context, request Request) (*Message, error) {
 	r := &reception{Message: &Message{Turn: Turn{Role: Assistant}}, onText: request.OnText}
-	var receiver receiver
-	switch request.Protocol {
-	case llm.Chat:
-		receiver = &chatReceiver{reception: r}
-	case llm.Anthropic:
-		receiver = &anthropicReceiver{reception: r}
-	case llm.Responses:
-		receiver = &responsesReceiver{reception: r}
-	default:
+	receiver := request.receiver(r)
+	if receiver == nil {
 		return r.Message, fmt.Errorf("no client speaks %q", request.Protocol)
 	}
-	response, err := c.post(ctx, request, receiver)
+	response, err := c.post(ctx, request)
 	if err != nil {
 		return r.Message, err
 	}
 	defer response.Body.Close()
 	r.Status, r.Header = response.StatusCode, response.Header
 
-	var raw strings.Builder
-	body := io.TeeReader(response.Body, &raw)
 	if r.Status == http.StatusOK && !request.Whole {
-		err = r.readStream(body, receiver)
+		err = r.readStream(response.Body, receiver)
 	} else {
-		err = r.readWhole(body, receiver)
+		err = r.readWhole(response.Body, receiver)
 	}
-	r.Raw = raw.String()
 	if err != nil && ctx.Err() != nil {
 		return r.Message, ctx.Err()
 	}
@@ -123,9 +112,24 @@ func (c Client) Send(ctx context.Context, request Request) (*Message, error) {
 	return r.Message, r.verdict()
 }
 
-func (c Client) post(ctx context.Context, request Request, receiver receiver) (*http.Response, error) {
-	body := overlay(receiver.request(request), object{"model": request.Model, "stream": !request.Whole})
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL+receiver.path(), strings.NewReader(encode(body)))
+func (request Request) receiver(r *reception) receiver {
+	return map[llm.Protocol]receiver{
+		llm.Chat:      &chatReceiver{reception: r},
+		llm.Anthropic: &anthropicReceiver{reception: r},
+		llm.Responses: &responsesReceiver{reception: r},
+	}[request.Protocol]
+}
+
+// Encode gives the request as it is sent.
+func (request Request) Encode() (path, body string) {
+	fields := request.receiver(nil).request(request)
+	fields["model"], fields["stream"] = request.Model, !request.Whole
+	return "/v1" + endpoints[request.Protocol], encode(fields)
+}
+
+func (c Client) post(ctx context.Context, request Request) (*http.Response, error) {
+	path, body := request.Encode()
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, c.URL+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +146,8 @@ func (c Client) post(ctx context.Context, request Request, receiver receiver) (*
 
 func (r *reception) readWhole(body io.Reader, receiver receiver) error {
 	data, err := io.ReadAll(body)
-	value := r.parse(string(data))
+	r.Raw = string(data)
+	value := r.parse(r.Raw)
 	if r.Status == http.StatusOK {
 		receiver.whole(value)
 		r.finished = true
@@ -153,33 +158,25 @@ func (r *reception) readWhole(body io.Reader, receiver receiver) error {
 }
 
 func (r *reception) readStream(body io.Reader, receiver receiver) error {
-	r.require(
-		strings.HasPrefix(r.Header.Get("Content-Type"), "text/event-stream"),
-		"a stream has the type %q",
-		r.Header.Get("Content-Type"),
-	)
-	lines := bufio.NewReader(body)
-	var name string
-	var data []string
-	for r.first == "" {
-		line, err := lines.ReadString('\n')
-		if errors.Is(err, io.EOF) {
-			r.require(line == "" && data == nil, "the stream ends inside an event")
-			break
-		} else if err != nil {
-			return err
-		}
-		line = strings.TrimRight(line, "\r\n")
-		switch field, value, _ := strings.Cut(line, ":"); {
-		case field == "event":
-			name = strings.TrimPrefix(value, " ")
-		case field == "data":
-			data = append(data, strings.TrimPrefix(value, " "))
-		case line == "" && data != nil:
-			r.dispatch(receiver, name, strings.Join(data, "\n"))
-			name, data = "", nil
+	kind := r.Header.Get("Content-Type")
+	r.require(strings.HasPrefix(kind, "text/event-stream"), "a stream has the type %q", kind)
+	var raw strings.Builder
+	events := sse.NewReader(io.TeeReader(body, &raw))
+	var err error
+	for err == nil && r.first == "" {
+		var event sse.Event
+		event, err = events.Next()
+		if err == nil {
+			r.dispatch(receiver, event.Name, event.Data)
 		}
 	}
+	r.Raw = raw.String()
+	if !errors.Is(err, io.EOF) {
+		return err
+	}
+	// The reader forgives these two in a provider. Clients do not.
+	r.require(strings.HasSuffix(r.Raw, "\n\n"), "the stream ends inside an event")
+	r.require(!strings.Contains("\n"+r.Raw, "\n{"), "an object stands outside any event")
 	return nil
 }
 
@@ -197,26 +194,14 @@ func (r *reception) verdict() error {
 	r.require(!r.openCall, "a tool call is left open")
 	ids := map[string]bool{}
 	for _, call := range r.ToolCalls {
-		r.require(
-			call.ID != "" && call.Name != "" && !ids[call.ID],
-			"the tool call %q has the missing or repeated id %q",
-			call.Name,
-			call.ID,
-		)
-		r.require(
-			call.Custom || isObject(call.Arguments),
-			"the arguments of %s are no whole object: %q",
-			call.Name,
-			call.Arguments,
-		)
+		identified := call.ID != "" && call.Name != "" && !ids[call.ID]
+		r.require(identified, "the tool call %q has the missing or repeated id %q", call.Name, call.ID)
+		r.require(call.Custom || isObject(call.Arguments), "%s has no whole arguments: %q", call.Name, call.Arguments)
 		ids[call.ID] = true
 	}
 	if r.reported == nil && r.Stop <= llm.StopToolCalls {
-		r.require(
-			(r.Stop == llm.StopToolCalls) == (len(r.ToolCalls) > 0),
-			"the stop reason does not suit %d tool calls",
-			len(r.ToolCalls),
-		)
+		calls := len(r.ToolCalls)
+		r.require((r.Stop == llm.StopToolCalls) == (calls > 0), "the stop reason does not suit %d tool calls", calls)
 	}
 	switch {
 	case r.first != "":
@@ -233,12 +218,7 @@ func (r *reception) parse(data string) gjson.Result {
 }
 
 func (r *reception) report(detail gjson.Result) {
-	r.reported = &APIError{
-		Status:  r.Status,
-		Type:    detail.Get("type").Str,
-		Code:    detail.Get("code").String(),
-		Message: detail.Get("message").Str,
-	}
+	r.reported = &APIError{r.Status, detail.Get("type").Str, detail.Get("code").String(), detail.Get("message").Str}
 	r.require(r.reported.Message != "", "an error (status %d) has no message", r.Status)
 }
 

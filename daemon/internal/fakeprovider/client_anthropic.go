@@ -1,6 +1,7 @@
 package fakeprovider
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -14,20 +15,15 @@ type anthropicReceiver struct {
 	stopped bool
 }
 
-func (*anthropicReceiver) path() string { return "/v1/messages" }
-
 func (*anthropicReceiver) request(request Request) object {
-	var messages, tools array
-	for _, turn := range request.Turns {
-		messages = append(messages, object{"role": turn.Role, "content": anthropicBlocks(turn)})
-	}
-	body := object{"messages": messages, "max_tokens": 4096}
+	body := object{"max_tokens": 4096, "messages": list(request.Turns, func(turn Turn) object {
+		return object{"role": turn.Role, "content": anthropicBlocks(turn)}
+	})}
 	if request.System != "" {
 		body["system"] = request.System
 	}
-	for _, tool := range request.Tools {
-		tools = append(tools, object{"name": tool.Name, "input_schema": tool.schema()})
-		body["tools"] = tools
+	if len(request.Tools) > 0 {
+		body["tools"] = list(request.Tools, func(t Tool) object { return object{"name": t.Name, "input_schema": t.schema()} })
 	}
 	return body
 }
@@ -35,20 +31,12 @@ func (*anthropicReceiver) request(request Request) object {
 func (r *anthropicReceiver) event(name, data string) {
 	event := r.parse(data)
 	r.require(event.Get("type").Str == name, "the event %q has the type %q", name, event.Get("type").Str)
-	r.require(
-		r.ID != "" || name == "message_start" || name == "error" || name == "ping",
-		"%s comes before message_start",
-		name,
-	)
+	mayOpen := name == "message_start" || name == "error" || name == "ping"
+	r.require(r.ID != "" || mayOpen, "%s comes before message_start", name)
 	if strings.HasPrefix(name, "content_block_") {
+		index := event.Get("index").Raw
 		r.require(!r.stopped, "%s follows message_delta", name)
-		r.require(
-			event.Get("index").Exists() && count(event, "index") == r.blocks,
-			"%s has the index %s, not %d",
-			name,
-			event.Get("index").Raw,
-			r.blocks,
-		)
+		r.require(index == strconv.Itoa(r.blocks), "%s has the index %s, not %d", name, index, r.blocks)
 		r.require((r.open == "") == (name == "content_block_start"), "%s comes while the open block is %q", name, r.open)
 	}
 	if r.first != "" {
@@ -93,12 +81,9 @@ func (r *anthropicReceiver) startBlock(block gjson.Result) {
 	case "text":
 		r.addText(block.Get("text").Str)
 	case "thinking":
-		r.Thoughts = append(r.Thoughts, Thought{Text: block.Get("thinking").Str, Signature: block.Get("signature").Str})
+		r.Thoughts = append(r.Thoughts, anthropicThought(block))
 	case "tool_use":
-		r.ToolCalls = append(
-			r.ToolCalls,
-			ToolCall{ID: block.Get("id").Str, Name: block.Get("name").Str, Arguments: block.Get("input").Raw},
-		)
+		r.ToolCalls = append(r.ToolCalls, anthropicToolCall(block))
 		r.openCall = true
 	}
 }
@@ -128,7 +113,8 @@ func (r *anthropicReceiver) stopBlock() {
 }
 
 func (r *anthropicReceiver) stop(reason string) {
-	if r.stopped = true; reason != "stop_sequence" {
+	r.stopped = true
+	if reason != "stop_sequence" {
 		r.stopFor(reason, anthropicStops)
 	}
 }

@@ -7,8 +7,6 @@ type chatReceiver struct {
 	hasRole, stopped, hasUsage bool
 }
 
-func (*chatReceiver) path() string { return "/v1/chat/completions" }
-
 func (*chatReceiver) request(request Request) object {
 	var messages array
 	if request.System != "" {
@@ -28,10 +26,10 @@ func (*chatReceiver) request(request Request) object {
 	if !request.Whole {
 		body["stream_options"] = object{"include_usage": true}
 	}
-	var tools array
-	for _, tool := range request.Tools {
-		tools = append(tools, object{"type": "function", "function": object{"name": tool.Name, "parameters": tool.schema()}})
-		body["tools"] = tools
+	if len(request.Tools) > 0 {
+		body["tools"] = list(request.Tools, func(tool Tool) object {
+			return object{"type": "function", "function": object{"name": tool.Name, "parameters": tool.schema()}}
+		})
 	}
 	return body
 }

@@ -22,10 +22,8 @@ type receivedItem struct {
 	done     bool
 }
 
-func (*responsesReceiver) path() string { return "/v1/responses" }
-
 func (*responsesReceiver) request(request Request) object {
-	var input, tools array
+	var input array
 	custom := map[string]bool{}
 	for _, turn := range request.Turns {
 		for _, result := range turn.Results {
@@ -53,9 +51,8 @@ func (*responsesReceiver) request(request Request) object {
 	if request.System != "" {
 		body["instructions"] = request.System
 	}
-	for _, tool := range request.Tools {
-		tools = append(tools, responsesTool(tool))
-		body["tools"] = tools
+	if len(request.Tools) > 0 {
+		body["tools"] = list(request.Tools, responsesTool)
 	}
 	return body
 }
@@ -74,11 +71,8 @@ func responsesTool(tool Tool) object {
 func (r *responsesReceiver) event(name, data string) {
 	event := r.parse(data)
 	r.require(event.Get("type").Str == name, "the event %q has the type %q", name, event.Get("type").Str)
-	r.require(
-		(r.ID == "") == (name == "response.created") || name == "error",
-		"%s is out of place: response.created comes first, and once",
-		name,
-	)
+	inPlace := (r.ID == "") == (name == "response.created") || name == "error"
+	r.require(inPlace, "%s is out of place: response.created comes first, and once", name)
 	if number := event.Get("sequence_number"); number.Exists() && name != "keepalive" {
 		r.require(int(number.Int()) >= r.sequence, "sequence_number falls back to %s", number.Raw)
 		r.sequence = int(number.Int()) + 1
@@ -98,12 +92,8 @@ func (r *responsesReceiver) event(name, data string) {
 	case "response.completed", "response.incomplete":
 		r.finish(event.Get("response"))
 	case "response.output_item.added":
-		r.require(
-			count(event, "output_index") == len(r.items),
-			"item %s follows %d items",
-			event.Get("output_index").Raw,
-			len(r.items),
-		)
+		index := count(event, "output_index")
+		r.require(index == len(r.items), "item %d follows %d items", index, len(r.items))
 		r.add(event.Get("item"))
 	default:
 		r.update(name, event)
@@ -125,31 +115,18 @@ func (r *responsesReceiver) update(name string, event gjson.Result) {
 		r.require(false, "%s is for no open item", name)
 		return
 	}
-	item := r.items[index]
+	item, part := r.items[index], count(event, "content_index")+count(event, "summary_index")
 	r.require(event.Get("item_id").Str+event.Get("item.id").Str == item.id, "%s has the wrong id for item %d", name, index)
 	switch {
 	case name == "response.output_item.done":
-		r.require(
-			contentOf(event.Get("item")) == item.streamed,
-			"item %d is done with %q, but its deltas made %q",
-			index,
-			contentOf(event.Get("item")),
-			item.streamed,
-		)
+		content := contentOf(event.Get("item"))
+		r.require(content == item.streamed, "item %d is done with %q, but its deltas made %q", index, content, item.streamed)
 		r.close(item, event.Get("item"))
 	case strings.HasSuffix(name, "_part.added"):
-		r.require(
-			count(event, "content_index")+count(event, "summary_index") == item.parts,
-			"item %d skips or repeats a part",
-			index,
-		)
+		r.require(part == item.parts, "item %d skips or repeats a part", index)
 		item.parts++
 	case strings.HasSuffix(name, ".delta"):
-		r.require(
-			item.isCall() || count(event, "content_index")+count(event, "summary_index") < item.parts,
-			"%s comes before its part",
-			name,
-		)
+		r.require(item.isCall() || part < item.parts, "%s comes before its part", name)
 		item.streamed += event.Get("delta").Str
 		if item.kind == "message" {
 			r.addText(event.Get("delta").Str)
@@ -170,19 +147,11 @@ func (r *responsesReceiver) close(item *receivedItem, done gjson.Result) {
 
 func (r *responsesReceiver) finish(response gjson.Result) {
 	output := response.Get("output").Array()
-	r.require(
-		len(output) == len(r.items),
-		"the final output has %d items, but %d were streamed",
-		len(output),
-		len(r.items),
-	)
+	r.require(len(output) == len(r.items), "the final output has %d items, not %d", len(output), len(r.items))
 	for i, item := range r.items[:min(len(output), len(r.items))] {
 		r.require(item.done, "item %d is left open", i)
-		r.require(
-			output[i].Get("id").Str == item.id && contentOf(output[i]) == item.streamed,
-			"item %d of the final output is not what was streamed",
-			i,
-		)
+		same := output[i].Get("id").Str == item.id && contentOf(output[i]) == item.streamed
+		r.require(same, "item %d of the final output is not what was streamed", i)
 	}
 	if status := response.Get("status").Str; status != "completed" {
 		r.require(status == "incomplete", "the response ends as %q", status)
@@ -197,7 +166,8 @@ func (r *responsesReceiver) whole(body gjson.Result) {
 	r.identify(body.Get("id").Str)
 	for _, done := range body.Get("output").Array() {
 		item := r.add(done)
-		if item.streamed = contentOf(done); item.kind == "message" {
+		item.streamed = contentOf(done)
+		if item.kind == "message" {
 			r.addText(item.streamed)
 		}
 		r.close(item, done)

@@ -23,8 +23,6 @@ type dialect interface {
 	failure(Refusal) object
 	errorEvent() string
 	models(ids []string) object
-	requestIDHeader() string
-	callIDPrefix() string
 }
 
 var dialects = map[llm.Protocol]dialect{
@@ -33,6 +31,8 @@ var dialects = map[llm.Protocol]dialect{
 	llm.Anthropic: anthropicDialect{},
 	llm.Gemini:    geminiDialect{},
 }
+
+var callIDPrefixes = map[llm.Protocol]string{llm.Chat: "call_", llm.Responses: "call_", llm.Anthropic: "toolu_"}
 
 type (
 	object = map[string]any
@@ -44,7 +44,7 @@ func encode(value any) string {
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(value); err != nil {
-		panic(fmt.Errorf("simulate: a script gave JSON that does not parse: %w", err))
+		panic(fmt.Errorf("fakeprovider: a script gave JSON that does not parse: %w", err))
 	}
 	return strings.TrimSuffix(text.String(), "\n")
 }
@@ -53,6 +53,15 @@ func writeJSON(w http.ResponseWriter, status int, body object) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_, _ = w.Write([]byte(encode(body)))
+}
+
+// list gives the JSON form of each item, and is never null.
+func list[T any](items []T, form func(T) object) array {
+	forms := array{}
+	for _, item := range items {
+		forms = append(forms, form(item))
+	}
+	return forms
 }
 
 func dataEvent(data object) string { return "data: " + encode(data) + "\n\n" }

@@ -128,20 +128,12 @@ func TestTheModelGoesOnAsScripted(t *testing.T) {
 	for _, protocol := range inbound {
 		for manner, want := range map[Manner]string{Obey: quote + rest, CarryOn: rest, StartOver: full.Text} {
 			p := New(Sequence(Answer{Text: full.Text, Manner: manner}))
-			if got, err := ask(
-				t,
-				p,
-				Request{Protocol: protocol, Conversation: Conversation{Turns: turns}},
-			); err != nil ||
-				got.Text != want {
+			got, err := ask(t, p, Request{Protocol: protocol, Conversation: Conversation{Turns: turns}})
+			if err != nil || got.Text != want {
 				t.Errorf("%s, manner %d: %q, %v", protocol, manner, got.Text, err)
 			}
-			if got, err := ask(
-				t,
-				p,
-				Request{Protocol: protocol, Conversation: Conversation{Turns: turns[:2]}},
-			); err != nil ||
-				got.Text != rest {
+			got, err = ask(t, p, Request{Protocol: protocol, Conversation: Conversation{Turns: turns[:2]}})
+			if err != nil || got.Text != rest {
 				t.Errorf("%s, prefill: %q, %v", protocol, got.Text, err)
 			}
 		}
@@ -188,24 +180,15 @@ func TestWhatRealProvidersRejectIsRejected(t *testing.T) {
 
 func TestTimePassesInABubble(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := New(
-			Sequence(
-				Silence{},
-				Answer{Text: full.Text, Pace: time.Minute, Break: Break{At: InText, By: Stall}, Usage: full.Usage},
-			),
-		)
+		stalls := Answer{Text: full.Text, Pace: time.Minute, Break: Break{At: InText, By: Stall}, Usage: full.Usage}
+		p := New(Sequence(Silence{}, stalls))
+		client := Client{URL: "http://p", Transport: Hosts{"p": p}}
 		var calls sync.WaitGroup
 		for range 2 {
 			calls.Go(func() {
 				ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 				defer cancel()
-				_, err := Client{
-					URL:       "http://p",
-					Transport: Hosts{"p": p},
-				}.Send(
-					ctx,
-					Request{Protocol: llm.Chat, Model: "m", Conversation: Ask("hi")},
-				)
+				_, err := client.Send(ctx, Request{Protocol: llm.Chat, Model: "m", Conversation: Ask("hi")})
 				if !errors.Is(err, context.DeadlineExceeded) {
 					t.Error(err)
 				}
@@ -232,20 +215,40 @@ func TestFaultsLookAlikeOverASocketAndAPipe(t *testing.T) {
 		if got, err := client.Send(t.Context(), request); err == nil || got.Status != 0 {
 			t.Errorf("reset: %d, %v", got.Status, err)
 		}
-		if _, err := client.Send(
-			t.Context(),
-			request,
-		); err == nil ||
-			!strings.Contains(err.Error(), io.ErrUnexpectedEOF.Error()) {
+		_, err := client.Send(t.Context(), request)
+		if err == nil || !strings.Contains(err.Error(), io.ErrUnexpectedEOF.Error()) {
 			t.Errorf("cut: %v", err)
 		}
-		var refusal *APIError
-		if got, err := client.Send(
-			t.Context(),
-			request,
-		); !errors.As(err, &refusal) || refusal.Type != "rate_limit_error" ||
-			got.Header.Get("Retry-After") != "60" {
+		got, err := client.Send(t.Context(), request)
+		refusal, refused := errors.AsType[*APIError](err)
+		if !refused || refusal.Type != "rate_limit_error" || got.Header.Get("Retry-After") != "60" {
 			t.Errorf("refusal: %v", err)
+		}
+	}
+}
+
+func TestAPauseHarmsNothingAndCutAllDoes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := New(Sequence(Answer{Text: full.Text, Break: Break{At: InText, By: Pause, For: time.Hour}}))
+		began := time.Now()
+		got, err := ask(t, p, Request{Protocol: llm.Chat})
+		if err != nil || got.Text != full.Text || time.Since(began) != time.Hour {
+			t.Errorf("%q after %s: %v", got.Text, time.Since(began), err)
+		}
+		time.AfterFunc(time.Minute, p.CutAll)
+		_, err = ask(t, p, Request{Protocol: llm.Chat})
+		if err == nil || !strings.Contains(err.Error(), "was cut") || p.Running() != 0 {
+			t.Errorf("%d calls run: %v", p.Running(), err)
+		}
+	})
+}
+
+func TestTheClientForgivesLessThanTheReaderOfEvents(t *testing.T) {
+	intact, _ := ask(t, New(Sequence(full)), Request{Protocol: llm.Chat})
+	for _, body := range []string{strings.TrimSuffix(intact.Raw, "\n"), strings.TrimPrefix(intact.Raw, "data: ")} {
+		reply := Reply{Header: intact.Header, Body: body}
+		if _, err := ask(t, New(Sequence(reply)), Request{Protocol: llm.Chat}); !errors.Is(err, ErrMalformed) {
+			t.Errorf("%v for\n%s", err, body)
 		}
 	}
 }

@@ -14,10 +14,17 @@ import (
 
 type geminiDialect struct{}
 
-func (geminiDialect) requestIDHeader() string { return "X-Request-Id" }
-func (geminiDialect) callIDPrefix() string    { return "" }
-
-const geminiUnknownField = `Invalid JSON payload received. Unknown name "%s": Cannot find field.`
+// The wordings are the vendor's, since Belay goes by them.
+const (
+	unknownName   = `Invalid JSON payload received. Unknown name "%s": Cannot find field.`
+	notAStruct    = "Invalid value at '%s' (type.googleapis.com/google.protobuf.Struct)"
+	misplacedCall = "Please ensure that function call turn comes immediately after a user turn " +
+		"or after a function response turn."
+	unsignedCall = "Function call is missing a thought_signature in functionCall parts. " +
+		"This is required for tools to work correctly. Additional data, function call `default_api:%s`."
+	unpairedCall = "Please ensure that the number of function response parts is equal to " +
+		"the number of function call parts of the function call turn (%s)."
+)
 
 // placeholderSignatures stand in for the signature of a call that another model made.
 var placeholderSignatures = []string{"skip_thought_signature_validator", "context_engineering_is_the_way_to_go"}
@@ -26,27 +33,13 @@ func (d geminiDialect) read(c *Call, f *faults) {
 	c.Model = path.Base(c.URL.Path[:strings.LastIndex(c.URL.Path, ":")])
 	c.Stream = strings.HasSuffix(c.URL.Path, ":streamGenerateContent")
 	f.require(!c.Stream || c.URL.Query().Get("alt") == "sse", "This provider streams only with alt=sse.")
-	f.forbid(
-		c.json,
-		geminiUnknownField,
-		"messages",
-		"system",
-		"input",
-		"stream",
-		"max_tokens",
-		"temperature",
-		"tool_choice",
-		"thinking",
-		"reasoning",
-		"metadata",
-	)
+	f.forbid(c.json, unknownName, `messages system input stream max_tokens temperature tool_choice
+		thinking reasoning metadata`)
 	c.System = textOf(c.Get("systemInstruction.parts"))
 	for _, tool := range c.Get("tools.#.functionDeclarations|@flatten").Array() {
 		name, subset, full := tool.Get("name").Str, tool.Get("parameters"), tool.Get("parametersJsonSchema")
-		f.require(
-			isName(name, 128, ".:") && !strings.ContainsAny(name[:1], "0123456789-.:"),
-			"Invalid function name. Must start with a letter or an underscore.",
-		)
+		wellNamed := isName(name, 128, ".:") && !strings.ContainsAny(name[:1], "0123456789-.:")
+		f.require(wellNamed, "Invalid function name. Must start with a letter or an underscore.")
 		f.require(!subset.Exists() || !full.Exists(), "parameters and parameters_json_schema are mutually exclusive.")
 		checkGeminiSchema(f, subset)
 		c.Tools = append(c.Tools, Tool{Name: name, Schema: subset.Raw + full.Raw})
@@ -57,10 +50,7 @@ func (d geminiDialect) read(c *Call, f *faults) {
 		f.require(role == User || role == "model", "Please use a valid role: user, model.")
 		f.require(len(parts.Array()) > 0, "contents[%d].parts: contents.parts must not be empty.", i)
 		if call := parts.Get("#(functionCall)"); call.Exists() {
-			f.require(
-				i > 0 && c.Turns[len(c.Turns)-1].Role == User,
-				"Please ensure that function call turn comes immediately after a user turn or after a function response turn.",
-			)
+			f.require(i > 0 && c.Turns[len(c.Turns)-1].Role == User, misplacedCall)
 			if call.Get("thoughtSignature").Str == "" {
 				unsigned = call.Get("functionCall.name").Str
 			}
@@ -72,57 +62,39 @@ func (d geminiDialect) read(c *Call, f *faults) {
 			d.readPart(c, f, turn, part)
 		}
 	}
-	f.require(
-		unsigned == "" || strings.HasPrefix(c.Model, "gemini-2"),
-		"Function call is missing a thought_signature in functionCall parts. This is required for tools to work correctly. Additional data, function call `default_api:%s`.",
-		unsigned,
-	)
-	const mismatch = "Please ensure that the number of function response parts is equal to the number of function call parts of the function call turn (%s)."
-	f.requirePairs(c.Turns, mismatch, mismatch)
+	f.require(unsigned == "" || strings.HasPrefix(c.Model, "gemini-2"), unsignedCall, unsigned)
+	f.requirePairs(c.Turns, unpairedCall, unpairedCall)
 }
 
 func (geminiDialect) readPart(c *Call, f *faults, turn *Turn, part gjson.Result) {
-	f.forbid(part, geminiUnknownField, "type", "cache_control", "signature")
-	signature := part.Get("thoughtSignature").Str
-	f.require(
-		signature == "" || signature == c.sign("") || slices.Contains(placeholderSignatures, signature),
-		"Corrupted thought signature.",
-	)
+	f.forbid(part, unknownName, "type cache_control signature")
+	text, signature := part.Get("text").Str, part.Get("thoughtSignature").Str
+	accepted := signature == "" || signature == c.sign("") || slices.Contains(placeholderSignatures, signature)
+	f.require(accepted, "Corrupted thought signature.")
 	call, result := part.Get("functionCall"), part.Get("functionResponse")
 	idOf := func(value gjson.Result) string { return cmp.Or(value.Get("id").Str, value.Get("name").Str) }
 	switch {
 	case call.Exists():
-		f.require(
-			!call.Get("args").Exists() || call.Get("args").IsObject(),
-			"Invalid value at 'function_call.args' (type.googleapis.com/google.protobuf.Struct)",
-		)
-		turn.ToolCalls = append(
-			turn.ToolCalls,
-			ToolCall{ID: idOf(call), Name: call.Get("name").Str, Arguments: cmp.Or(call.Get("args").Raw, "{}")},
-		)
+		arguments := cmp.Or(call.Get("args").Raw, "{}")
+		f.require(isObject(arguments), notAStruct, "function_call.args")
+		turn.ToolCalls = append(turn.ToolCalls, ToolCall{ID: idOf(call), Name: call.Get("name").Str, Arguments: arguments})
 	case result.Exists():
 		response := result.Get("response")
 		f.require(result.Get("name").Str != "", "function_response.name: Name cannot be empty.")
-		f.require(
-			response.IsObject(),
-			"Invalid value at 'function_response.response' (type.googleapis.com/google.protobuf.Struct)",
-		)
-		text := response.Raw
+		f.require(response.IsObject(), notAStruct, "function_response.response")
+		text = response.Raw
 		if values := response.Get("@values").Array(); len(values) == 1 && values[0].Type == gjson.String {
 			text = values[0].Str
 		}
 		turn.Results = append(turn.Results, ToolResult{CallID: idOf(result), Text: text})
 		turn.Attachments += len(result.Get("parts").Array())
 	case part.Get("thought").Bool():
-		turn.Thoughts = append(turn.Thoughts, Thought{Text: part.Get("text").Str, Signature: signature})
+		turn.Thoughts = append(turn.Thoughts, Thought{Text: text, Signature: signature})
 	case part.Get("inlineData").Exists() || part.Get("fileData").Exists():
 		turn.Attachments++
 	default:
-		f.require(
-			part.Get("text").Str != "" || signature != "",
-			"Unable to submit request because it must have a text parameter.",
-		)
-		turn.Text += part.Get("text").Str
+		f.require(text != "" || signature != "", "Unable to submit request because it must have a text parameter.")
+		turn.Text += text
 	}
 }
 
@@ -130,7 +102,7 @@ func checkGeminiSchema(f *faults, schema gjson.Result) {
 	if !schema.IsObject() {
 		return
 	}
-	f.forbid(schema, geminiUnknownField, "$ref", "$schema", "$defs", "const", "oneOf", "additionalProperties")
+	f.forbid(schema, unknownName, "$ref $schema $defs const oneOf additionalProperties")
 	checkGeminiSchema(f, schema.Get("items"))
 	for _, inner := range append(schema.Get("properties.@values").Array(), schema.Get("anyOf").Array()...) {
 		checkGeminiSchema(f, inner)
@@ -153,10 +125,8 @@ func (geminiDialect) stream(s *stream, c *Call, a Answer) {
 	s.pieces(InThinking, a.Thinking, func(piece string) string { return chunk(object{"text": piece, "thought": true}) })
 	s.pieces(InText, a.Text, func(piece string) string { return chunk(object{"text": piece}) })
 	for i, call := range a.ToolCalls {
-		s.frames = append(
-			s.frames,
-			frame{data: chunk(geminiCall(c, i, call)), output: len(call.Arguments), place: InToolCall},
-		)
+		whole := frame{data: chunk(geminiCall(c, i, call)), output: len(call.Arguments), place: InToolCall}
+		s.frames = append(s.frames, whole)
 	}
 	last := object{"text": ""}
 	if a.Thinking != "" && len(a.ToolCalls) == 0 {
@@ -192,14 +162,8 @@ func geminiResponse(c *Call, id string, parts array, finish string, u llm.Usage)
 	usage := object{"promptTokenCount": u.Prompt(), "totalTokenCount": u.Prompt() + u.Output}
 	if finish != "" {
 		candidate["finishReason"] = finish
-		usage = overlay(
-			usage,
-			object{
-				"candidatesTokenCount":    u.Output - u.Reasoning,
-				"thoughtsTokenCount":      u.Reasoning,
-				"cachedContentTokenCount": u.CacheRead,
-			},
-		)
+		usage["candidatesTokenCount"], usage["thoughtsTokenCount"] = u.Output-u.Reasoning, u.Reasoning
+		usage["cachedContentTokenCount"] = u.CacheRead
 	}
 	return object{"candidates": array{candidate}, "usageMetadata": usage, "modelVersion": c.Model, "responseId": id}
 }
@@ -210,26 +174,14 @@ var geminiStatuses = map[int]string{
 }
 
 func (geminiDialect) failure(r Refusal) object {
-	return object{
-		"error": object{
-			"code":    r.Status,
-			"message": r.Message,
-			"status":  cmp.Or(r.Code, geminiStatuses[r.Status], "INTERNAL"),
-		},
-	}
+	status := cmp.Or(r.Code, geminiStatuses[r.Status], "INTERNAL")
+	return object{"error": object{"code": r.Status, "message": r.message(), "status": status}}
 }
 
-func (d geminiDialect) errorEvent() string {
-	return dataEvent(d.failure(Refusal{Status: 503, Message: usualMessages[503]}))
-}
+func (d geminiDialect) errorEvent() string { return dataEvent(d.failure(Refusal{Status: 503})) }
 
 func (geminiDialect) models(ids []string) object {
-	list := array{}
-	for _, id := range ids {
-		list = append(
-			list,
-			object{"name": "models/" + id, "displayName": id, "supportedGenerationMethods": array{"generateContent"}},
-		)
-	}
-	return object{"models": list}
+	return object{"models": list(ids, func(id string) object {
+		return object{"name": "models/" + id, "displayName": id, "supportedGenerationMethods": array{"generateContent"}}
+	})}
 }

@@ -1,11 +1,14 @@
 // Package fakeprovider is a scripted provider that speaks all four protocols, and a
-// strict client. It shares no code with Belay's formats, so that a mistake in
-// one shows against the other. The demo ships it.
+// strict client. It shares only the splitting of events with Belay's formats, so that
+// a mistake in one shows against the other. The demo ships it.
 package fakeprovider
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"io"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -36,10 +39,13 @@ type Provider struct {
 	Account string
 	// Lenient accepts what real providers reject with a 400.
 	Lenient bool
+	// OnCall, if set, is given each call, rejected ones included, and Calls keeps none.
+	OnCall func(*Call)
 
 	mu      sync.Mutex
 	calls   []*Call
-	running map[*Call]context.Context
+	count   int
+	running map[*exchange]bool
 	peak    int
 	billed  llm.Usage
 }
@@ -54,11 +60,11 @@ func (p *Provider) Calls() []*Call {
 	return slices.Clone(p.calls)
 }
 
-// Count is the number of Calls.
+// Count is the number of calls.
 func (p *Provider) Count() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return len(p.calls)
+	return p.count
 }
 
 // Rejections returns the reason for each 400 that the provider gave by itself.
@@ -77,6 +83,22 @@ func (p *Provider) Peak() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.peak
+}
+
+// Running is the number of calls that are under way.
+func (p *Provider) Running() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return len(p.running)
+}
+
+// CutAll drops the connection of every call that is under way.
+func (p *Provider) CutAll() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for x := range p.running {
+		x.cancel(http.ErrAbortHandler)
+	}
 }
 
 // Billed adds up the tokens of all answers. One that broke or was abandoned
@@ -103,29 +125,29 @@ func (p *Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	call := &Call{Time: time.Now(), URL: r.URL, Header: r.Header, Body: body, Key: keyOf(r), account: p.Account}
 	call.Protocol = protocolAt(r.URL.Path)
-	x := &exchange{ctx: r.Context(), w: w, call: call, provider: p, dialect: dialects[call.Protocol]}
 	switch {
 	case strings.HasSuffix(r.URL.Path, "/messages/count_tokens"):
 		writeJSON(w, http.StatusOK, object{"input_tokens": tokensIn(len(body))})
-	case x.dialect == nil || r.Method != http.MethodPost:
-		writeJSON(
-			w,
-			http.StatusNotFound,
-			chatDialect{}.failure(
-				Refusal{Status: http.StatusNotFound, Message: "Invalid URL (" + r.Method + " " + r.URL.Path + ")"},
-			),
-		)
+	case call.Protocol == "" || r.Method != http.MethodPost:
+		refusal := Refusal{Status: http.StatusNotFound, Message: "Invalid URL (" + r.Method + " " + r.URL.Path + ")"}
+		writeJSON(w, refusal.Status, chatDialect{}.failure(refusal))
 	default:
-		p.answer(x)
+		ctx, cancel := context.WithCancelCause(r.Context())
+		defer cancel(nil)
+		p.answer(&exchange{ctx: ctx, cancel: cancel, w: w, call: call, provider: p})
 	}
 }
 
 func (p *Provider) answer(x *exchange) {
-	if fault := x.call.read(x.dialect); !p.Lenient {
+	fault := x.call.read()
+	if !p.Lenient {
 		x.call.Rejection = fault
 	}
-	p.begin(x.ctx, x.call)
-	defer p.end(x.call)
+	p.begin(x)
+	defer x.end()
+	if p.OnCall != nil {
+		p.OnCall(x.call)
+	}
 	switch {
 	case p.Key != "" && x.call.Key != p.Key:
 		badKey(x.call.Protocol).play(x)
@@ -134,29 +156,26 @@ func (p *Provider) answer(x *exchange) {
 	default:
 		p.Script(x.call).play(x)
 	}
+	if errors.Is(context.Cause(x.ctx), http.ErrAbortHandler) {
+		panic(http.ErrAbortHandler)
+	}
 }
 
-func (p *Provider) begin(ctx context.Context, call *Call) {
+func (p *Provider) begin(x *exchange) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.calls = append(p.calls, call)
-	call.Number = len(p.calls)
+	p.count++
+	x.call.Number = p.count
+	if p.OnCall == nil {
+		p.calls = append(p.calls, x.call)
+	}
 	if p.running == nil {
-		p.running = map[*Call]context.Context{}
+		p.running = map[*exchange]bool{}
 	}
-	for other, ctx := range p.running {
-		if ctx.Err() != nil { // its client has left, though its handler has yet to notice
-			delete(p.running, other)
-		}
-	}
-	p.running[call] = ctx
+	// A client may have left, though its handler has yet to notice.
+	maps.DeleteFunc(p.running, func(other *exchange, _ bool) bool { return other.ctx.Err() != nil })
+	p.running[x] = true
 	p.peak = max(p.peak, len(p.running))
-}
-
-func (p *Provider) end(call *Call) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	delete(p.running, call)
 }
 
 func (p *Provider) bill(usage llm.Usage) {
@@ -185,27 +204,24 @@ func (p *Provider) listModels(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusOK, dialects[protocol].models(p.Models))
 }
 
+// endpoints holds how each protocol's paths end.
+var endpoints = map[llm.Protocol]string{
+	llm.Chat: "/chat/completions", llm.Responses: "/responses", llm.Anthropic: "/messages", llm.Gemini: ":generateContent",
+}
+
 func protocolAt(path string) llm.Protocol {
-	switch {
-	case strings.HasSuffix(path, "/chat/completions"):
-		return llm.Chat
-	case strings.HasSuffix(path, "/responses"):
-		return llm.Responses
-	case strings.HasSuffix(path, "/messages"):
-		return llm.Anthropic
-	case strings.HasSuffix(path, ":generateContent"), strings.HasSuffix(path, ":streamGenerateContent"):
-		return llm.Gemini
+	path = strings.Replace(path, ":streamG", ":g", 1)
+	for protocol, endpoint := range endpoints {
+		if strings.HasSuffix(path, endpoint) {
+			return protocol
+		}
 	}
 	return ""
 }
 
 func keyOf(r *http.Request) string {
-	for _, name := range []string{"X-Api-Key", "X-Goog-Api-Key", "Api-Key"} {
-		if key := r.Header.Get(name); key != "" {
-			return key
-		}
-	}
-	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	bearer := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	return cmp.Or(r.Header.Get("X-Api-Key"), r.Header.Get("X-Goog-Api-Key"), r.Header.Get("Api-Key"), bearer)
 }
 
 func badKey(protocol llm.Protocol) Refusal {

@@ -1,6 +1,7 @@
 package fakeprovider
 
 import (
+	"fmt"
 	"maps"
 	"strings"
 
@@ -11,31 +12,19 @@ import (
 
 type responsesDialect struct{ openAI }
 
+// The wordings are the vendor's, since Belay goes by them.
+const (
+	tooFewTokens     = "Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16."
+	wrongIDPrefix    = "Invalid 'input[%d].id': '%s'. Expected an ID that begins with '%s'."
+	missingReasoning = "Item '%s' of type '%s' was provided without its required 'reasoning' item."
+	unaskedOutput    = "No tool call found for function call output with call_id %s."
+)
+
 func (d responsesDialect) read(c *Call, f *faults) {
-	f.forbid(
-		c.json,
-		"Unknown parameter: '%s'.",
-		"messages",
-		"system",
-		"contents",
-		"max_tokens",
-		"max_completion_tokens",
-		"stop",
-		"stop_sequences",
-		"thinking",
-		"output_config",
-		"reasoning_effort",
-		"response_format",
-		"cache_control",
-		"top_k",
-		"n",
-		"seed",
-	)
+	f.forbid(c.json, unknownParameter, `messages system contents max_tokens max_completion_tokens stop stop_sequences
+		thinking output_config reasoning_effort response_format cache_control top_k n seed`)
 	limit := c.Get("max_output_tokens")
-	f.require(
-		limit.Type == gjson.Null || limit.Int() >= 16,
-		"Invalid 'max_output_tokens': integer below minimum value. Expected a value >= 16.",
-	)
+	f.require(limit.Type == gjson.Null || limit.Int() >= 16, tooFewTokens)
 	c.System = c.Get("instructions").Str
 	d.readTools(c, f, "", c.Get("tools"))
 	input := c.Get("input")
@@ -52,11 +41,7 @@ func (d responsesDialect) read(c *Call, f *faults) {
 		}
 	}
 	if c.Get("previous_response_id").Str == "" {
-		f.requirePairs(
-			c.Turns,
-			"No tool output found for function call %s.",
-			"No tool call found for function call output with call_id %s.",
-		)
+		f.requirePairs(c.Turns, "No tool output found for function call %s.", unaskedOutput)
 	}
 }
 
@@ -68,10 +53,8 @@ func (d responsesDialect) readTools(c *Call, f *faults, namespace string, tools 
 		case "function", "custom", "":
 			f.require(kind != "" && name != "", "Missing required parameter: 'tools[%d].name'.", i)
 			f.require(isName(name, 128, ""), "Invalid 'tools[%d].name': string does not match pattern '^[a-zA-Z0-9_-]+$'.", i)
-			c.Tools = append(
-				c.Tools,
-				Tool{Name: name, Schema: tool.Get("parameters").Raw, Custom: kind == "custom", Namespace: namespace},
-			)
+			schema := tool.Get("parameters").Raw
+			c.Tools = append(c.Tools, Tool{Name: name, Schema: schema, Custom: kind == "custom", Namespace: namespace})
 		}
 	}
 }
@@ -91,25 +74,10 @@ func (d responsesDialect) readItem(c *Call, f *faults, i int, item gjson.Result)
 		turn := c.turn(Assistant)
 		turn.Thoughts = append(turn.Thoughts, Thought{Text: textOf(item.Get("summary")), Signature: sealed})
 	case "function_call", "custom_tool_call":
-		call := responsesCallOf(item)
-		f.require(
-			callID != "" && len(callID) <= 64,
-			"Invalid 'input[%d].call_id': string too long. Expected a string with maximum length 64.",
-			i,
-		)
-		f.require(
-			id == "" || call.Custom || strings.HasPrefix(id, "fc"),
-			"Invalid 'input[%d].id': '%s'. Expected an ID that begins with 'fc'.",
-			i,
-			id,
-		)
-		turn := c.turn(Assistant)
-		f.require(
-			!strings.Contains(id, afterReasoning) || len(turn.Thoughts) > 0,
-			"Item '%s' of type '%s' was provided without its required 'reasoning' item.",
-			id,
-			kind,
-		)
+		call, turn := responsesCallOf(item), c.turn(Assistant)
+		f.require(callID != "" && len(callID) <= 64, tooLong, fmt.Sprintf("input[%d].call_id", i), 64, len(callID))
+		f.require(id == "" || call.Custom || strings.HasPrefix(id, "fc"), wrongIDPrefix, i, id, "fc")
+		f.require(!strings.Contains(id, afterReasoning) || len(turn.Thoughts) > 0, missingReasoning, id, kind)
 		turn.ToolCalls = append(turn.ToolCalls, call)
 	case "function_call_output", "custom_tool_call_output":
 		f.require(item.Get("output").Exists(), "Missing required parameter: 'input[%d].output'.", i)
@@ -126,24 +94,15 @@ func (responsesDialect) readMessage(c *Call, f *faults, i int, item gjson.Result
 		return
 	}
 	f.require(role == User || role == Assistant, "Invalid value: '%s' for 'input[%d].role'.", role, i)
-	f.forbid(item, "Unknown parameter: '%s'.", "tool_calls", "reasoning_content")
+	f.forbid(item, unknownParameter, "tool_calls reasoning_content")
 	if role == Assistant {
 		textType = "output_text"
 	}
 	turn, id := c.turn(role), item.Get("id").Str
-	f.require(
-		id == "" || strings.HasPrefix(id, "msg"),
-		"Invalid 'input[%d].id': '%s'. Expected an ID that begins with 'msg'.",
-		i,
-		id,
-	)
-	f.require(
-		!strings.Contains(id, afterReasoning) || len(turn.Thoughts) > 0,
-		"Item '%s' of type 'message' was provided without its required 'reasoning' item.",
-		id,
-	)
+	f.require(id == "" || strings.HasPrefix(id, "msg"), wrongIDPrefix, i, id, "msg")
+	f.require(!strings.Contains(id, afterReasoning) || len(turn.Thoughts) > 0, missingReasoning, id, "message")
 	for _, part := range partsOf(item.Get("content"), textType) {
-		f.forbid(part, "Unknown parameter: '%s'.", "cache_control")
+		f.forbid(part, unknownParameter, "cache_control")
 		switch kind := part.Get("type").Str; kind {
 		case textType, "refusal":
 			turn.Text += part.Get("text").Str
@@ -162,8 +121,10 @@ const afterReasoning = "_reasoned_"
 type responsesItem struct {
 	done  object
 	blank object // the fields that differ when it is added
-	fill  func(s *stream, event func(name string, fields object) string)
+	fill  itemFiller
 }
+
+type itemFiller func(s *stream, event func(name string, fields object) string)
 
 func responsesItems(c *Call, a Answer) []responsesItem {
 	var items []responsesItem
@@ -181,45 +142,33 @@ func responsesItems(c *Call, a Answer) []responsesItem {
 }
 
 func reasoningItem(c *Call, text string) responsesItem {
-	part := object{"type": "summary_text", "text": text}
+	part := func(text string) object { return object{"type": "summary_text", "text": text} }
 	return responsesItem{
-		done:  object{"id": mint("rs_"), "type": "reasoning", "summary": array{part}, "encrypted_content": c.sign("")},
+		done:  object{"id": mint("rs_"), "type": "reasoning", "summary": array{part(text)}, "encrypted_content": c.sign("")},
 		blank: object{"summary": array{}, "encrypted_content": "incomplete"},
-		fill: func(s *stream, event func(string, object) string) {
-			s.add(
-				event(
-					"reasoning_summary_part.added",
-					object{"summary_index": 0, "part": object{"type": "summary_text", "text": ""}},
-				),
-			)
-			s.pieces(InThinking, text, func(piece string) string {
-				return event("reasoning_summary_text.delta", object{"summary_index": 0, "delta": piece})
-			})
-			s.add(event("reasoning_summary_text.done", object{"summary_index": 0, "text": text}))
-			s.add(event("reasoning_summary_part.done", object{"summary_index": 0, "part": part}))
-		},
+		fill:  fillPart(InThinking, text, part, "reasoning_summary_part", "reasoning_summary_text", "summary_index"),
 	}
 }
 
 func messageItem(mark, text string) responsesItem {
 	part := func(text string) object { return object{"type": "output_text", "text": text, "annotations": array{}} }
+	id := mint("msg" + mark)
 	return responsesItem{
-		done: object{
-			"id":      mint("msg" + mark),
-			"type":    "message",
-			"role":    Assistant,
-			"status":  "completed",
-			"content": array{part(text)},
-		},
+		done:  object{"id": id, "type": "message", "role": Assistant, "status": "completed", "content": array{part(text)}},
 		blank: object{"status": "in_progress", "content": array{}},
-		fill: func(s *stream, event func(string, object) string) {
-			s.add(event("content_part.added", object{"content_index": 0, "part": part("")}))
-			s.pieces(InText, text, func(piece string) string {
-				return event("output_text.delta", object{"content_index": 0, "delta": piece})
-			})
-			s.add(event("output_text.done", object{"content_index": 0, "text": text}))
-			s.add(event("content_part.done", object{"content_index": 0, "part": part(text)}))
-		},
+		fill:  fillPart(InText, text, part, "content_part", "output_text", "content_index"),
+	}
+}
+
+// fillPart streams an item's one part, under the given names of its events and its index.
+func fillPart(place Place, text string, part func(string) object, partEvent, textEvent, index string) itemFiller {
+	return func(s *stream, event func(string, object) string) {
+		s.add(event(partEvent+".added", object{index: 0, "part": part("")}))
+		s.pieces(place, text, func(piece string) string {
+			return event(textEvent+".delta", object{index: 0, "delta": piece})
+		})
+		s.add(event(textEvent+".done", object{index: 0, "text": text}))
+		s.add(event(partEvent+".done", object{index: 0, "part": part(text)}))
 	}
 }
 
@@ -234,11 +183,8 @@ func callItem(mark string, call ToolCall) responsesItem {
 		done:  done,
 		blank: object{"status": "in_progress", field: ""},
 		fill: func(s *stream, event func(string, object) string) {
-			s.pieces(
-				InToolCall,
-				call.Arguments,
-				func(piece string) string { return event(events+".delta", object{"delta": piece}) },
-			)
+			delta := func(piece string) string { return event(events+".delta", object{"delta": piece}) }
+			s.pieces(InToolCall, call.Arguments, delta)
 			s.add(event(events+".done", object{field: call.Arguments}))
 		},
 	}
@@ -287,10 +233,7 @@ func (responsesDialect) whole(c *Call, a Answer) object { return response(c, a, 
 var incompleteReasons = map[llm.Stop]string{llm.StopLimit: "max_output_tokens", llm.StopBlocked: "content_filter"}
 
 func response(c *Call, a Answer, items []responsesItem) object {
-	output, u := array{}, a.Usage
-	for _, item := range items {
-		output = append(output, item.done)
-	}
+	output, u := list(items, func(item responsesItem) object { return item.done }), a.Usage
 	body := object{
 		"id": mint("resp_"), "object": "response", "created_at": createdAt, "model": c.Model,
 		"status": "completed", "error": nil, "incomplete_details": nil, "output": output,

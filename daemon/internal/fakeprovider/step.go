@@ -2,7 +2,7 @@ package fakeprovider
 
 import (
 	"cmp"
-	"context"
+	"io"
 	"maps"
 	"net"
 	"net/http"
@@ -13,27 +13,26 @@ import (
 // Step is what a call gets: an Answer, Refusal, Reply, Reset, Silence or Delayed.
 type Step interface{ play(*exchange) }
 
-// exchange is one call being served.
-type exchange struct {
-	ctx      context.Context
-	w        http.ResponseWriter
-	call     *Call
-	provider *Provider
-	dialect  dialect
-}
-
 // Reply is a response sent exactly as written.
 type Reply struct {
 	Status int // 200 if 0
 	Header http.Header
 	Body   string
+	// Endless follows Body again and again, until the client leaves.
+	Endless string
 }
+
+// mostEndless bounds what is sent to a client that has no limit of its own.
+const mostEndless = 1 << 30
 
 func (r Reply) play(x *exchange) {
 	maps.Copy(x.w.Header(), canonical(r.Header))
-	x.provider.end(x.call)
+	x.end()
 	x.w.WriteHeader(cmp.Or(r.Status, http.StatusOK))
-	_, _ = x.w.Write([]byte(r.Body))
+	_, err := io.WriteString(x.w, r.Body)
+	for sent := 0; r.Endless != "" && err == nil && sent < mostEndless; sent += len(r.Endless) {
+		_, err = io.WriteString(x.w, r.Endless)
+	}
 }
 
 // Refusal is an error in the shape of the call's protocol.
@@ -48,17 +47,19 @@ type Refusal struct {
 }
 
 func (r Refusal) play(x *exchange) {
-	header := canonical(r.Header)
-	header.Set("Content-Type", "application/json")
-	header.Set(x.dialect.requestIDHeader(), mint("req_"))
+	x.setHeader(r.Header)
+	header := http.Header{"Content-Type": {"application/json"}}
 	if r.RetryAfter > 0 {
 		header.Set("Retry-After", strconv.Itoa(int((r.RetryAfter+time.Second-1)/time.Second)))
 	}
 	if r.RetryAfter%time.Second != 0 {
 		header.Set("Retry-After-Ms", strconv.FormatInt(r.RetryAfter.Milliseconds(), 10))
 	}
-	r.Message = cmp.Or(r.Message, usualMessages[r.Status], http.StatusText(r.Status))
-	Reply{Status: r.Status, Header: header, Body: encode(x.dialect.failure(r))}.play(x)
+	Reply{Status: r.Status, Header: header, Body: encode(dialects[x.call.Protocol].failure(r))}.play(x)
+}
+
+func (r Refusal) message() string {
+	return cmp.Or(r.Message, usualMessages[r.Status], http.StatusText(r.Status))
 }
 
 const statusOverloaded = 529
@@ -74,7 +75,7 @@ var usualMessages = map[int]string{
 type Reset struct{}
 
 func (Reset) play(x *exchange) {
-	x.provider.end(x.call)
+	x.end()
 	conn, _, err := http.NewResponseController(x.w).Hijack()
 	if err != nil {
 		panic(http.ErrAbortHandler)
@@ -100,31 +101,4 @@ func (d Delayed) play(x *exchange) {
 	if x.pause(d.By) {
 		d.Step.play(x)
 	}
-}
-
-// pause reports whether the client is still there after d.
-func (x *exchange) pause(d time.Duration) bool {
-	if d > 0 {
-		timer := time.NewTimer(d)
-		defer timer.Stop()
-		select {
-		case <-timer.C:
-		case <-x.ctx.Done():
-		}
-	}
-	return x.ctx.Err() == nil
-}
-
-// send reports whether data went out.
-func (x *exchange) send(data string) bool {
-	_, err := x.w.Write([]byte(data))
-	return err == nil && http.NewResponseController(x.w).Flush() == nil
-}
-
-func canonical(header http.Header) http.Header {
-	result := http.Header{}
-	for name, values := range header {
-		result[http.CanonicalHeaderKey(name)] = values
-	}
-	return result
 }

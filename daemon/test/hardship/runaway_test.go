@@ -30,7 +30,7 @@ func TestAProviderThatNeverStopsIsCutOff(t *testing.T) {
 			config := settings(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				sending.Add(1)
 				defer sending.Add(-1)
-				provider.ServeHTTP(w, r)
+				playing(provider.Reply).ServeHTTP(w, r)
 			}), playing(answer))
 			config["retry"] = object{"maxRetries": 0}
 			daemon := testbed.New(t, config).Serve()

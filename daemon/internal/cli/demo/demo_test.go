@@ -12,6 +12,10 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
+func play(ctx context.Context, scenes []scene, progress narrator, onEvent func(rpc.Event)) (rpc.DemoResult, error) {
+	return (&stage{onEvent: onEvent}).play(ctx, scenes, progress)
+}
+
 // private gives the test a temporary folder of its own, and checks that it is left empty.
 func private(t *testing.T) {
 	folder := t.TempDir()
@@ -31,7 +35,7 @@ func TestEverySceneMeetsItsFaultAndEndsWhole(t *testing.T) {
 	var mu sync.Mutex
 	var story []string
 	screen := NewScreen(&out)
-	result, err := play(t.Context(), scenes(), tempo{}, screen.Progress, func(event rpc.Event) {
+	result, err := play(t.Context(), scenes(), screen.Progress, func(event rpc.Event) {
 		screen.Event(event)
 		mu.Lock()
 		defer mu.Unlock()
@@ -66,9 +70,9 @@ func TestAWrongAnswerIsNotCounted(t *testing.T) {
 		fakeprovider.Answer{Text: "Right.", ToolCalls: []fakeprovider.ToolCall{{Name: editTool}}},
 		fakeprovider.Refusal{Status: 400},
 	} {
-		wrong = append(wrong, scene{route: routeAlone, answer: fakeprovider.Answer{Text: "Right."}, fault: once(step)})
+		wrong = append(wrong, scene{route: routeAlone, answer: fakeprovider.Answer{Text: "Right."}, first: step})
 	}
-	result, err := play(t.Context(), wrong, tempo{}, func(rpc.ProgressValue) {}, func(rpc.Event) {})
+	result, err := play(t.Context(), wrong, func(rpc.ProgressValue) {}, func(rpc.Event) {})
 	if err != nil || result != (rpc.DemoResult{Requests: 3}) {
 		t.Errorf("%+v, %v", result, err)
 	}
@@ -78,7 +82,7 @@ func TestCancellingEndsTheDemoInMidWait(t *testing.T) {
 	private(t)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	result, err := play(ctx, scenes()[1:], tempo{}, func(rpc.ProgressValue) {}, func(event rpc.Event) {
+	result, err := play(ctx, scenes()[1:], func(rpc.ProgressValue) {}, func(event rpc.Event) {
 		if event.Type == rpc.EventRetrying {
 			cancel()
 		}

@@ -38,13 +38,10 @@ type Screen struct {
 // NewScreen prints the introduction.
 func NewScreen(out io.Writer) *Screen {
 	s := &Screen{out: out, live: display.StyleFor(out).Colour}
-	fmt.Fprintf(
-		out,
-		"%s\n%s\n",
-		s.paint(bold, "Belay demo: real requests, the real gateway, and providers that fail on cue"),
-		"The two vendors, acme and globex, are simulated. No key or network is used.\n"+
-			"Lines with "+s.paint(cyan, ">")+" are all that the agent sees. Lines with "+s.paint(yellow, "!")+" are Belay at work.",
-	)
+	s.line(s.paint(bold, "Belay demo: real requests, the real gateway, and providers that fail on cue"))
+	s.line("The two vendors, acme and globex, are simulated. No key or network is used.")
+	agent, belay := s.paint(cyan, ">"), s.paint(yellow, "!")
+	s.line("Lines with " + agent + " are all that the agent sees. Lines with " + belay + " are Belay at work.")
 	return s
 }
 
@@ -111,13 +108,8 @@ func (s *Screen) count(end time.Time) {
 		return
 	}
 	whole := (left - 1).Truncate(time.Second)
-	fmt.Fprint(
-		s.out,
-		"\r"+indent+s.paint(
-			faint,
-			fmt.Sprintf("  %d s %s", whole/time.Second+1, strings.Repeat("·", int(whole/time.Second)+1)),
-		)+"\x1b[K",
-	)
+	seconds := int(whole/time.Second) + 1
+	fmt.Fprint(s.out, "\r"+indent+s.paint(faint, fmt.Sprintf("  %d s %s", seconds, strings.Repeat("·", seconds)))+"\x1b[K")
 	var timer *time.Timer
 	timer = time.AfterFunc(left-whole, func() {
 		s.mu.Lock()

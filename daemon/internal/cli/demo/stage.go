@@ -1,17 +1,16 @@
 package demo
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"net"
 	"net/http"
-	"os"
+	"path"
 	"sync"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/daemon"
-	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
-	"github.com/belay-llm/belay/daemon/internal/platform/paths"
+	"github.com/belay-llm/belay/daemon/internal/daemon/sandbox"
+	fake "github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/daemon/internal/server/client"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -20,124 +19,90 @@ import (
 // stage is a private daemon with default settings, and its simulated providers.
 type stage struct {
 	tempo   tempo
-	agent   fakeprovider.Client
+	onEvent func(rpc.Event)
+	agent   fake.Client
 	control *client.Client
-	undo    []func()
 
-	mu     sync.Mutex
-	scene  scene
-	counts map[string]int // this scene's calls, by target
+	mu    sync.Mutex
+	scene scene
+	calls int // of this scene
 }
 
-func newStage(ctx context.Context, tempo tempo, onEvent func(rpc.Event)) (*stage, error) {
-	s := &stage{tempo: tempo}
-	if err := s.build(ctx, onEvent); err != nil {
-		s.close()
-		return nil, err
-	}
-	return s, nil
-}
-
-func (s *stage) build(ctx context.Context, onEvent func(rpc.Event)) error {
-	home, err := os.MkdirTemp("", "belay-demo-")
+// run sets the stage up for use, and takes it down afterwards.
+func (s *stage) run(ctx context.Context, use func() error) error {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
 	}
-	s.undo = append(s.undo, func() { _ = os.RemoveAll(home) })
-	private := paths.Under(home)
-	if err := s.configure(private.Config); err != nil {
-		return err
+	server := &http.Server{ReadHeaderTimeout: time.Minute, Handler: fake.New(func(call *fake.Call) fake.Step {
+		return fake.Delayed{By: s.tempo.latency, Step: s.cue(call)}
+	})}
+	go func() { _ = server.Serve(listener) }()
+	defer server.Close()
+	publish := func(event rpc.Event) {
+		if event.Request != "" { // news of targets would pass for the health of the user's own
+			event.Demo = true
+			s.onEvent(event)
+		}
 	}
-	d, err := daemon.Start(daemon.Options{
-		Paths: private, Listen: "127.0.0.1:0", Env: func(string) string { return "" },
-		OnEvent: func(event rpc.Event) {
-			if event.Request != "" { // news of targets would pass for the health of the user's own
-				event.Demo = true
-				onEvent(event)
-			}
-		},
-	})
-	if err != nil {
-		return err
-	}
-	direct := &http.Transport{} // no proxy
-	s.undo = append(s.undo, func() {
-		direct.CloseIdleConnections()
-		d.Stop(rpc.StopParams{Now: true})
-		<-d.Done()
-	})
-	s.agent = fakeprovider.Client{URL: d.URL(), Token: d.Token(), Transport: direct}
-	if s.control, err = client.Connect(ctx, private, client.Options{Name: "belay demo"}); err == nil {
-		s.undo = append(s.undo, s.control.Close)
-	}
-	return err
-}
-
-// configure starts the providers, and writes settings that name them.
-func (s *stage) configure(file string) error {
-	providers := map[string]any{}
-	for name, protocol := range protocols {
-		listener, err := net.Listen("tcp", "127.0.0.1:0")
+	return sandbox.Run(settings("http://"+listener.Addr().String()), publish, func(daemon sandbox.Sandbox) error {
+		direct := &http.Transport{} // no proxy
+		defer direct.CloseIdleConnections()
+		s.agent = fake.Client{URL: daemon.URL(), Token: daemon.Token(), Transport: direct}
+		s.control, err = client.Connect(ctx, daemon.Paths, client.Options{Name: "belay demo"})
 		if err != nil {
 			return err
 		}
-		server := &http.Server{
-			ReadHeaderTimeout: time.Minute,
-			Handler: fakeprovider.New(func(call *fakeprovider.Call) fakeprovider.Step {
-				return fakeprovider.Delayed{By: s.tempo.latency, Step: s.cue(name + "/" + call.Model)}
-			}),
-		}
-		go func() { _ = server.Serve(listener) }()
-		s.undo = append(s.undo, func() { _ = server.Close() })
-		providers[name] = map[string]any{"protocol": protocol, "baseUrl": "http://" + listener.Addr().String()}
-	}
-	routes := map[string][]string{routeWithFallback: {preferred, fallback}, routeAlone: {preferred}}
-	settings, err := json.Marshal(map[string]any{"providers": providers, "routes": routes})
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(file, settings, 0o600)
-}
-
-// cue is what a target does next in the current scene.
-func (s *stage) cue(target string) fakeprovider.Step {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.counts[target]++
-	answer := s.scene.answer
-	answer.Piece, answer.Pace = 4, s.tempo.pace
-	if target == preferred {
-		if step := s.scene.fault(s.counts[target], answer); step != nil {
-			return step
-		}
-	}
-	return answer
-}
-
-// perform makes the scene's request, as an agent that never retries.
-func (s *stage) perform(ctx context.Context, scene scene, onText func(string)) (*fakeprovider.Message, error) {
-	// The last scene's cooldown must not spare this one its fault.
-	if _, err := client.Call(ctx, s.control, rpc.HealthReset, rpc.ResetParams{}); err != nil {
-		return &fakeprovider.Message{}, err
-	}
-	s.mu.Lock()
-	s.scene, s.counts = scene, map[string]int{}
-	s.mu.Unlock()
-	return s.agent.Send(ctx, fakeprovider.Request{
-		Protocol: llm.Chat, Model: scene.route, OnText: onText, Header: http.Header{"User-Agent": {"belay demo"}},
-		Conversation: fakeprovider.Ask("Fix the failing test.", fakeprovider.Tool{Name: editTool}),
+		defer s.control.Close()
+		return use()
 	})
 }
 
-// calls counts the current scene's calls to providers.
-func (s *stage) calls() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.counts[preferred] + s.counts[fallback]
+func settings(origin string) map[string]any {
+	return map[string]any{
+		"providers": map[string]rpc.ProviderSettings{
+			"acme":   {Protocol: string(llm.Anthropic), BaseURL: origin},
+			"globex": {Protocol: string(llm.Gemini), BaseURL: origin},
+		},
+		"routes": map[string][]string{routeWithFallback: {preferred, fallback}, routeAlone: {preferred}},
+	}
 }
 
-func (s *stage) close() {
-	for i := len(s.undo) - 1; i >= 0; i-- {
-		s.undo[i]()
+// cue is what a call gets in the current scene.
+func (s *stage) cue(call *fake.Call) fake.Step {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.calls++
+	answer := s.scene.answer
+	answer.Piece, answer.Pace = 4, s.tempo.pace
+	switch {
+	case path.Base(preferred) != call.Model:
+		return answer
+	case s.calls > 1:
+		return cmp.Or[fake.Step](s.scene.later, answer)
 	}
+	answer.Break.At = s.scene.cutAt
+	return cmp.Or[fake.Step](s.scene.first, answer)
+}
+
+// perform makes the scene's request, as an agent that never retries, and judges what it got.
+func (s *stage) perform(ctx context.Context, scene scene, progress narrator) (rpc.Check, error) {
+	// The last scene's cooldown must not spare this one its fault.
+	if _, err := client.Call(ctx, s.control, rpc.HealthReset, rpc.ResetParams{}); err != nil {
+		return rpc.Check{}, err
+	}
+	s.mu.Lock()
+	s.scene, s.calls = scene, 0
+	s.mu.Unlock()
+	message, err := s.agent.Send(ctx, fake.Request{
+		Protocol: llm.Chat, Model: scene.route, Header: http.Header{"User-Agent": {"belay demo"}},
+		Conversation: fake.Ask("Fix the failing test.", fake.Tool{Name: editTool}),
+		OnText:       func(text string) { progress(rpc.ProgressValue{Text: text}) },
+	})
+	for _, call := range message.ToolCalls {
+		progress(rpc.ProgressValue{ToolCall: &rpc.ToolCall{ID: call.ID, Name: call.Name, Arguments: call.Arguments}})
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return judge(scene, message, err, s.calls), ctx.Err()
 }

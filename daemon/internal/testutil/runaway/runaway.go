@@ -1,26 +1,19 @@
-// Package runaway holds Chat Completions providers that never stop sending, for
+// Package runaway scripts replies in Chat Completions that never end, for
 // the tests that Belay ends them and the benchmark of what that costs.
 package runaway
 
 import (
-	"bytes"
 	"compress/gzip"
-	"io"
 	"net/http"
 	"strings"
-	"sync"
+
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 )
 
-// giveUpAfter bounds what is sent to a gateway that has no limit of its own.
-const giveUpAfter = 2 << 30
-
-// Provider sends an opening, and then the same piece until its client leaves.
+// Provider is one way to run away.
 type Provider struct {
-	Name           string
-	status         int
-	contentType    string
-	opening, piece string
-	gzipped        bool
+	Name  string
+	Reply fakeprovider.Reply
 }
 
 const (
@@ -32,52 +25,43 @@ const (
 
 // Providers lists every way to run away.
 func Providers() []Provider {
+	const toolBegins = `{"tool_calls":[{"index":0,"id":"call_1","type":"function",` +
+		`"function":{"name":"write","arguments":"{\"text\":\""}}]}`
 	words := strings.Repeat("and on ", 1<<10)
-	toolBegins := deltaStart + `{"tool_calls":[{"index":0,"id":"call_1","type":"function","function":{"name":"write","arguments":"{\"text\":\""}}]}` + deltaEnd
+	event := endless(200, stream, deltaStart+`{"content":"`, words)
+	failure := endless(500, json, `{"error":{"message":"`, words)
+	body := endless(200, json, answerStart, words)
+	arguments := `{"tool_calls":[{"index":0,"function":{"arguments":"` + words + `"}}]}`
 	return []Provider{
-		{"endless-event", 200, stream, deltaStart + `{"content":"`, words, false},
-		{"endless-error", 500, json, `{"error":{"message":"`, words, false},
-		{"endless-body", 200, json, answerStart, words, false},
-		{"endless-text", 200, stream, "", deltaStart + `{"content":"` + words + `"}` + deltaEnd, false},
-		{"endless-thinking", 200, stream, "", deltaStart + `{"reasoning_content":"` + words + `"}` + deltaEnd, false},
-		{
-			"endless-arguments",
-			200,
-			stream,
-			toolBegins,
-			deltaStart + `{"tool_calls":[{"index":0,"function":{"arguments":"` + words + `"}}]}` + deltaEnd,
-			false,
-		},
-		{"gzip-bomb-event", 200, stream, deltaStart + `{"content":"`, words, true},
-		{"gzip-bomb-error", 500, json, `{"error":{"message":"`, words, true},
-		{"gzip-bomb-body", 200, json, answerStart, words, true},
+		{"endless-event", event},
+		{"endless-error", failure},
+		{"endless-body", body},
+		{"endless-text", endless(200, stream, "", deltaStart+`{"content":"`+words+`"}`+deltaEnd)},
+		{"endless-thinking", endless(200, stream, "", deltaStart+`{"reasoning_content":"`+words+`"}`+deltaEnd)},
+		{"endless-arguments", endless(200, stream, deltaStart+toolBegins+deltaEnd, deltaStart+arguments+deltaEnd)},
+		{"gzip-bomb-event", bomb(event)},
+		{"gzip-bomb-error", bomb(failure)},
+		{"gzip-bomb-body", bomb(body)},
 	}
 }
 
-func (p Provider) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	_, _ = io.Copy(io.Discard, r.Body) // a call that broke shows at the first write
-	opening, piece, size := []byte(p.opening), []byte(p.piece), len(p.piece)
-	if p.gzipped {
-		w.Header().Set("Content-Encoding", "gzip")
-		opening, piece, size = compress(opening), bomb(), bombSize
-	}
-	w.Header().Set("Content-Type", p.contentType)
-	w.WriteHeader(p.status)
-	_, err := w.Write(opening)
-	for sent := int64(0); err == nil && sent < giveUpAfter; sent += int64(size) {
-		_, err = w.Write(piece)
-	}
+func endless(status int, contentType, opening, piece string) fakeprovider.Reply {
+	header := http.Header{"Content-Type": {contentType}}
+	return fakeprovider.Reply{Status: status, Header: header, Body: opening, Endless: piece}
 }
 
-const bombSize = 4 << 20
+// bomb repeats a gzip member that grows a thousandfold. A reader joins members that follow each other.
+func bomb(reply fakeprovider.Reply) fakeprovider.Reply {
+	reply.Header = reply.Header.Clone()
+	reply.Header.Set("Content-Encoding", "gzip")
+	reply.Body, reply.Endless = compress(reply.Body), compress(strings.Repeat("a", 4<<20))
+	return reply
+}
 
-// bomb is one gzip member, which grows a thousandfold. A reader joins members that follow each other.
-var bomb = sync.OnceValue(func() []byte { return compress(bytes.Repeat([]byte("a"), bombSize)) })
-
-func compress(plain []byte) []byte {
-	var packed bytes.Buffer
+func compress(plain string) string {
+	var packed strings.Builder
 	writer := gzip.NewWriter(&packed)
-	_, _ = writer.Write(plain) // a buffer takes everything
+	_, _ = writer.Write([]byte(plain)) // a builder takes everything
 	_ = writer.Close()
-	return packed.Bytes()
+	return packed.String()
 }

@@ -75,7 +75,8 @@ func Run(ctx context.Context, options Options, out io.Writer) (err error) {
 	if err := r.check(); err != nil {
 		return err
 	}
-	if r.scratch, err = os.MkdirTemp("", "belay-bench"); err != nil {
+	r.scratch, err = os.MkdirTemp("", "belay-bench")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(r.scratch)
@@ -84,16 +85,8 @@ func Run(ctx context.Context, options Options, out io.Writer) (err error) {
 	}
 	defer r.provider.stop()
 
-	fmt.Fprintf(
-		out,
-		"%s, %d cores, %s/%s, %s; %d rounds.\n",
-		processorName(),
-		runtime.NumCPU(),
-		runtime.GOOS,
-		runtime.GOARCH,
-		runtime.Version(),
-		r.Rounds,
-	)
+	const heading = "%s, %d cores, %s/%s, %s; %d rounds.\n"
+	fmt.Fprintf(out, heading, processorName(), runtime.NumCPU(), runtime.GOOS, runtime.GOARCH, runtime.Version(), r.Rounds)
 	for _, s := range sections {
 		if slices.Contains(r.Sections, s.name) || slices.Contains(r.Sections, "all") {
 			if err := errors.Join(s.measure(r), ctx.Err()); err != nil {
@@ -122,7 +115,7 @@ func (r *run) check() error {
 		if err != nil {
 			return fmt.Errorf("the launcher of %s: %w", name, err)
 		}
-		r.peers = append(r.peers, launched(name, path))
+		r.peers = append(r.peers, gateway{name: name, program: path, peer: true})
 	}
 	return nil
 }
@@ -130,29 +123,22 @@ func (r *run) check() error {
 func (r *run) prepare() (err error) {
 	if r.Belay == "" {
 		r.Belay = filepath.Join(r.scratch, "belay.exe")
-		build := exec.CommandContext(
-			r.ctx,
-			"go",
-			"build",
-			"-buildvcs=false",
-			"-ldflags=-s -w",
-			"-o",
-			r.Belay,
-			"github.com/belay-llm/belay/daemon/cmd/belay",
-		)
+		const command = "github.com/belay-llm/belay/daemon/cmd/belay"
+		build := exec.CommandContext(r.ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", r.Belay, command)
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("building Belay (run in the checkout, or pass -belay): %w\n%s", err, output)
 		}
 	}
-	if r.Belay, err = program(r.Belay); err != nil {
+	r.Belay, err = program(r.Belay)
+	if err != nil {
 		return err
 	}
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	r.belay, r.floor = belay(r.Belay, ""), role("floor", self)
-	r.provider, err = r.start(role("provider", self), "", "")
+	r.belay, r.floor = gateway{name: "Belay", program: r.Belay}, gateway{name: "floor", program: self, role: "floor"}
+	r.provider, err = r.start(gateway{name: "provider", program: self, role: "provider"}, "", "")
 	return err
 }
 

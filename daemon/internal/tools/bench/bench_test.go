@@ -11,7 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
+	"github.com/belay-llm/belay/protocol/llm"
 )
 
 func TestMain(m *testing.M) {
@@ -26,11 +28,8 @@ func TestEveryGatewayHasItsRowAndAPeerMayFail(t *testing.T) {
 	}
 	self, _ := os.Executable()
 	launcher := filepath.Join(t.TempDir(), "launcher")
-	if err := os.WriteFile(
-		launcher,
-		fmt.Appendf(nil, "#!/bin/sh\n%s=floor exec '%s' \"$@\"\n", roleVariable, self),
-		0o700,
-	); err != nil {
+	script := fmt.Appendf(nil, "#!/bin/sh\n%s=floor exec '%s' \"$@\"\n", roleVariable, self)
+	if err := os.WriteFile(launcher, script, 0o700); err != nil {
 		t.Fatal(err)
 	}
 	var out strings.Builder
@@ -57,20 +56,17 @@ func TestEveryGatewayHasItsRowAndAPeerMayFail(t *testing.T) {
 
 func TestAGatewayThatLosesOrDoublesAWordIsNotTimed(t *testing.T) {
 	for _, sent := range []int{agentChunks - 1, agentChunks + 1} {
-		origin := testbed.Listen(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { sendStream(w, sent, 0) }))
+		origin := testbed.Listen(t, fakeprovider.Record(words(0, sent), true))
 		p := &process{origin: origin, header: http.Header{}, client: newClient()}
-		if _, err := p.call(
-			t.Context(),
-			agentTurn(chatPath, 0, agentChunks),
-		); err == nil ||
-			!strings.Contains(err.Error(), fmt.Sprint(sent, " of 500")) {
+		_, err := p.call(t.Context(), agentTurn(llm.Chat, 0, agentChunks))
+		if err == nil || !strings.Contains(err.Error(), fmt.Sprint(sent, " of 500")) {
 			t.Errorf("%d words: %v", sent, err)
 		}
 	}
 }
 
 func TestRequestsHaveTheStatedSize(t *testing.T) {
-	for _, path := range []string{chatPath, messagesPath} {
+	for _, path := range []llm.Protocol{llm.Chat, llm.Anthropic} {
 		if size := len(agentTurn(path, agentSize, 0).body); size < agentSize*98/100 || size > agentSize*102/100 {
 			t.Errorf("%s: %d bytes", path, size)
 		}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/belay-llm/belay/protocol/llm"
 )
 
 func (r *run) idle() error {
@@ -13,12 +15,13 @@ func (r *run) idle() error {
 	return t.fill(r.everyGateway(), func(g gateway) (cells []any, err error) {
 		var ready []time.Duration
 		for len(ready) < r.starts(g) && err == nil {
-			err = r.fresh(g, chunked(agentChunks), func(p *process) error {
-				if ready = append(ready, p.ready); len(ready) < r.starts(g) {
+			err = r.fresh(g, answering(agentSize, agentChunks), func(p *process) error {
+				ready = append(ready, p.ready)
+				if len(ready) < r.starts(g) {
 					return nil
 				}
 				cells = append([]any{median(ready)}, r.rest(p)...)
-				_, err := p.call(r.ctx, agentTurn(chatPath, agentSize, agentChunks))
+				_, err := p.call(r.ctx, agentTurn(llm.Chat, agentSize, agentChunks))
 				cells = append(cells, r.rest(p)...)
 				return err
 			})
@@ -48,36 +51,21 @@ func (r *run) pause(d time.Duration) {
 
 func (r *run) streams() error {
 	// The ramp keeps a burst of connections from overflowing a gateway's listen queue.
-	const count, size, ramp = 1000, 4000, 3 * time.Second
-	w := agentTurn(chatPath, size, slowChunks)
-	t := r.table(
-		fmt.Sprintf(
-			"%d streams begun within %s, each a request of %d KB and a chunk every %s for %s:",
-			count,
-			ramp,
-			size/1000,
-			slowPace,
-			slowChunks*slowPace,
-		),
-		"",
-		"most open at once",
-		"peak resident, MB",
-		"median stream, ms",
-	)
+	const count, ramp = 1000, 3 * time.Second
+	w := agentTurn(llm.Chat, slowSize, slowChunks)
+	caption := fmt.Sprintf("%d streams begun within %s, each a request of %d KB and a chunk every %s for %s:",
+		count, ramp, slowSize/1000, slowPace, slowChunks*slowPace)
+	t := r.table(caption, "", "most open at once", "peak resident, MB", "median stream, ms")
 	return t.fill(r.everyGateway(), func(g gateway) (cells []any, err error) {
 		err = r.fresh(g, "slow", func(p *process) error {
-			answers, failures := make([]answer, count), make([]error, count)
-			wholes := make([]time.Duration, count)
+			answers, failures, wholes := make([]answer, count), make([]error, count), make([]time.Duration, count)
 			var calls sync.WaitGroup
 			began := time.Now()
 			for i := range count {
 				time.Sleep(time.Until(began.Add(ramp * time.Duration(i) / count)))
 				calls.Go(func() {
-					late := time.Since(began)
 					answers[i], failures[i] = p.call(r.ctx, w)
 					wholes[i] = answers[i].whole
-					answers[i].first += late
-					answers[i].whole += late
 				})
 			}
 			calls.Wait()
@@ -93,7 +81,7 @@ func mostAtOnce(answers []answer) (most int) {
 	for _, opening := range answers {
 		open := 0
 		for _, a := range answers {
-			if a.first <= opening.first && opening.first < a.whole {
+			if age := opening.began.Add(opening.first).Sub(a.began); a.first <= age && age < a.whole {
 				open++
 			}
 		}

@@ -1,9 +1,13 @@
 package bench
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
+
+	"github.com/belay-llm/belay/protocol/llm"
 )
 
 // timings are one gateway's calls of one workload.
@@ -12,92 +16,68 @@ type timings struct {
 	err          error
 }
 
-// contender is a row of the latency table.
-type contender struct {
-	*process
-	small, agent, translated timings
-}
-
 func (r *run) latency() error {
-	direct := &process{
-		gateway: gateway{name: "direct"},
-		origin:  r.provider.origin + "/" + chunked(agentChunks),
-		header:  http.Header{},
-		client:  r.provider.client,
-	}
-	contenders := []*contender{{process: direct}}
-	upstream := r.behaving(chunked(agentChunks))
+	upstream := r.behaving(answering(agentSize, agentChunks))
+	direct := &process{origin: strings.TrimSuffix(upstream, "/v1"), header: http.Header{}, client: r.provider.client}
+	direct.name = "direct"
+	rows := []*process{direct}
 	for _, g := range r.everyGateway() {
 		p, err := r.start(g, upstream, upstream)
 		if err != nil {
 			return err
 		}
 		defer p.stop()
-		contenders = append(contenders, &contender{process: p})
+		rows = append(rows, p)
 	}
-	r.interleave(contenders, smallCall("coding"), func(c *contender) *timings { return &c.small })
-	r.interleave(contenders, agentTurn(chatPath, agentSize, agentChunks), func(c *contender) *timings { return &c.agent })
+	small := r.interleave(rows, smallCall("coding"))
+	agent := r.interleave(rows, agentTurn(llm.Chat, agentSize, agentChunks))
 	// Neither direct nor the floor can translate.
-	r.interleave(
-		contenders[2:],
-		agentTurn(messagesPath, agentSize, agentChunks),
-		func(c *contender) *timings { return &c.translated },
-	)
-	return r.printLatency(contenders, contenders[1])
-}
+	const floor, firstGateway = 1, 2
+	translated := r.interleave(rows[firstGateway:], agentTurn(llm.Anthropic, agentSize, agentChunks))
+	translated = append(make([]timings, firstGateway), translated...)
 
-// interleave takes the contenders in turn, so that a machine which drifts touches all alike. The first round only warms up.
-func (r *run) interleave(contenders []*contender, w workload, of func(*contender) *timings) {
-	for round := range r.Rounds + 1 {
-		for _, c := range contenders {
-			t := of(c)
-			for end, more := time.Now().Add(r.Slice), true; more && t.err == nil; more = time.Now().Before(end) {
-				var a answer
-				if a, t.err = c.call(r.ctx, w); t.err == nil && round > 0 {
-					t.first, t.whole = append(t.first, a.first), append(t.whole, a.whole)
-				}
-			}
-		}
-	}
-}
-
-func (r *run) printLatency(contenders []*contender, floor *contender) error {
 	t := r.table("Median time of a call in ms, and its ratio to the floor (for translated, to the floor's agent):",
 		"", "small call", "agent: first token", "agent: whole", "translated: first token", "translated: whole")
-	for _, c := range contenders {
-		for _, err := range []error{c.small.err, c.agent.err, c.translated.err} {
-			if err != nil {
-				if err := t.excuse(c.gateway, err); err != nil {
-					return err
-				}
-			}
+	for i, p := range rows {
+		if err := t.excuse(p.gateway, cmp.Or(small[i].err, agent[i].err, translated[i].err)); err != nil {
+			return err
 		}
-	}
-	for i, c := range contenders {
 		cell := func(own, floors []time.Duration, err error) string {
 			switch {
 			case err != nil:
 				return "fails"
 			case len(own) == 0:
 				return ""
-			case i < 2:
+			case i < firstGateway:
 				return milliseconds(median(own))
 			}
 			return fmt.Sprintf("%s (%.2f×)", milliseconds(median(own)), float64(median(own))/float64(median(floors)))
 		}
-		t.row(
-			c.name,
-			cell(c.small.whole, floor.small.whole, c.small.err),
-			cell(c.agent.first, floor.agent.first, c.agent.err),
-			cell(c.agent.whole, floor.agent.whole, c.agent.err),
-			cell(
-				c.translated.first,
-				floor.agent.first,
-				c.translated.err,
-			),
-			cell(c.translated.whole, floor.agent.whole, c.translated.err),
-		)
+		cells := []any{p.name, cell(small[i].whole, small[floor].whole, small[i].err)}
+		for _, own := range []timings{agent[i], translated[i]} {
+			cells = append(cells, cell(own.first, agent[floor].first, own.err), cell(own.whole, agent[floor].whole, own.err))
+		}
+		t.row(cells...)
 	}
 	t.end()
 	return nil
+}
+
+// interleave takes the processes in turn, so that a machine which drifts touches all alike.
+// The first round only warms up.
+func (r *run) interleave(processes []*process, w workload) []timings {
+	all := make([]timings, len(processes))
+	for round := range r.Rounds + 1 {
+		for i, p := range processes {
+			t := &all[i]
+			for end, more := time.Now().Add(r.Slice), true; more && t.err == nil; more = time.Now().Before(end) {
+				a, err := p.call(r.ctx, w)
+				t.err = err
+				if round > 0 {
+					t.first, t.whole = append(t.first, a.first), append(t.whole, a.whole)
+				}
+			}
+		}
+	}
+	return all
 }

@@ -11,7 +11,27 @@ import (
 	"time"
 )
 
-const startLimit = 3 * time.Minute
+const (
+	startLimit = 3 * time.Minute
+	token      = "bench-local-token-0123456789abcdef"
+)
+
+// gateway is a program that serves the model "coding": Belay, a peer's launcher, or this program in a role.
+type gateway struct {
+	name, program, role string
+	peer                bool
+	// moreSettings are members of Belay's settings, which are otherwise the defaults.
+	moreSettings string
+}
+
+const belaySettings = `{
+	"providers": {
+		"primary": {"protocol": "openai-chat", "baseUrl": %q, "apiKeyEnv": "KEY"},
+		"backup": {"protocol": "openai-chat", "baseUrl": %q, "apiKeyEnv": "KEY"}
+	},
+	"routes": {"coding": ["primary/primary-model", "backup/backup-model"]},
+	%s
+}`
 
 // process is a gateway that runs.
 type process struct {
@@ -38,9 +58,15 @@ func (r *run) start(g gateway, primary, backup string) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd, err := g.command(site{home: home, port: port, primary: primary, backup: backup})
-	if err != nil {
-		return nil, err
+	cmd := exec.Command(g.program, port, primary, backup)
+	cmd.Env = []string{roleVariable + "=" + g.role}
+	if !g.peer && g.role == "" {
+		cmd = exec.Command(g.program, "serve", "--listen", "127.0.0.1:"+port)
+		cmd.Env = []string{"BELAY_HOME=" + home, "KEY=sk-bench-dummy-key"}
+		settings := fmt.Appendf(nil, belaySettings, primary, backup, g.moreSettings)
+		if err := os.WriteFile(filepath.Join(home, "config.json"), settings, 0o600); err != nil {
+			return nil, err
+		}
 	}
 	log, err := os.Create(filepath.Join(home, "output"))
 	if err != nil {
@@ -51,14 +77,8 @@ func (r *run) start(g gateway, primary, backup string) (*process, error) {
 	cmd.Env = append(cmd.Env, "HOME="+home, "PATH="+os.Getenv("PATH"), "BELAY_TOKEN="+token,
 		"DBUS_SESSION_BUS_ADDRESS=unix:path="+filepath.Join(home, "no-bus"))
 
-	p := &process{
-		gateway: g,
-		origin:  "http://127.0.0.1:" + port,
-		cmd:     cmd,
-		home:    home,
-		ended:   make(chan struct{}),
-		client:  newClient(),
-	}
+	p := &process{gateway: g, origin: "http://127.0.0.1:" + port, cmd: cmd, home: home, client: newClient()}
+	p.ended = make(chan struct{})
 	began := time.Now()
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", g.name, err)
@@ -67,7 +87,8 @@ func (r *run) start(g gateway, primary, backup string) (*process, error) {
 		_ = cmd.Wait() // it ends by being killed, or else its output says why
 		close(p.ended)
 	}()
-	if !r.awaitReady(p, began) {
+	p.ready = r.awaitReady(p, began)
+	if p.ready == 0 {
 		defer p.stop()
 		said := p.output()
 		return nil, fmt.Errorf("%s did not start: %s", g.name, said[max(0, len(said)-1000):])
@@ -76,20 +97,20 @@ func (r *run) start(g gateway, primary, backup string) (*process, error) {
 	return p, nil
 }
 
-func (r *run) awaitReady(p *process, began time.Time) bool {
+// awaitReady gives 0 for a process that never answers.
+func (r *run) awaitReady(p *process, began time.Time) time.Duration {
 	for r.ctx.Err() == nil && time.Since(began) < startLimit {
 		if response, err := p.client.Get(p.origin + "/healthz"); err == nil {
-			p.ready = time.Since(began)
 			response.Body.Close()
-			return true
+			return time.Since(began)
 		}
 		select {
 		case <-p.ended:
-			return false
+			return 0
 		case <-time.After(200*time.Microsecond + time.Since(began)/100):
 		}
 	}
-	return false
+	return 0
 }
 
 func (p *process) output() string {

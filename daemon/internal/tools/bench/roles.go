@@ -9,12 +9,14 @@ import (
 	"net/http/httputil"
 	"net/url"
 	"os"
-	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
+	fake "github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/daemon/internal/testutil/runaway"
+	"github.com/belay-llm/belay/protocol/llm"
 )
 
 const roleVariable = "BELAY_BENCH_ROLE"
@@ -59,79 +61,62 @@ const (
 	// gapMark comes before the nanoseconds from the latest refusal to the call that is being answered.
 	gapMark = " qgap"
 
+	slowSize   = 4000
 	slowChunks = 40
 	slowPace   = 250 * time.Millisecond
 )
 
-func chunked(count int) string { return "chunks/" + strconv.Itoa(count) }
+// answering names the behaviour that suits a request of size bytes.
+func answering(size, chunks int) string { return fmt.Sprintf("answer/%d/%d", size, chunks) }
 
-// provider speaks Chat Completions, and behaves as the start of the path says.
+// words is an answer with one word in each chunk.
+func words(size, chunks int) fake.Answer {
+	var text strings.Builder
+	for i := range chunks {
+		fmt.Fprintf(&text, "%s%03d", word, i%1000)
+	}
+	return fake.Answer{Text: text.String(), Piece: len(word) + 3, Usage: llm.Usage{Input: size / 4, Output: chunks}}
+}
+
+// provider behaves as the start of the path says. What is timed is recorded, since looking into a request
+// or rendering an answer would add to every figure.
 func provider() http.Handler {
-	const endpoint = "/v1/chat/completions"
 	mux := http.NewServeMux()
-	mux.HandleFunc("/chunks/{count}"+endpoint, func(w http.ResponseWriter, r *http.Request) {
-		// Only the small call is not streamed. Looking into the body would add to every figure.
-		if size, _ := io.Copy(io.Discard, r.Body); size < smallLimit {
-			sendWhole(w, word)
-		} else {
-			sendStream(w, leadingNumber(r.PathValue("count")), 0)
+	small := fake.Record(words(smallLimit/10, 1), false)
+	var recordings sync.Map
+	mux.HandleFunc("/answer/{size}/{chunks}/v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
+		if 0 <= r.ContentLength && r.ContentLength < smallLimit { // only the small call is not streamed
+			small.ServeHTTP(w, r)
+			return
 		}
+		size, chunks := leadingNumber(r.PathValue("size")), leadingNumber(r.PathValue("chunks"))
+		record := sync.OnceValue(func() http.Handler { return fake.Record(words(size, chunks), true) })
+		recording, _ := recordings.LoadOrStore([2]int{size, chunks}, record)
+		recording.(func() http.Handler)().ServeHTTP(w, r)
 	})
-	mux.HandleFunc("/slow"+endpoint, func(w http.ResponseWriter, r *http.Request) {
-		_, _ = io.Copy(io.Discard, r.Body) // a call that broke shows at the first write
-		sendStream(w, slowChunks, slowPace)
-	})
+	slow := words(slowSize, slowChunks)
+	slow.Pace = slowPace
+	mux.Handle("/slow/", fake.Record(slow, true))
+
 	var refused atomic.Pointer[time.Time]
-	mux.HandleFunc("/limited"+endpoint, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Type", "application/json")
-		w.Header().Set("Retry-After", "60")
-		w.WriteHeader(http.StatusTooManyRequests)
-		fmt.Fprint(
-			w,
-			`{"error":{"message":"Rate limit reached for requests.","type":"requests","code":"rate_limit_exceeded"}}`,
-		)
+	mux.Handle("/limited/", scripted(func(*fake.Call) fake.Step {
 		refused.Store(new(time.Now()))
-	})
-	mux.HandleFunc("/standby"+endpoint, func(w http.ResponseWriter, _ *http.Request) {
-		if at := refused.Swap(nil); at != nil {
-			sendWhole(w, fmt.Sprintf("%s%s%d .", word, gapMark, time.Since(*at)))
-		} else {
-			sendWhole(w, word)
+		return fake.Refusal{Status: http.StatusTooManyRequests, RetryAfter: time.Minute}
+	}))
+	mux.Handle("/standby/", scripted(func(call *fake.Call) fake.Step {
+		at := refused.Swap(nil)
+		if at == nil {
+			return fake.Answer{Text: word}
 		}
-	})
+		return fake.Answer{Text: fmt.Sprintf("%s%s%d .", word, gapMark, call.Time.Sub(*at))}
+	}))
 	for _, p := range runaway.Providers() {
-		mux.Handle("/"+p.Name+endpoint, p)
+		mux.Handle("/"+p.Name+"/", scripted(fake.Sequence(p.Reply)))
 	}
 	return mux
 }
 
-const (
-	identity  = `{"id":"chatcmpl-bench","created":1750000000,"model":"primary-model","object":`
-	usageJSON = `"usage":{"prompt_tokens":1000,"completion_tokens":500,"total_tokens":1500}`
-)
-
-func sendWhole(w http.ResponseWriter, text string) {
-	w.Header().Set("Content-Type", "application/json")
-	fmt.Fprint(
-		w,
-		identity+`"chat.completion","choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":"`,
-		text,
-		`"}}],`+usageJSON+"}",
-	)
-}
-
-// sendStream flushes every chunk, as a real provider does.
-func sendStream(w http.ResponseWriter, chunks int, pace time.Duration) {
-	const start = "data: " + identity + `"chat.completion.chunk","choices":[`
-	w.Header().Set("Content-Type", "text/event-stream")
-	control := http.NewResponseController(w)
-	fmt.Fprint(w, start+`{"index":0,"delta":{"role":"assistant","content":""},"finish_reason":null}]}`+"\n\n")
-	for i := 0; i < chunks && control.Flush() == nil; i++ {
-		time.Sleep(pace)
-		fmt.Fprintf(w, start+`{"index":0,"delta":{"content":"`+word+`%d"},"finish_reason":null}]}`+"\n\n", i%1000)
-	}
-	fmt.Fprint(
-		w,
-		start+`{"index":0,"delta":{},"finish_reason":"stop"}]}`+"\n\n"+start+"],"+usageJSON+"}\n\ndata: [DONE]\n\n",
-	)
+// scripted keeps no calls, and does not judge what another gateway sends.
+func scripted(script fake.Script) http.Handler {
+	return &fake.Provider{Script: script, Lenient: true, OnCall: func(*fake.Call) {}}
 }

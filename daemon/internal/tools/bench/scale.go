@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/testutil/runaway"
+	"github.com/belay-llm/belay/protocol/llm"
 )
 
 func (r *run) scale() error {
@@ -16,15 +17,21 @@ func (r *run) scale() error {
 		"request, chunks", "floor: time", "memory", "relayed: time", "memory", "translated: time", "memory")
 	lanes := []struct {
 		gateway
-		path string
-	}{{r.floor, chatPath}, {r.belay, chatPath}, {r.belay, messagesPath}}
+		protocol llm.Protocol
+	}{{r.floor, llm.Chat}, {r.belay, llm.Chat}, {r.belay, llm.Anthropic}}
 	for _, load := range []struct{ size, chunks int }{
 		{400e3, 500}, {4e6, 500}, {40e6, 500}, {400e3, 5e3}, {400e3, 50e3}, {400e3, 500e3},
 	} {
 		cells := []any{fmt.Sprintf("%g MB, %d", float64(load.size)/1e6, load.chunks)}
+		// The provider records its answer at the first call, which must not be timed.
+		warmUp := agentTurn(llm.Chat, smallLimit, load.chunks)
+		warmUp.path = "/" + answering(load.size, load.chunks) + warmUp.path
+		if _, err := r.provider.call(r.ctx, warmUp); err != nil {
+			return err
+		}
 		for _, lane := range lanes {
-			w := agentTurn(lane.path, load.size, load.chunks)
-			err := r.fresh(lane.gateway, chunked(load.chunks), func(p *process) error {
+			w := agentTurn(lane.protocol, load.size, load.chunks)
+			err := r.fresh(lane.gateway, answering(load.size, load.chunks), func(p *process) error {
 				var wholes []time.Duration
 				for range min(r.Rounds, 5) {
 					a, err := p.call(r.ctx, w)
@@ -48,9 +55,10 @@ func (r *run) scale() error {
 func (r *run) runaway() error {
 	t := r.table("One request to a fresh Belay, with `retry.maxRetries` 4, whose two targets both never stop sending:",
 		"provider", "ends after, s", "peak resident, MB", "the client is told")
-	w := agentTurn(chatPath, agentSize, 0)
+	w := agentTurn(llm.Chat, agentSize, 0)
 	// By default a 500 is retried for minutes, which says nothing more about memory.
-	impatient := belay(r.Belay, `"retry": {"maxRetries": 4}`)
+	impatient := r.belay
+	impatient.moreSettings = `"retry": {"maxRetries": 4}`
 	for _, provider := range runaway.Providers() {
 		err := r.fresh(impatient, provider.Name, func(p *process) error {
 			a, err := p.send(r.ctx, w)

@@ -38,6 +38,9 @@ func (t *table) row(cells ...any) {
 
 // excuse notes a peer's failure. Any other is returned.
 func (t *table) excuse(g gateway, err error) error {
+	if err == nil {
+		return nil
+	}
 	if !g.peer {
 		return fmt.Errorf("%s: %w", g.name, err)
 	}
@@ -49,10 +52,10 @@ func (t *table) excuse(g gateway, err error) error {
 func (t *table) fill(gateways []gateway, measure func(gateway) ([]any, error)) error {
 	for _, g := range gateways {
 		cells, err := measure(g)
+		if err := t.excuse(g, err); err != nil {
+			return err
+		}
 		if err != nil {
-			if err := t.excuse(g, err); err != nil {
-				return err
-			}
 			cells = []any{"fails"}
 		}
 		t.row(append([]any{g.name}, cells...)...)
@@ -62,7 +65,7 @@ func (t *table) fill(gateways []gateway, measure func(gateway) ([]any, error)) e
 }
 
 func (t *table) end() {
-	for _, note := range slices.Compact(t.notes) {
+	for _, note := range t.notes {
 		fmt.Fprintf(t.run.out, "\n%s\n", note)
 	}
 }

@@ -4,16 +4,16 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 	"time"
+
+	fake "github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/protocol/llm"
 )
 
 const (
-	chatPath, messagesPath = "/v1/chat/completions", "/v1/messages"
-
 	smallLimit  = 2000
 	agentSize   = 400_000
 	agentChunks = 500
@@ -22,66 +22,41 @@ const (
 
 // workload is a request, and how many words must come back.
 type workload struct {
-	path  string
-	body  []byte
-	words int
+	path, body string
+	words      int
 }
 
-type object = map[string]any
-
-func encode(value any) []byte {
-	encoded, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return encoded
+func workloadOf(request fake.Request, words int) workload {
+	path, body := request.Encode()
+	return workload{path, body, words}
 }
 
 func smallCall(model string) workload {
-	return workload{
-		chatPath,
-		encode(object{"model": model, "messages": []object{{"role": "user", "content": "Name this branch."}}}),
-		1,
-	}
+	ask := fake.Ask("Name this branch.")
+	return workloadOf(fake.Request{Protocol: llm.Chat, Model: model, Conversation: ask, Whole: true}, 1)
 }
 
 // agentTurn is a streamed request of about size bytes, with a tool call and its 4 KB result at each step.
-func agentTurn(path string, size, chunks int) workload {
-	file := strings.Repeat("\tfor _, café := range menu[\"<open>\"] {\n\t\ttotal += café.n\n\t}\n", 48)
-	schema := object{"type": "object", "properties": object{"path": object{"type": "string"}}}
-	request := object{"model": "coding", "stream": true}
-	step := func(id string) []object {
-		call := object{"id": id, "type": "function", "function": object{"name": "open", "arguments": `{"path":"menu.go"}`}}
-		return []object{
-			{"role": "assistant", "content": "Next file.", "tool_calls": []object{call}},
-			{"role": "tool", "tool_call_id": id, "content": file},
+func agentTurn(protocol llm.Protocol, size, chunks int) workload {
+	file := strings.Repeat("\tfor _, café := range menu[\"<open>\"] {\n\t\ttotal += café.n\n\t}\n", 55)
+	withSteps := func(steps int) workload {
+		open := fake.Tool{Name: "open", Schema: `{"type":"object","properties":{"path":{"type":"string"}}}`}
+		request := fake.Request{Protocol: protocol, Model: "coding", Conversation: fake.Ask("Mend the totals.", open)}
+		for i := range steps {
+			call := fake.ToolCall{ID: fmt.Sprintf("call_%05d", i), Name: open.Name, Arguments: `{"path":"menu.go"}`}
+			request.Turns = append(request.Turns,
+				fake.Turn{Role: fake.Assistant, Text: "Next file.", ToolCalls: []fake.ToolCall{call}},
+				fake.Turn{Role: fake.User, Results: []fake.ToolResult{{CallID: call.ID, Text: file}}})
 		}
+		return workloadOf(request, chunks)
 	}
-	request["tools"] = []object{
-		{"type": "function", "function": object{"name": "open", "description": "Opens a file.", "parameters": schema}},
-	}
-	if path == messagesPath {
-		step = func(id string) []object {
-			use := object{"type": "tool_use", "id": id, "name": "open", "input": object{"path": "menu.go"}}
-			return []object{
-				{"role": "assistant", "content": []object{{"type": "text", "text": "Next file."}, use}},
-				{"role": "user", "content": []object{{"type": "tool_result", "tool_use_id": id, "content": file}}},
-			}
-		}
-		request["max_tokens"], request["tools"] = 8192, []object{
-			{"name": "open", "description": "Opens a file.", "input_schema": schema},
-		}
-	}
-	messages := []object{{"role": "user", "content": "Find why the totals are wrong."}}
-	for i := range max(1, size/len(encode(step("call_00000")))) {
-		messages = append(messages, step(fmt.Sprintf("call_%05d", i))...)
-	}
-	request["messages"] = messages
-	return workload{path, encode(request), chunks}
+	stepSize := len(withSteps(2).body) - len(withSteps(1).body)
+	return withSteps(max(1, size/stepSize))
 }
 
 // answer is how a call went.
 type answer struct {
+	began        time.Time
 	first, whole time.Duration
 	status       int
 	words        int
@@ -103,14 +78,14 @@ func (p *process) call(ctx context.Context, w workload) (answer, error) {
 }
 
 func (p *process) send(ctx context.Context, w workload) (a answer, err error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.origin+w.path, bytes.NewReader(w.body))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, p.origin+w.path, strings.NewReader(w.body))
 	if err != nil {
 		return a, err
 	}
 	request.Header = p.header.Clone()
 	request.Header.Set("Content-Type", "application/json")
 	request.Header.Set("Authorization", "Bearer "+token)
-	began := time.Now()
+	a.began = time.Now()
 	response, err := p.client.Do(request)
 	if err != nil {
 		return a, err
@@ -123,10 +98,11 @@ func (p *process) send(ctx context.Context, w workload) (a answer, err error) {
 		if len(line) > 0 {
 			a.last = append(a.last[:0], line...)
 		}
-		if a.words += bytes.Count(line, []byte(word)); a.words > 0 && a.first == 0 {
-			a.first = time.Since(began)
+		a.words += bytes.Count(line, []byte(word))
+		if a.words > 0 && a.first == 0 {
+			a.first = time.Since(a.began)
 		}
 	}
-	a.status, a.whole = response.StatusCode, time.Since(began)
+	a.status, a.whole = response.StatusCode, time.Since(a.began)
 	return a, lines.Err()
 }

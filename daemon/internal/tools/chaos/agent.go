@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	fake "github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -23,7 +23,7 @@ type agent struct {
 	number int
 	made   int
 
-	request   fakeprovider.Request
+	request   fake.Request
 	turnsLeft int
 }
 
@@ -46,9 +46,9 @@ func (a *agent) work(ctx context.Context, end int) {
 func (a *agent) open(number int) {
 	dice := a.run.dice(forConversation, number)
 	a.turnsLeft = 2 + dice.IntN(10)
-	a.request = fakeprovider.Request{
-		Protocol: pick(dice, clientProtocols...), Model: routeName(dice.IntN(len(a.run.providers))),
-		Conversation: fakeprovider.Conversation{System: "You are a coding agent.", Tools: tools},
+	a.request = fake.Request{
+		Protocol: pick(dice, clientProtocols...), Model: routeName(dice.IntN(len(a.run.vendors))),
+		Conversation: fake.Conversation{System: "You are a coding agent.", Tools: tools},
 		Header:       http.Header{"X-Belay-Session": {fmt.Sprint("agent-", a.number)}},
 	}
 }
@@ -71,17 +71,18 @@ func (a *agent) take(ctx context.Context, t *turn) {
 	t.began = time.Now()
 	message, err := a.run.client.Send(ctx, request)
 	left := err != nil && t.leave != stay && errors.Is(ctx.Err(), context.Canceled)
-	if a.run.report.judge(t, message, err, left) {
+	answered := a.run.report.judge(t, message, err, left)
+	if answered {
 		a.request.Turns = append(a.request.Turns, cue, message.Turn)
 	}
 }
 
 // cue answers the model's tool calls, or else asks for more. It names the turn for the provider.
-func (a *agent) cue(t *turn) fakeprovider.Turn {
-	cue := fakeprovider.Turn{Role: fakeprovider.User}
+func (a *agent) cue(t *turn) fake.Turn {
+	cue := fake.Turn{Role: fake.User}
 	if n := len(a.request.Turns); n > 0 {
 		for _, call := range a.request.Turns[n-1].ToolCalls {
-			cue.Results = append(cue.Results, fakeprovider.ToolResult{CallID: call.ID, Text: t.mark()})
+			cue.Results = append(cue.Results, fake.ToolResult{CallID: call.ID, Text: t.mark()})
 		}
 	}
 	if cue.Results == nil {

@@ -12,15 +12,12 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/http"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/daemon"
-	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
-	"github.com/belay-llm/belay/daemon/internal/platform/paths"
-	"github.com/belay-llm/belay/protocol/rpc"
+	"github.com/belay-llm/belay/daemon/internal/daemon/sandbox"
+	fake "github.com/belay-llm/belay/daemon/internal/fakeprovider"
 )
 
 // Options shape a run.
@@ -40,12 +37,11 @@ const acts = 5
 
 type run struct {
 	Options
-	paths     paths.Paths
-	providers [3]*provider
+	vendors   [3]*vendor
 	weather   weather
-	daemon    *daemon.Daemon
+	daemon    sandbox.Sandbox
 	transport *http.Transport
-	client    fakeprovider.Client
+	client    fake.Client
 
 	// turns maps the number of each turn that is under way to its *turn.
 	turns  sync.Map
@@ -59,48 +55,20 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		return nil, errors.New("it takes at least one agent, and five turns for each")
 	}
 	options.patience = cmp.Or(options.patience, 20*time.Second)
-	home, err := os.MkdirTemp("", "belay-chaos")
-	if err != nil {
-		return nil, err
+	r := &run{Options: options, report: newReport(options)}
+	for i := range r.vendors {
+		r.vendors[i] = newVendor(r, i)
+		defer r.vendors[i].server.Close()
 	}
-	defer os.RemoveAll(home)
-	r := &run{
-		Options:   options,
-		paths:     paths.Under(home),
-		report:    newReport(options),
-		transport: &http.Transport{MaxIdleConnsPerHost: options.Agents},
-	}
-	for i := range r.providers {
-		r.providers[i] = newProvider(r, i)
-		defer r.providers[i].close()
-	}
-	if err := r.start(); err != nil {
-		return nil, err
-	}
-	defer func() {
-		r.daemon.Stop(rpc.StopParams{Now: true})
-		<-r.daemon.Done()
-	}()
-	err = r.play(ctx)
-	return r.report, cmp.Or(err, r.weather.err)
-}
-
-func (r *run) start() (err error) {
-	if r.weather.begin(r); r.weather.err != nil {
-		return r.weather.err
-	}
-	env := map[string]string{keyVariable: "sk-chaos-dummy-key"}
-	r.daemon, err = daemon.Start(daemon.Options{
-		Paths: r.paths, Listen: "127.0.0.1:0", Env: func(name string) string { return env[name] }, OnEvent: r.report.event,
+	err := sandbox.Run(r.weather.begin(r), r.report.event, func(daemon sandbox.Sandbox) error {
+		r.daemon, r.transport = daemon, &http.Transport{MaxIdleConnsPerHost: r.Agents}
+		r.client = fake.Client{URL: daemon.URL(), Token: daemon.Token(), Transport: r.transport}
+		if r.tamper != nil {
+			r.client.Transport = r.tamper(r.transport)
+		}
+		return r.play(ctx)
 	})
-	if err != nil {
-		return err
-	}
-	r.client = fakeprovider.Client{URL: r.daemon.URL(), Token: r.daemon.Token(), Transport: r.transport}
-	if r.tamper != nil {
-		r.client.Transport = r.tamper(r.transport)
-	}
-	return nil
+	return r.report, cmp.Or(err, r.weather.err)
 }
 
 func (r *run) play(ctx context.Context) error {
@@ -114,7 +82,8 @@ func (r *run) play(ctx context.Context) error {
 		for i := range agents {
 			working.Go(func() { agents[i].work(ctx, (act+1)*r.Turns/acts) })
 		}
-		if working.Wait(); ctx.Err() != nil {
+		working.Wait()
+		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		leaked := r.checkLeaks(atRest)

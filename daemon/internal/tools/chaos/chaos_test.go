@@ -23,10 +23,9 @@ func TestThePromiseHoldsUnderChaos(t *testing.T) {
 		t.Fatal(report)
 	}
 	// A run that met no trouble would prove nothing.
-	if len(report.calls) < turns*9/10 || len(report.pairings) != len(clientProtocols)*len(providerProtocols) ||
-		len(
-			report.happenings,
-		) != 4 || report.events["recovered"] == 0 || report.events["failover"] == 0 || len(report.faults) < 30 {
+	met := report.tallies
+	if len(report.calls) < turns*9/10 || len(met[pairings]) != len(clientProtocols)*len(providerProtocols) ||
+		len(met[happenings]) != 4 || met[events]["recovered"] == 0 || met[events]["failover"] == 0 || len(met[faults]) < 30 {
 		t.Errorf("the run was too easy:\n%s", report)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	fake "github.com/belay-llm/belay/daemon/internal/fakeprovider"
 )
 
 const failurePercent = 30
@@ -14,7 +14,7 @@ const failurePercent = 30
 // fault is one way for a call to go wrong.
 type fault struct {
 	name string
-	step fakeprovider.Step
+	step fake.Step
 	// unreadable may be taken for a bad response.
 	unreadable bool
 }
@@ -23,120 +23,70 @@ var (
 	html = http.Header{"Content-Type": {"text/html"}}
 
 	outages = []fault{
-		{name: "outage: 503", step: fakeprovider.Refusal{Status: 503}},
-		{name: "outage: reset", step: fakeprovider.Reset{}},
-		{name: "outage: silence", step: fakeprovider.Silence{}},
+		{name: "outage: 503", step: fake.Refusal{Status: 503}},
+		{name: "outage: reset", step: fake.Reset{}},
+		{name: "outage: silence", step: fake.Silence{}},
 	}
 	permanentFaults = []fault{
-		{
-			name: "permanent: key revoked",
-			step: fakeprovider.Refusal{Status: 401, Code: "invalid_api_key", Message: "Incorrect API key provided."},
-		},
-		{
-			name: "permanent: out of credit",
-			step: fakeprovider.Refusal{Status: 402, Message: "Insufficient credits. Add more to go on."},
-		},
-		{
-			name: "permanent: quota",
-			step: fakeprovider.Refusal{
-				Status:  429,
-				Code:    "insufficient_quota",
-				Message: "You exceeded your current quota, please check your plan and billing details.",
-			},
-		},
-		{
-			name: "permanent: forbidden",
-			step: fakeprovider.Refusal{Status: 403, Message: "Your account does not have access to this model."},
-		},
-		{
-			name: "permanent: model gone",
-			step: fakeprovider.Refusal{Status: 404, Code: "model_not_found", Message: "The model does not exist."},
-		},
+		permanent("key revoked", 401, "invalid_api_key", "Incorrect API key provided."),
+		permanent("out of credit", 402, "", "Insufficient credits. Add more to go on."),
+		permanent("quota", 429, "insufficient_quota", "You exceeded your current quota, please check your plan."),
+		permanent("forbidden", 403, "", "Your account does not have access to this model."),
+		permanent("model gone", 404, "model_not_found", "The model does not exist."),
 	}
 )
 
+func permanent(name string, status int, code, message string) fault {
+	return fault{name: "permanent: " + name, step: fake.Refusal{Status: status, Code: code, Message: message}}
+}
+
 // transientFault is a refusal half of the time, and else a break in answer.
-func transientFault(dice *rand.Rand, answer fakeprovider.Answer, call *fakeprovider.Call) fault {
+func transientFault(dice *rand.Rand, answer fake.Answer, call *fake.Call) fault {
 	if chance(dice, 50) {
 		return brokenAnswer(dice, answer, call)
 	}
 	status := pick(dice, 408, 409, 500, 502, 503, 504, 529)
-	refusal := fault{name: fmt.Sprint(status), step: fakeprovider.Refusal{Status: status}}
+	refusal := fault{name: fmt.Sprint(status), step: fake.Refusal{Status: status}}
 	wait := time.Millisecond + upTo(dice, 2*patience).Truncate(time.Millisecond)
-	return pick(
-		dice,
-		refusal,
-		refusal,
-		refusal,
-		fault{name: "429", step: fakeprovider.Refusal{Status: 429}},
-		fault{name: "429 with a wait", step: fakeprovider.Refusal{Status: 429, RetryAfter: wait}},
-		fault{name: "503 with a wait", step: fakeprovider.Refusal{Status: 503, RetryAfter: wait}},
-		fault{
-			name: "502 page",
-			step: fakeprovider.Reply{Status: 502, Header: html, Body: "<html><title>502 Bad Gateway</title></html>"},
-		},
-		fault{
-			name:       "200 page",
-			step:       fakeprovider.Reply{Header: html, Body: "<html><title>One moment</title></html>"},
-			unreadable: true,
-		},
-		fault{name: "empty 200", step: fakeprovider.Reply{}, unreadable: true},
-		fault{name: "reset", step: fakeprovider.Reset{}},
-		fault{name: "silence", step: fakeprovider.Silence{}},
+	return pick(dice, refusal, refusal, refusal,
+		fault{name: "429", step: fake.Refusal{Status: 429}},
+		fault{name: "429 with a wait", step: fake.Refusal{Status: 429, RetryAfter: wait}},
+		fault{name: "503 with a wait", step: fake.Refusal{Status: 503, RetryAfter: wait}},
+		fault{name: "502 page", step: fake.Reply{Status: 502, Header: html, Body: "<title>502 Bad Gateway</title>"}},
+		fault{name: "200 page", step: fake.Reply{Header: html, Body: "<title>One moment</title>"}, unreadable: true},
+		fault{name: "empty 200", step: fake.Reply{}, unreadable: true},
+		fault{name: "reset", step: fake.Reset{}},
+		fault{name: "silence", step: fake.Silence{}},
 	)
 }
 
+// These follow the order of their constants.
 var (
-	placeNames = map[fakeprovider.Place]string{
-		fakeprovider.BeforeOutput: "before output",
-		fakeprovider.InThinking:   "in thinking",
-		fakeprovider.InText:       "in text",
-		fakeprovider.InToolCall:   "in a tool call",
-		fakeprovider.AfterOutput:  "after output",
-		fakeprovider.AtByte:       "at any byte",
-	}
-	meansNames = map[fakeprovider.Means]string{
-		fakeprovider.Cut:        "cut",
-		fakeprovider.CleanEnd:   "early end",
-		fakeprovider.ErrorEvent: "error event",
-		fakeprovider.Garbage:    "garbage",
-		fakeprovider.Stall:      "stall",
-	}
-	mannerNames = map[fakeprovider.Manner]string{
-		fakeprovider.Obey:      "obeys",
-		fakeprovider.CarryOn:   "carries on",
-		fakeprovider.StartOver: "starts over",
-	}
+	placeNames  = []string{"", "before output", "in thinking", "in text", "in a tool call", "after output", "at any byte"}
+	meansNames  = []string{"cut", "early end", "error event", "garbage", "stall"}
+	mannerNames = []string{"obeys", "carries on", "starts over"}
 )
 
-func brokenAnswer(dice *rand.Rand, answer fakeprovider.Answer, call *fakeprovider.Call) fault {
-	places := []fakeprovider.Place{
-		fakeprovider.BeforeOutput,
-		fakeprovider.AfterOutput,
-		fakeprovider.AtByte,
-		fakeprovider.AtByte,
-	}
+func brokenAnswer(dice *rand.Rand, answer fake.Answer, call *fake.Call) fault {
+	places := []fake.Place{fake.BeforeOutput, fake.AfterOutput, fake.AtByte, fake.AtByte}
 	if answer.Thinking != "" {
-		places = append(places, fakeprovider.InThinking)
+		places = append(places, fake.InThinking)
 	}
 	if answer.Text != "" {
-		places = append(places, fakeprovider.InText, fakeprovider.InText)
+		places = append(places, fake.InText, fake.InText)
 	}
 	if answer.ToolCalls != nil {
-		places = append(places, fakeprovider.InToolCall, fakeprovider.InToolCall)
+		places = append(places, fake.InToolCall, fake.InToolCall)
 	}
-	broken := fakeprovider.Break{At: pick(dice, places...), By: fakeprovider.Means(dice.IntN(len(meansNames)))}
+	broken := fake.Break{At: pick(dice, places...), By: fake.Means(dice.IntN(len(meansNames)))}
 	switch broken.At {
-	case fakeprovider.AtByte:
+	case fake.AtByte:
 		broken.Offset = dice.IntN(answer.Size(call))
-	case fakeprovider.InText:
+	case fake.InText:
 		broken.Offset = dice.IntN(len(answer.Text))
 	}
 	answer.Break = broken
-	return fault{
-		name: meansNames[broken.By] + " " + placeNames[broken.At],
-		step: answer,
-		unreadable: broken.By == fakeprovider.Garbage ||
-			(broken.By == fakeprovider.CleanEnd && (!call.Stream || broken.At == fakeprovider.AtByte || broken.At == fakeprovider.BeforeOutput)),
-	}
+	mayBeEmpty := !call.Stream || broken.At == fake.AtByte || broken.At == fake.BeforeOutput
+	unreadable := broken.By == fake.Garbage || broken.By == fake.CleanEnd && mayBeEmpty
+	return fault{name: meansNames[broken.By] + " " + placeNames[broken.At], step: answer, unreadable: unreadable}
 }

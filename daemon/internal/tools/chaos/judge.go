@@ -1,14 +1,12 @@
 package chaos
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
-	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	fake "github.com/belay-llm/belay/daemon/internal/fakeprovider"
 )
 
 // Kind is a part of the promise that can be broken.
@@ -27,14 +25,7 @@ const (
 )
 
 var kinds = []Kind{
-	LostTurn,
-	Malformed,
-	WrongText,
-	WrongToolCalls,
-	WrongHistory,
-	LeakedGoroutine,
-	LeakedConnection,
-	GrownMemory,
+	LostTurn, Malformed, WrongText, WrongToolCalls, WrongHistory, LeakedGoroutine, LeakedConnection, GrownMemory,
 }
 
 // Violation is one breach of the promise.
@@ -44,18 +35,18 @@ type Violation struct {
 }
 
 // judge compares what a client got with what the model meant, and reports whether the conversation may build on it.
-func (r *Report) judge(t *turn, got *fakeprovider.Message, err error, left bool) bool {
+func (r *Report) judge(t *turn, got *fake.Message, err error, left bool) bool {
 	meant := t.meant
 	switch {
 	case left && strings.HasPrefix(meant.Text, got.Text):
-		r.count(r.happenings, "turns cancelled by their client")
-	case errors.Is(err, fakeprovider.ErrMalformed):
+		r.count(happenings, "turns cancelled by their client")
+	case errors.Is(err, fake.ErrMalformed):
 		r.blame(t, Malformed, err.Error())
 	case err != nil && !left:
 		r.blame(t, LostTurn, err.Error())
 	case got.Text != meant.Text:
 		r.blame(t, WrongText, fmt.Sprintf("got\n    %q, not\n    %q", got.Text, meant.Text))
-	case !slices.EqualFunc(got.ToolCalls, meant.ToolCalls, sameCall):
+	case !fake.SameCalls(got.ToolCalls, meant.ToolCalls):
 		r.blame(t, WrongToolCalls, fmt.Sprintf("got %v, not %v", got.ToolCalls, meant.ToolCalls))
 	default:
 		r.answered(t)
@@ -64,39 +55,21 @@ func (r *Report) judge(t *turn, got *fakeprovider.Message, err error, left bool)
 	return false
 }
 
-func sameCall(a, b fakeprovider.ToolCall) bool {
-	var first, second any
-	return a.Name == b.Name && json.Unmarshal([]byte(a.Arguments), &first) == nil &&
-		json.Unmarshal([]byte(b.Arguments), &second) == nil && reflect.DeepEqual(first, second)
-}
-
 // checkHistory holds that a provider is shown the conversation that the client sent, whatever was translated or repaired.
-func (r *Report) checkHistory(t *turn, call *fakeprovider.Call) {
+func (r *Report) checkHistory(t *turn, call *fake.Call) {
 	shown := call.Turns[:min(len(call.Turns), len(t.history))]
-	if !slices.EqualFunc(shown, t.history, func(a, b fakeprovider.Turn) bool {
+	same := func(a, b fake.Turn) bool {
 		return strings.TrimSpace(a.Text) == strings.TrimSpace(b.Text) && len(a.Results) == len(b.Results) &&
-			slices.EqualFunc(a.ToolCalls, b.ToolCalls, sameCall)
-	}) {
-		r.blame(
-			t,
-			WrongHistory,
-			fmt.Sprintf("a provider of %s was shown\n    %+v, not\n    %+v", call.Protocol, shown, t.history),
-		)
+			fake.SameCalls(a.ToolCalls, b.ToolCalls)
+	}
+	if !slices.EqualFunc(shown, t.history, same) {
+		r.blame(t, WrongHistory, fmt.Sprintf("%s was shown\n    %+v, not\n    %+v", call.Protocol, shown, t.history))
 	}
 }
 
 func (r *Report) blame(t *turn, kind Kind, detail string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	r.violate(
-		kind,
-		fmt.Sprintf(
-			"turn %d in %s (streamed: %t): %s\n  - %s",
-			t.number,
-			t.protocol,
-			!t.whole,
-			detail,
-			strings.Join(t.story, "\n  - "),
-		),
-	)
+	story := strings.Join(t.story, "\n  - ")
+	r.violate(kind, fmt.Sprintf("turn %d in %s (streamed: %t): %s\n  - %s", t.number, t.protocol, !t.whole, detail, story))
 }

@@ -28,8 +28,11 @@ func (r *run) checkLeaks(atRest census) bool {
 	for deadline := time.Now().Add(r.patience); ; time.Sleep(5 * time.Millisecond) {
 		r.transport.CloseIdleConnections()
 		calls := 0
-		for _, p := range r.providers {
-			calls += p.closeIdle()
+		for _, v := range r.vendors {
+			calls += v.Running()
+		}
+		if calls == 0 { // what is left is rightly kept for the daemon's next call
+			r.dropConnections()
 		}
 		strays := goleak.Find(atRest.goroutines)
 		sockets := max(0, openSockets()-atRest.sockets)
@@ -43,12 +46,15 @@ func (r *run) checkLeaks(atRest census) bool {
 			r.report.violate(LeakedGoroutine, strays.Error())
 		}
 		if calls+sockets > 0 {
-			r.report.violate(
-				LeakedConnection,
-				fmt.Sprintf("%d calls to providers and %d sockets are still open", calls, sockets),
-			)
+			r.report.violate(LeakedConnection, fmt.Sprintf("%d calls and %d sockets are still open", calls, sockets))
 		}
 		return true
+	}
+}
+
+func (r *run) dropConnections() {
+	for _, v := range r.vendors {
+		v.server.CloseClientConnections()
 	}
 }
 

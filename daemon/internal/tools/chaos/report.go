@@ -25,28 +25,39 @@ type Report struct {
 	// These are of the turns that were answered. Time added runs until the call that finished the turn began.
 	calls                        []int
 	addedToClean, addedToRescued []time.Duration
-	// pairings counts those turns by the client's protocol and that of the call which finished them.
-	pairings, faults, happenings, events map[string]int
+	tallies                      map[tally]map[string]int
 }
 
+// tally is something that is counted by name.
+type tally string
+
+const (
+	happenings tally = "Met"
+	events     tally = "Belay's events"
+	// pairings goes by the client's protocol, and that of the call which finished the turn.
+	pairings tally = "Turns by pairing"
+	faults   tally = "Calls by fault"
+)
+
+// newReport makes room for every turn at once, so that the report does not pass for a leak.
 func newReport(options Options) *Report {
 	return &Report{
 		options: options, calls: make([]int, 0, options.Turns),
 		addedToClean: make([]time.Duration, 0, options.Turns), addedToRescued: make([]time.Duration, 0, options.Turns),
-		pairings: map[string]int{}, faults: map[string]int{}, happenings: map[string]int{}, events: map[string]int{},
+		tallies: map[tally]map[string]int{happenings: {}, events: {}, pairings: {}, faults: {}},
 	}
 }
 
-func (r *Report) count(tally map[string]int, name string) {
+func (r *Report) count(what tally, name string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	tally[name]++
+	r.tallies[what][name]++
 }
 
 func (r *Report) event(event rpc.Event) {
 	switch event.Type {
 	case rpc.EventRetrying, rpc.EventFailover, rpc.EventRecovered, rpc.EventBreaker:
-		r.count(r.events, string(event.Type))
+		r.count(events, string(event.Type))
 	}
 }
 
@@ -66,58 +77,27 @@ func (r *Report) answered(t *turn) {
 		added = &r.addedToClean
 	}
 	r.calls, *added = append(r.calls, calls), append(*added, t.lastCall.Sub(t.began))
-	r.pairings[fmt.Sprintf("%s to %s", t.protocol, t.lastProtocol)]++
+	r.tallies[pairings][fmt.Sprintf("%s to %s", t.protocol, t.lastProtocol)]++
 }
 
 // String is Markdown.
 func (r *Report) String() string {
 	var out strings.Builder
 	row := func(name string, value any) { fmt.Fprintf(&out, "| %s | %v |\n", name, value) }
-	fmt.Fprintf(
-		&out,
-		"| Seed %d: %d turns by %d agents in %s | |\n|---|---|\n",
-		r.options.Seed,
-		r.options.Turns,
-		r.options.Agents,
-		r.took.Round(time.Second),
-	)
+	o, took := r.options, r.took.Round(time.Second)
+	fmt.Fprintf(&out, "| Seed %d: %d turns by %d agents in %s | |\n|---|---|\n", o.Seed, o.Turns, o.Agents, took)
 	row("turns answered exactly", len(r.calls))
 	for _, kind := range kinds {
 		row(string(kind), r.found(kind))
 	}
-	if len(r.calls) > 0 {
-		total := 0
-		for _, calls := range r.calls {
-			total += calls
-		}
-		row(
-			"calls for each turn",
-			fmt.Sprintf("mean %.2f; %s", float64(total)/float64(len(r.calls)), spread(r.calls, func(n int) any { return n })),
-		)
+	const precision = 100 * time.Microsecond
+	row("calls for each turn", spread(r.calls, 1))
+	row("time added to turns of one call", spread(r.addedToClean, precision))
+	row("time added to turns of more calls", spread(r.addedToRescued, precision))
+	row("live heap after each fifth, bytes", r.heap)
+	for _, what := range []tally{happenings, events, pairings, faults} {
+		fmt.Fprintf(&out, "\n%s (%d kinds): %s.\n", what, len(r.tallies[what]), listed(r.tallies[what]))
 	}
-	for _, turns := range []struct {
-		name  string
-		added []time.Duration
-	}{{"one call", r.addedToClean}, {"more calls", r.addedToRescued}} {
-		if len(turns.added) > 0 {
-			row(fmt.Sprintf("time added to the %d turns of %s", len(turns.added), turns.name),
-				spread(turns.added, func(d time.Duration) any { return d.Round(100 * time.Microsecond) }))
-		}
-	}
-	var heaps []string
-	for _, bytes := range r.heap {
-		heaps = append(heaps, fmt.Sprintf("%.2f", float64(bytes)/1e6))
-	}
-	row("live heap after each fifth, MB", strings.Join(heaps, ", "))
-	row("met", listed(r.happenings))
-	row("Belay's events", listed(r.events))
-	fmt.Fprintf(
-		&out,
-		"\nTurns by pairing (%d): %s.\n\nCalls by fault: %s.\n",
-		len(r.pairings),
-		listed(r.pairings),
-		listed(r.faults),
-	)
 
 	const mostShown = 20
 	for _, violation := range r.Violations[:min(len(r.Violations), mostShown)] {
@@ -135,10 +115,13 @@ func (r *Report) found(kind Kind) (count int) {
 	return count
 }
 
-func spread[T int | time.Duration](values []T, show func(T) any) string {
+func spread[T int | time.Duration](values []T, precision T) string {
+	if len(values) == 0 {
+		return "none"
+	}
 	sorted := slices.Sorted(slices.Values(values))
-	at := func(percent int) any { return show(sorted[(len(sorted)-1)*percent/100]) }
-	return fmt.Sprintf("median %v, 90%% %v, 99%% %v, most %v", at(50), at(90), at(99), at(100))
+	at := func(percent int) T { return sorted[(len(sorted)-1)*percent/100] / precision * precision }
+	return fmt.Sprintf("of %d: median %v, 90%% %v, 99%% %v, most %v", len(values), at(50), at(90), at(99), at(100))
 }
 
 func listed(tally map[string]int) string {

@@ -10,20 +10,20 @@ import (
 	"sync"
 	"time"
 
-	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	fake "github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
 // turn is what a model means to say to one request, and what became of it.
 type turn struct {
 	number     int
-	meant      fakeprovider.Answer
+	meant      fake.Answer
 	whole      bool
 	leave      leaving
 	leaveAfter time.Duration
 
 	protocol llm.Protocol
-	history  []fakeprovider.Turn
+	history  []fake.Turn
 	began    time.Time
 
 	mu sync.Mutex
@@ -43,7 +43,7 @@ const (
 	leaveInText
 )
 
-var tools = []fakeprovider.Tool{
+var tools = []fake.Tool{
 	{Name: "read_file", Schema: `{"type":"object","properties":{"path":{"type":"string"},"note":{"type":"string"}}}`},
 	{Name: "write_file", Schema: `{"type":"object","properties":{"path":{"type":"string"},"note":{"type":"string"}}}`},
 }
@@ -58,13 +58,10 @@ func newTurn(r *run, number int) *turn {
 		t.meant.Thinking = prose(dice, 5+dice.IntN(20))
 	}
 	for i := range pick(dice, 0, 0, 1, 1, 1, 2, 3) {
-		arguments, _ := json.Marshal(
-			map[string]string{"path": fmt.Sprintf("turn%d/%d.go", number, i), "note": prose(dice, dice.IntN(15))},
-		) // strings always encode
-		t.meant.ToolCalls = append(
-			t.meant.ToolCalls,
-			fakeprovider.ToolCall{Name: pick(dice, tools...).Name, Arguments: string(arguments)},
-		)
+		fields := object{"path": fmt.Sprintf("turn%d/%d.go", number, i), "note": prose(dice, dice.IntN(15))}
+		arguments, _ := json.Marshal(fields) // strings always encode
+		call := fake.ToolCall{Name: pick(dice, tools...).Name, Arguments: string(arguments)}
+		t.meant.ToolCalls = append(t.meant.ToolCalls, call)
 	}
 	if t.meant.ToolCalls == nil || chance(dice, 80) {
 		t.meant.Text = fmt.Sprintf("Step %d: %s", number, prose(dice, 5+dice.IntN(80)))
@@ -111,13 +108,13 @@ func (t *turn) arrive(provider int) int {
 	return t.calls[provider]
 }
 
-func (t *turn) tell(p *provider, call *fakeprovider.Call, what string) {
+func (t *turn) tell(v *vendor, call *fake.Call, what string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if call.Resume != nil {
 		what += fmt.Sprintf("; asked to go on after %d bytes, quoting %q", len(call.Resume.Delivered), call.Resume.Quote)
 	}
-	t.lastProtocol, t.story = call.Protocol, append(t.story, fmt.Sprintf("%s in %s: %s", p.name, call.Protocol, what))
+	t.lastProtocol, t.story = call.Protocol, append(t.story, fmt.Sprintf("%s in %s: %s", v.Account, call.Protocol, what))
 }
 
 // mayBeUnreadable allows a provider two responses that are no answer at all. A

@@ -2,10 +2,8 @@ package chaos
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"sync"
 	"time"
 
@@ -13,10 +11,9 @@ import (
 )
 
 const (
-	keyVariable = "CHAOS_KEY"
 	// Times are short, so that a run takes a minute or two rather than a day.
 	patience      = 100 * time.Millisecond
-	silenceLimit  = 500 * time.Millisecond
+	silenceLimit  = "500ms"
 	longestOutage = time.Second
 	// A spell is at least two turns for each agent, and a run has at most this many.
 	mostSpells = 60
@@ -40,10 +37,11 @@ type weather struct {
 	err       error
 }
 
-func (w *weather) begin(r *run) {
+// begin returns the first settings.
+func (w *weather) begin(r *run) object {
 	w.run, w.dice = r, r.dice(forWeather)
-	w.anchor, w.rotation = w.dice.IntN(len(r.providers)), w.dice.IntN(len(providerProtocols))
-	w.err = w.writeSettings()
+	w.anchor, w.rotation = w.dice.IntN(len(r.vendors)), w.dice.IntN(len(providerProtocols))
+	return w.settings()
 }
 
 // advance starts a new spell when enough turns have begun.
@@ -53,75 +51,59 @@ func (w *weather) advance(turns int) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for i, p := range w.run.providers {
+	for i, v := range w.run.vendors {
 		switch {
 		case w.broken[i] && chance(w.dice, 50):
 			w.broken[i] = false
 			w.revisions[i]++
-			p.failForGood(nil)
+			v.failForGood(nil)
 		case i != w.anchor && chance(w.dice, 30):
 			w.broken[i] = true
-			p.failForGood(new(pick(w.dice, permanentFaults...)))
-			w.run.report.count(w.run.report.happenings, "permanent faults")
+			v.failForGood(new(pick(w.dice, permanentFaults...)))
+			w.run.report.count(happenings, "permanent faults")
 		case chance(w.dice, 25):
-			p.goDown(pick(w.dice, outages...), upTo(w.dice, longestOutage))
-			w.run.report.count(w.run.report.happenings, "outages")
+			v.goDown(pick(w.dice, outages...), upTo(w.dice, longestOutage))
+			w.run.report.count(happenings, "outages")
 		}
 	}
-	if w.spell++; w.spell%2 == 0 {
+	w.spell++
+	if w.spell%2 == 0 {
 		w.rotation++
 	}
-	w.err = cmp.Or(w.err, w.writeSettings())
-	w.run.report.count(w.run.report.happenings, "changes of settings")
+	w.err = cmp.Or(w.err, w.run.daemon.Configure(w.settings()))
+	w.run.report.count(happenings, "changes of settings")
 }
 
 type object = map[string]any
 
 func routeName(first int) string { return fmt.Sprint("route-", first) }
 
-// writeSettings replaces the file, as an editor does. The daemon notices by itself.
-func (w *weather) writeSettings() error {
+func (w *weather) settings() object {
 	const plenty = 1_000_000
 	providers, routes := object{}, object{}
-	for i, p := range w.run.providers {
+	for i, v := range w.run.vendors {
 		protocol := providerProtocols[(i+w.rotation)%len(providerProtocols)]
-		providers[p.name] = object{
-			"protocol": protocol, "baseUrl": p.server.URL, "apiKeyEnv": keyVariable,
+		providers[v.Account] = object{
+			"protocol": protocol, "baseUrl": v.server.URL,
 			"headers": object{"X-Revision": fmt.Sprint(w.revisions[i])},
 			"limits":  object{"concurrency": pick(w.dice, max(2, w.run.Agents/3), plenty)},
 			"models":  object{"model": object{"prefill": chance(w.dice, 30) && protocol == llm.Anthropic}},
 		}
 		var targets []string
-		for j := range w.run.providers {
-			targets = append(targets, w.run.providers[(i+j)%len(w.run.providers)].name+"/model")
+		for j := range w.run.vendors {
+			targets = append(targets, w.run.vendors[(i+j)%len(w.run.vendors)].Account+"/model")
 		}
 		routes[routeName(i)] = targets
 	}
-	settings, err := json.Marshal(object{
+	return object{
 		"providers": providers,
 		"routes":    routes,
 		"retry": object{
-			"baseDelay":  "10ms",
-			"maxDelay":   "300ms",
-			"maxRetries": 1000,
-			"patience":   patience.String(),
-			"maxWait":    "10m",
+			"baseDelay": "10ms", "maxDelay": "300ms", "maxRetries": 1000, "patience": patience.String(), "maxWait": "10m",
 		},
-		"stream":  object{"hold": pick(w.dice, "toolCalls", "toolCalls", "toolCalls", "all"), "maxRecoveries": 100},
-		"budget":  object{"retriesPerMinute": plenty, "retriesPerHour": plenty, "retriesPerSession": plenty},
-		"breaker": object{"failures": 5, "recovery": "500ms"},
-		"timeouts": object{
-			"firstOutput": silenceLimit.String(),
-			"idle":        silenceLimit.String(),
-			"request":     silenceLimit.String(),
-		},
-	})
-	if err != nil {
-		return err
+		"stream":   object{"hold": pick(w.dice, "toolCalls", "toolCalls", "toolCalls", "all"), "maxRecoveries": 100},
+		"budget":   object{"retriesPerMinute": plenty, "retriesPerHour": plenty, "retriesPerSession": plenty},
+		"breaker":  object{"failures": 5, "recovery": "500ms"},
+		"timeouts": object{"firstOutput": silenceLimit, "idle": silenceLimit, "request": silenceLimit},
 	}
-	draft := w.run.paths.Config + ".new"
-	if err := os.WriteFile(draft, settings, 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, w.run.paths.Config)
 }

@@ -22,10 +22,8 @@ func renderManifest(src *source, old []byte) ([]byte, error) {
 		return nil, err
 	}
 	section := manifest.Find("/contributes/configuration/0")
-	if title := manifest.Find(
-		"/contributes/configuration/0/title",
-	); title == nil ||
-		string(old[title.StartOffset:title.EndOffset]) != toJSON(sectionTitle) {
+	title := manifest.Find("/contributes/configuration/0/title")
+	if title == nil || string(old[title.StartOffset:title.EndOffset]) != toJSON(sectionTitle) {
 		return nil, errors.New("the first section of contributes.configuration must be titled " + sectionTitle)
 	}
 	var properties object
@@ -38,12 +36,8 @@ func renderManifest(src *source, old []byte) ([]byte, error) {
 	}
 	indent := old[bytes.LastIndexByte(old[:section.StartOffset], '\n')+1 : section.StartOffset]
 	var text bytes.Buffer
-	err = json.Indent(
-		&text,
-		[]byte(toJSON(object{{"title", sectionTitle}, {"properties", properties}})),
-		string(indent),
-		"  ",
-	)
+	compact := toJSON(object{{"title", sectionTitle}, {"properties", properties}})
+	err = json.Indent(&text, []byte(compact), string(indent), "  ")
 	return slices.Concat(old[:section.StartOffset], text.Bytes(), old[section.EndOffset:]), err
 }
 
@@ -114,18 +108,13 @@ func particulars(name string) (schema object) {
 		custom := object{{"relay", object{{"protocol", "openai-chat"}, {"baseUrl", "${1:https://relay.example/v1}"}}}}
 		schema.set("defaultSnippets", []object{{{"label", "A relay or a local server"}, {"body", custom}}})
 	case "routes":
-		schema.set(
-			"defaultSnippets",
-			[]object{{{"label", "A route with a fallback"}, {"body", object{{"coding", []string{"$1", "$2"}}}}}},
-		)
+		route := object{{"coding", []string{"$1", "$2"}}}
+		schema.set("defaultSnippets", []object{{{"label", "A route with a fallback"}, {"body", route}}})
 	case "apiKeyEnv":
 		addPattern(&schema, `^[A-Za-z_][A-Za-z0-9_]*$`, "Write the name of an environment variable, not the key.")
 	case "gateway.listen":
-		addPattern(
-			&schema,
-			`^(localhost|127(\.\d+){3}|\[::1\]):\d+$`,
-			"Write a loopback address and a port, as in 127.0.0.1:7429.",
-		)
+		const loopback = `^(localhost|127(\.\d+){3}|\[::1\]):\d+$`
+		addPattern(&schema, loopback, "Write a loopback address and a port, as in 127.0.0.1:7429.")
 	case "team.redisUrl":
 		addPattern(&schema, `^(rediss?://.+)?$`, "Write a redis:// or rediss:// URL.")
 	case "network.proxy", "network.caFile":

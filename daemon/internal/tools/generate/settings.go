@@ -23,12 +23,8 @@ type setting struct {
 func (s *source) settingsOf(group reflect.Value) (settings []setting) {
 	for _, field := range reflect.VisibleFields(group.Type()) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		each := setting{
-			name:        name,
-			description: s.fieldComment(group.Type().Name(), field.Name),
-			tag:         field.Tag,
-			t:           field.Type,
-		}
+		each := setting{name: name, tag: field.Tag, t: field.Type}
+		each.description = s.fieldComment(group.Type().Name(), field.Name)
 		if field.Type.Kind() == reflect.Pointer {
 			each.t = field.Type.Elem()
 		}

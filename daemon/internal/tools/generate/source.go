@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"go/ast"
 	"go/parser"
 	"go/token"
@@ -38,22 +39,19 @@ func readSource(folder string) (*source, error) {
 }
 
 func (s *source) add(declaration *ast.GenDecl) {
-	doc := func(own *ast.CommentGroup) *ast.CommentGroup {
-		if declaration.Lparen.IsValid() {
-			return own
-		}
-		return declaration.Doc
+	// A declaration without parentheses holds the comment of its one spec.
+	var lone *ast.CommentGroup
+	if !declaration.Lparen.IsValid() {
+		lone = declaration.Doc
 	}
 	for _, spec := range declaration.Specs {
-		switch spec := spec.(type) {
-		case *ast.TypeSpec:
-			if spec.Doc = doc(spec.Doc); spec.Name.IsExported() {
-				s.types = append(s.types, spec)
-			}
-		case *ast.ValueSpec:
-			if spec.Doc = doc(spec.Doc); declaration.Tok == token.CONST && spec.Names[0].IsExported() {
-				s.constants = append(s.constants, spec)
-			}
+		if spec, ok := spec.(*ast.TypeSpec); ok && spec.Name.IsExported() {
+			spec.Doc = cmp.Or(lone, spec.Doc)
+			s.types = append(s.types, spec)
+		}
+		if spec, ok := spec.(*ast.ValueSpec); ok && declaration.Tok == token.CONST && spec.Names[0].IsExported() {
+			spec.Doc = cmp.Or(lone, spec.Doc)
+			s.constants = append(s.constants, spec)
 		}
 	}
 }

@@ -22,7 +22,7 @@ type typeScript struct {
 	bytes.Buffer
 	// used are the types that messages hold, in the order met. Settings travel as raw JSON, and need none.
 	used []string
-	err error
+	err  error
 }
 
 func renderTypeScript(src *source, _ []byte) ([]byte, error) {
@@ -66,13 +66,8 @@ func (ts *typeScript) messages() {
 	for _, constant := range ts.constants {
 		if method, ok := constant.Type.(*ast.IndexListExpr); ok {
 			ts.comment("  ", constant.Doc)
-			fmt.Fprintf(
-				ts,
-				"  %s: { params: %s; result: %s };\n",
-				valueOf(constant),
-				ts.typeOf(method.Indices[0]),
-				ts.typeOf(method.Indices[1]),
-			)
+			params, result := ts.typeOf(method.Indices[0]), ts.typeOf(method.Indices[1])
+			fmt.Fprintf(ts, "  %s: { params: %s; result: %s };\n", valueOf(constant), params, result)
 		}
 	}
 	ts.WriteString("}\n\n/** The params of each notification, in either direction. */\nexport interface Notifications {\n")

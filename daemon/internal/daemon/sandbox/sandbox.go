@@ -1,0 +1,49 @@
+// Package sandbox runs a daemon in this process and in a temporary home, apart from all that is the user's.
+package sandbox
+
+import (
+	"encoding/json"
+	"os"
+
+	"github.com/belay-llm/belay/daemon/internal/daemon"
+	"github.com/belay-llm/belay/daemon/internal/platform/paths"
+	"github.com/belay-llm/belay/daemon/internal/platform/statefile"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// Sandbox is a running daemon.
+type Sandbox struct {
+	*daemon.Daemon
+	Paths paths.Paths
+}
+
+// Run gives use a daemon with these settings and no environment, and then removes every trace of it.
+func Run(settings any, onEvent func(rpc.Event), use func(Sandbox) error) error {
+	home, err := os.MkdirTemp("", "belay-sandbox-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(home)
+	s := Sandbox{Paths: paths.Under(home)}
+	if err := s.Configure(settings); err != nil {
+		return err
+	}
+	noEnv := func(string) string { return "" }
+	s.Daemon, err = daemon.Start(daemon.Options{Paths: s.Paths, Listen: "127.0.0.1:0", Env: noEnv, OnEvent: onEvent})
+	if err != nil {
+		return err
+	}
+	err = use(s)
+	s.Stop(rpc.StopParams{Now: true})
+	<-s.Done()
+	return err
+}
+
+// Configure replaces the settings file, as an editor does. The daemon notices by itself.
+func (s Sandbox) Configure(settings any) error {
+	text, err := json.Marshal(settings)
+	if err != nil {
+		return err
+	}
+	return statefile.Write(s.Paths.Config, text)
+}
