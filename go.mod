@@ -17,6 +17,7 @@ require (
 	github.com/tidwall/gjson v1.21.0
 	github.com/zalando/go-keyring v0.2.9
 	go.uber.org/goleak v1.3.0
+	golang.org/x/mod v0.44.0
 	golang.org/x/net v0.65.0
 	golang.org/x/sys v0.51.0
 	golang.org/x/term v0.49.0

@@ -3,6 +3,8 @@ package daemon
 
 import (
 	"context"
+	"errors"
+	"net"
 	"path/filepath"
 	"sync"
 	"time"
@@ -47,8 +49,8 @@ type Options struct {
 type Daemon struct {
 	options Options
 	since   time.Time
-	seat    *socket.Seat
-	door    door
+	socket  *socket.Listener
+	port    port
 	idle    idleTimer
 	// assembled is closed once the parts may call each other.
 	assembled chan struct{}
@@ -75,25 +77,21 @@ func Start(options Options) (*Daemon, error) {
 	if err := options.Paths.Ensure(); err != nil {
 		return nil, err
 	}
-	seat, err := socket.Take(options.Paths)
+	listener, err := socket.Listen(options.Paths)
 	if err != nil {
 		return nil, err
 	}
-	d := &Daemon{
-		options:   options,
-		since:     time.Now(),
-		seat:      seat,
-		assembled: make(chan struct{}),
-		done:      make(chan struct{}),
-	}
+	d := &Daemon{options: options, since: time.Now(), socket: listener}
+	d.assembled, d.done = make(chan struct{}), make(chan struct{})
 	token, warning, err := localtoken.ForDaemon(options.Paths, options.Env)
 	if err != nil {
-		seat.Leave()
+		listener.Release()
 		return nil, err
 	}
 	d.assemble(token)
-	d.followTeam()
-	if err = config.Error(d.settings.Problems()); err == nil || options.OnDemand {
+	d.team.Follow(d.settings.Current)
+	err = config.Error(d.settings.Problems())
+	if err == nil || options.OnDemand {
 		err = d.listen()
 	}
 	if err != nil && !options.OnDemand {
@@ -121,47 +119,33 @@ func (d *Daemon) assemble(token string) {
 	d.journal, d.usage = journal.Open(p.State, warnOfStorage), usage.Open(p.State, warnOfStorage)
 	d.metrics = metrics.New(func() []rpc.TargetStatus { return d.targets(d.settings.Current()) })
 	d.local = health.NewLocal(health.Options{
-		File: filepath.Join(
-			p.State,
-			"health.json",
-		),
-		SpentToday: d.usage.SpentToday,
-		OnState:    d.stateChanged,
-		Warn:       warnOfStorage,
+		File: filepath.Join(p.State, "health.json"), SpentToday: d.usage.SpentToday,
+		OnState: d.stateChanged, Warn: warnOfStorage,
 	})
+	redis := team.Access{Keys: d.keys, Env: env, Roots: d.upstream.Roots}
 	d.team = team.New(d.local, team.Options{
-		Access:   d.redisAccess(),
+		Access:   redis,
 		Warn:     func(message string) { d.warn(rpc.TopicTeam, message) },
 		OnChange: func() { d.server.Changed() },
 	})
 	d.engine = &engine.Engine{Board: d.team, Keys: d.keys, Upstream: d.upstream, Publish: d.publish}
 	d.server = rpcserver.New(rpcserver.Services{
-		Paths:        p,
-		Settings:     d.settings,
-		Keys:         d.keys,
-		Tokens:       d.tokens,
-		Engine:       d.engine,
-		Upstream:     d.upstream,
-		Journal:      d.journal,
-		Usage:        d.usage,
-		Status:       d.Status,
-		Stop:         d.Stop,
-		KeysChanged:  d.keysChanged,
-		Checks:       d.checks,
-		Demo:         d.options.Demo,
+		Paths: p, Settings: d.settings, Keys: d.keys, Tokens: d.tokens,
+		Engine: d.engine, Upstream: d.upstream, Journal: d.journal, Usage: d.usage,
+		Status: d.Status, Stop: d.Stop, KeysChanged: d.keysChanged, Demo: d.options.Demo,
+		Checks:       func() []func(context.Context) rpc.Check { return redis.Checks(d.settings.Current()) },
 		ForgetAlerts: func(provider string) { d.alerts.Forget(provider) },
 	})
 	d.alerts = &alerts.Watcher{Publish: d.publish, Alert: d.server.Alert, Spend: d.spendIfCapped}
-	d.door.init(
-		&gateway.Gateway{Engine: d.engine, Settings: d.settings.Current, Tokens: d.tokens, Metrics: d.metrics.Handler()},
-		&d.idle,
-	)
+	handler := &gateway.Gateway{Engine: d.engine, Settings: d.settings.Current, Tokens: d.tokens}
+	handler.Metrics = d.metrics.Handler()
+	d.port.init(handler, &d.idle)
 }
 
 func (d *Daemon) accept() {
 	for {
-		conn, err := d.seat.Accept()
-		if isClosed(err) {
+		conn, err := d.socket.Accept()
+		if errors.Is(err, net.ErrClosed) {
 			return
 		}
 		if err != nil {
@@ -176,10 +160,10 @@ func (d *Daemon) accept() {
 }
 
 // Token is the local token.
-func (d *Daemon) Token() string { return d.tokens.Local }
+func (d *Daemon) Token() string { return d.tokens.User.Token }
 
 // URL is the gateway's origin.
-func (d *Daemon) URL() string { return d.door.state().URL }
+func (d *Daemon) URL() string { return d.port.state().URL }
 
 // Done is closed when the daemon has stopped, and its last request has ended.
 func (d *Daemon) Done() <-chan struct{} { return d.done }
@@ -190,9 +174,9 @@ func (d *Daemon) Stop(params rpc.StopParams) (running int) {
 	d.stopping.Do(func() {
 		d.idle.stop()
 		d.settings.Close()
-		d.door.close()
+		d.port.close()
 		d.local.Retire()
-		d.seat.Leave()
+		d.socket.Release()
 		go d.drain()
 	})
 	if params.Now {
@@ -206,20 +190,20 @@ func (d *Daemon) Stop(params rpc.StopParams) (running int) {
 
 // abort waits for the requests that it ends, but not for long: a client that does not read can hold one up.
 func (d *Daemon) abort() {
-	const patience, interval = 2 * time.Second, 2 * time.Millisecond
+	const longest, interval = 2 * time.Second, 2 * time.Millisecond
 	d.engine.Abort()
 	d.server.Abort()
-	for deadline := time.Now().Add(patience); len(d.engine.Live()) > 0 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(longest); len(d.engine.Live()) > 0 && time.Now().Before(deadline); {
 		time.Sleep(interval)
 	}
 }
 
 func (d *Daemon) drain() {
 	defer close(d.done)
-	var doors sync.WaitGroup
-	doors.Go(d.door.drain)
-	doors.Go(d.server.Drain)
-	doors.Wait()
+	var servers sync.WaitGroup
+	servers.Go(func() { _ = d.port.server.Shutdown(context.Background()) }) // its only error is the closed listener's
+	servers.Go(d.server.Drain)
+	servers.Wait()
 	d.team.Close()
 	d.upstream.Close()
 	d.journal.Close()

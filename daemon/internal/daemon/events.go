@@ -51,8 +51,8 @@ func (d *Daemon) stateChanged(status rpc.TargetStatus) {
 func (d *Daemon) settingsChanged(settings *config.Snapshot, problems []rpc.Problem) {
 	<-d.assembled
 	settings.Prefetch(d.keys)
-	d.followTeam()
-	before := d.door.state().Error
+	d.team.Follow(d.settings.Current)
+	before := d.port.state().Error
 	if err := d.listen(); err != nil && err.Error() != before {
 		d.warn(rpc.TopicGateway, err.Error())
 	}
@@ -64,6 +64,6 @@ func (d *Daemon) keysChanged(provider string) {
 	d.local.Unlist(provider)
 	d.alerts.Forget(provider)
 	d.settings.Current().Prefetch(d.keys)
-	d.followTeam()
+	d.team.Follow(d.settings.Current)
 	d.server.Changed()
 }

@@ -17,7 +17,8 @@ type idleTimer struct {
 func (t *idleTimer) start(expire func()) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.timer = time.AfterFunc(idleLife, expire); t.users > 0 {
+	t.timer = time.AfterFunc(idleLife, expire)
+	if t.users > 0 {
 		t.timer.Stop()
 	}
 }
@@ -40,7 +41,8 @@ func (t *idleTimer) hold() (release func()) {
 func (t *idleTimer) add(users int) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	switch t.users += users; {
+	t.users += users
+	switch {
 	case t.timer == nil:
 	case t.users > 0:
 		t.timer.Stop()

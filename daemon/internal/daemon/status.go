@@ -18,7 +18,7 @@ func (d *Daemon) Status() rpc.Status {
 	settings := d.settings.Current()
 	status := rpc.Status{
 		Server: rpc.Program{Name: "belay", Version: version.String, PID: os.Getpid()},
-		Since:  d.since, Gateway: d.door.state(),
+		Since:  d.since, Gateway: d.port.state(),
 		Routes: []rpc.Route{}, Targets: d.targets(settings), Requests: d.engine.Live(),
 		Spend:    rpc.Spend{Today: d.usage.SpentToday(), Cap: settings.Settings.Budget.DailySpend},
 		Problems: d.settings.Problems(), Team: team,
@@ -58,7 +58,8 @@ func (d *Daemon) targets(settings *config.Snapshot) []rpc.TargetStatus {
 
 // spendIfCapped spares requests the ledger when nothing depends on it.
 func (d *Daemon) spendIfCapped() (spend rpc.Spend) {
-	if spend.Cap = d.settings.Current().Settings.Budget.DailySpend; spend.Cap != nil {
+	spend.Cap = d.settings.Current().Settings.Budget.DailySpend
+	if spend.Cap != nil {
 		spend.Today = max(d.usage.SpentToday(), d.team.SpentToday())
 	}
 	return spend

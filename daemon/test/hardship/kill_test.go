@@ -24,10 +24,11 @@ import (
 func finished(t *testing.T, bed *testbed.Bed, least int) (done []rpc.Event) {
 	testbed.Await(t, "the journal", func() bool {
 		var err error
-		if done, err = journal.Query(
+		done, err = journal.Query(
 			paths.Under(bed.Home).State,
 			rpc.JournalParams{Types: []rpc.EventType{rpc.EventDone}, Limit: 20_000},
-		); err != nil {
+		)
+		if err != nil {
 			t.Fatal(err)
 		}
 		return len(done) >= least

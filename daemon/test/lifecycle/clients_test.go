@@ -69,10 +69,8 @@ func TestACancelRightBehindItsRequestIsNeverLost(t *testing.T) {
 		if err = errors.Join(err, window.conn.Notify(t.Context(), string(rpc.CancelRequest), object{"id": id})); err != nil {
 			t.Fatal(err)
 		}
-		if reply, ok := errors.AsType[*jsonrpc2.Error](
-			waiter.Wait(t.Context(), nil),
-		); !ok ||
-			reply.Code != rpc.CodeCancelled {
+		reply, ok := errors.AsType[*jsonrpc2.Error](waiter.Wait(t.Context(), nil))
+		if !ok || reply.Code != rpc.CodeCancelled {
 			t.Fatalf("got %v", reply)
 		}
 	}
@@ -92,10 +90,8 @@ func TestWrongCallsGetTheirCodes(t *testing.T) {
 		{"chat/send", hello, rpc.CodeFailed},
 		{"initialize", object{"protocolVersion": 2}, jsonrpc2.CodeInvalidParams},
 	} {
-		if reply, ok := errors.AsType[*jsonrpc2.Error](
-			window.conn.Call(t.Context(), c.method, c.params, nil),
-		); !ok ||
-			reply.Code != c.code {
+		reply, ok := errors.AsType[*jsonrpc2.Error](window.conn.Call(t.Context(), c.method, c.params, nil))
+		if !ok || reply.Code != c.code {
 			t.Errorf("%+v: got %v", c, reply)
 		}
 	}
@@ -113,11 +109,8 @@ func TestChatShowsRetriesToPeopleAndToPipelines(t *testing.T) {
 			),
 		),
 	)
-	if result := bed.Run(
-		"chat",
-		"Hello.",
-	); result.Stdout != answer.Text+"\n" ||
-		strings.Count(result.Stderr, "belay: ") != 2 {
+	result := bed.Run("chat", "Hello.")
+	if result.Stdout != answer.Text+"\n" || strings.Count(result.Stderr, "belay: ") != 2 {
 		t.Fatal(result)
 	}
 
@@ -150,11 +143,8 @@ func TestChatUsesItsOwnTerminalsKey(t *testing.T) {
 		}
 	}
 	delete(bed.Env, "A_KEY")
-	if result := bed.Run(
-		"chat",
-		"Hello.",
-	); result.Status != 1 || !strings.Contains(result.Stderr, "A_KEY") ||
-		provider.Count() != 2 {
+	result := bed.Run("chat", "Hello.")
+	if result.Status != 1 || !strings.Contains(result.Stderr, "A_KEY") || provider.Count() != 2 {
 		t.Fatal(result)
 	}
 }

@@ -92,9 +92,8 @@ func TestANewerClientReplacesTheDaemonWithoutCuttingAStream(t *testing.T) {
 func TestASecondServeNamesTheFirst(t *testing.T) {
 	bed := testbed.New(t, object{})
 	first := bed.Serve()
-	if result := bed.Run(
-		"serve",
-	); result.Status != 1 || !strings.Contains(result.Stderr, fmt.Sprint(first.PID())) ||
+	result := bed.Run("serve")
+	if result.Status != 1 || !strings.Contains(result.Stderr, fmt.Sprint(first.PID())) ||
 		!strings.Contains(result.Stderr, "belay stop") {
 		t.Fatal(result)
 	}
@@ -108,10 +107,8 @@ func TestABusyPortIsNamedAndCanBeChangedWithoutARestart(t *testing.T) {
 	defer squatter.Close()
 	busy := squatter.Addr().String()
 	bed := testbed.New(t, object{"gateway": object{"listen": busy}})
-	if result := bed.Run(
-		"serve",
-	); result.Status != 1 || !strings.Contains(result.Stderr, busy) ||
-		!strings.Contains(result.Stderr, "gateway.listen") {
+	result := bed.Run("serve")
+	if result.Status != 1 || !strings.Contains(result.Stderr, busy) || !strings.Contains(result.Stderr, "gateway.listen") {
 		t.Fatal(result)
 	}
 	window := openWindow(t, bed, bed.Command("stdio"), rpc.InitializeParams{Alerts: true})
@@ -160,14 +157,8 @@ func TestACooldownSurvivesKill9UntilItIsReset(t *testing.T) {
 
 	daemon = bed.Serve()
 	expect(daemon, "b/m")
-	if wrong, right := bed.Run(
-		"reset",
-		"c",
-	), bed.Run(
-		"reset",
-		"a",
-	); wrong.Status != 1 ||
-		right.Stdout != "Reset 1 target.\n" {
+	wrong, right := bed.Run("reset", "c"), bed.Run("reset", "a")
+	if wrong.Status != 1 || right.Stdout != "Reset 1 target.\n" {
 		t.Fatal(wrong, right)
 	}
 	expect(daemon, "a/m")

@@ -89,15 +89,8 @@ func BenchmarkMillionEvents(b *testing.B) {
 // BenchmarkRecordRequest is all that the records cost a healthy request, the writing included.
 func BenchmarkRecordRequest(b *testing.B) {
 	state, warn := b.TempDir(), func(warning string) { b.Error(warning) }
-	log, ledger, meters := journal.Open(
-		state,
-		warn,
-	), usage.Open(
-		state,
-		warn,
-	), metrics.New(
-		func() []rpc.TargetStatus { return nil },
-	)
+	log, ledger := journal.Open(state, warn), usage.Open(state, warn)
+	meters := metrics.New(func() []rpc.TargetStatus { return nil })
 	defer ledger.Close()
 	defer log.Close()
 	events := healthyRequest(1, time.Now())

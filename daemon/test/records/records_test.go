@@ -179,10 +179,8 @@ func TestBrokenAttemptsAreEstimatedAndEverythingSurvivesAKill(t *testing.T) {
 	if after := output(t, bed, "usage", "--json"); after != before {
 		t.Errorf("with a new daemon:\n%s\nbefore:\n%s", after, before)
 	}
-	if status := decoded[rpc.Status](
-		t,
-		output(t, bed, "status", "--json"),
-	); status.Spend.Today != *report.Total.Spent.Cost {
+	status := decoded[rpc.Status](t, output(t, bed, "status", "--json"))
+	if status.Spend.Today != *report.Total.Spent.Cost {
 		t.Errorf("the new daemon has spent $%v", status.Spend.Today)
 	}
 }

@@ -115,13 +115,8 @@ func TestAReleasesHomeOpensWhole(t *testing.T) {
 		}
 
 		token := gjson.Get(shown, "token").Str
-		if status, reply := send(
-			t,
-			http.MethodPost,
-			daemon.URL+"/v1/chat/completions",
-			token,
-			chatWith("review"),
-		); status != 200 {
+		status, reply := send(t, http.MethodPost, daemon.URL+"/v1/chat/completions", token, chatWith("review"))
+		if status != 200 {
 			t.Errorf("the editor's route gave %d: %s", status, reply)
 		}
 		send(t, http.MethodPost, daemon.URL+"/v1/chat/completions", token, chatWith("coding"))

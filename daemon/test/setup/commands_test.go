@@ -24,11 +24,8 @@ func TestConfigCheck(t *testing.T) {
 	want(t, bed.Run("serve", "--listen", "127.0.0.1:0"), 1, mistake)
 	result := bed.Run("config", "check", "--json")
 	var report rpc.SettingsReport
-	if err := json.Unmarshal(
-		[]byte(result.Stdout),
-		&report,
-	); err != nil || result.Status != 1 || len(report.Problems) != 1 ||
-		report.Problems[0].Line != 2 {
+	err := json.Unmarshal([]byte(result.Stdout), &report)
+	if err != nil || result.Status != 1 || len(report.Problems) != 1 || report.Problems[0].Line != 2 {
 		t.Errorf("got %v", result)
 	}
 }

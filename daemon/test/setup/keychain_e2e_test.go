@@ -27,11 +27,8 @@ func TestRealSecretService(t *testing.T) {
 	newRing := func() *keystore.Ring { return keystore.NewRing(keystore.System("belay-test")) }
 	wantUnavailable := func(ring *keystore.Ring, words string) {
 		t.Helper()
-		if _, err := ring.Get(
-			t.Context(),
-			"relay",
-		); !errors.Is(err, keystore.ErrUnavailable) ||
-			!strings.Contains(err.Error(), words) {
+		_, err := ring.Get(t.Context(), "relay")
+		if !errors.Is(err, keystore.ErrUnavailable) || !strings.Contains(err.Error(), words) {
 			t.Fatalf("got %v, want %q", err, words)
 		}
 	}

@@ -80,22 +80,14 @@ func (e editor) wantKeyFrom(source rpc.KeySource) {
 
 func TestEditorSetsARouteAndAKey(t *testing.T) {
 	e := newEditor(t, &memoryKeychain{})
-	if routes := call(
-		e,
-		rpc.RoutesList,
-		rpc.None{},
-	); len(routes) != 1 ||
-		!slices.Equal(routes[0].Targets, []string{"relay/m"}) {
+	routes := call(e, rpc.RoutesList, rpc.None{})
+	if len(routes) != 1 || !slices.Equal(routes[0].Targets, []string{"relay/m"}) {
 		t.Errorf("the routes are %+v", routes)
 	}
 	wantAnswer(t, e.gateway, "no key for relay")
 	for _, bad := range []string{"sk-dummy-0123456789-wrong", "", e.gateway.Token} {
-		if result := call(
-			e,
-			rpc.KeysSet,
-			rpc.KeyParams{Provider: "relay", Key: bad, Check: true},
-		); result.Outcome != rpc.KeyRejected ||
-			result.Message == "" {
+		result := call(e, rpc.KeysSet, rpc.KeyParams{Provider: "relay", Key: bad, Check: true})
+		if result.Outcome != rpc.KeyRejected || result.Message == "" {
 			t.Errorf("%q gave %+v", bad, result)
 		}
 	}
@@ -114,12 +106,8 @@ func TestEditorSetsARouteAndAKey(t *testing.T) {
 
 func TestEditorWithNoKeychainHandsItsKeyOver(t *testing.T) {
 	e := newEditor(t, nil)
-	if result := call(
-		e,
-		rpc.KeysSet,
-		rpc.KeyParams{Provider: "relay", Key: goodKey},
-	); result.Outcome != rpc.KeyNoKeychain ||
-		result.Origin != e.origin {
+	result := call(e, rpc.KeysSet, rpc.KeyParams{Provider: "relay", Key: goodKey})
+	if result.Outcome != rpc.KeyNoKeychain || result.Origin != e.origin {
 		t.Errorf("got %+v", result)
 	}
 	keys := map[string]string{"relay": goodKey}

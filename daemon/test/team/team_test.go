@@ -154,11 +154,8 @@ func TestTheSpendCapIsTheTeams(t *testing.T) {
 		}
 		testbed.Await(t, "its report", func() bool { return f.status(m).Team.Keys[0].CallsToday == i+1 })
 	}
-	if err := f.send(
-		f.members[4],
-		"thrifty",
-	); err == nil || !strings.Contains(err.Error(), "budget.dailySpend") ||
-		f.provider.Count() != 4 {
+	err := f.send(f.members[4], "thrifty")
+	if err == nil || !strings.Contains(err.Error(), "budget.dailySpend") || f.provider.Count() != 4 {
 		t.Errorf("past the cap: %v", err)
 	}
 }

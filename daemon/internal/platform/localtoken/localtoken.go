@@ -35,13 +35,8 @@ func Is(value string, env func(string) string) bool {
 		value == strings.TrimSpace(env(Variable)) || value == strings.TrimSpace(os.Getenv(Variable)))
 }
 
-// Load returns BELAY_TOKEN if it is set, else the stored token, which it makes on first use.
-func Load(p paths.Paths, env func(string) string) (string, error) {
-	token, _, err := LoadWithWarning(p, env)
-	return token, err
-}
-
-// LoadWithWarning is Load, and also says if a damaged file made it replace the token.
+// LoadWithWarning returns BELAY_TOKEN if it is set, else the stored token, which it makes on first use.
+// The warning says if a damaged file made it replace the token.
 func LoadWithWarning(p paths.Paths, env func(string) string) (token, warning string, err error) {
 	if token := strings.TrimSpace(env(Variable)); token != "" {
 		if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
@@ -54,7 +49,8 @@ func LoadWithWarning(p paths.Paths, env func(string) string) (token, warning str
 	}
 	// The daemon and `belay token` may both be first. On a read-only disk
 	// the lock fails, and a token that is there can still be read.
-	if lock := flock.New(filepath.Join(p.State, "token.lock")); lock.Lock() == nil {
+	lock := flock.New(filepath.Join(p.State, "token.lock"))
+	if err := lock.Lock(); err == nil {
 		defer lock.Close()
 	}
 	return loadOrMake(filepath.Join(p.State, "token.json"))

@@ -18,7 +18,7 @@ func TestEveryoneWhoIsFirstGetsTheSameToken(t *testing.T) {
 	tokens := make([]string, 8)
 	var group sync.WaitGroup
 	for i := range tokens {
-		group.Go(func() { tokens[i], _ = Load(p, variable("")) })
+		group.Go(func() { tokens[i], _, _ = LoadWithWarning(p, variable("")) })
 	}
 	group.Wait()
 	if distinct := slices.Compact(tokens); len(distinct) != 1 || !Is(distinct[0], variable("")) || len(distinct[0]) < 32 {
@@ -28,10 +28,11 @@ func TestEveryoneWhoIsFirstGetsTheSameToken(t *testing.T) {
 
 func TestVariableReplacesTheToken(t *testing.T) {
 	p := paths.Under(t.TempDir())
-	if token, err := Load(p, variable(" mine\r\n")); token != "mine" || err != nil || !Is("mine", variable("mine")) {
+	token, _, err := LoadWithWarning(p, variable(" mine\r\n"))
+	if token != "mine" || err != nil || !Is("mine", variable("mine")) {
 		t.Errorf("got %q, %v", token, err)
 	}
-	if _, err := Load(p, variable("two words")); err == nil {
+	if _, _, err := LoadWithWarning(p, variable("two words")); err == nil {
 		t.Error("a token that cannot travel in a header was accepted")
 	}
 	if Is("sk-provider", variable("mine")) || Is("", variable("")) {
@@ -41,7 +42,7 @@ func TestVariableReplacesTheToken(t *testing.T) {
 
 func TestDamagedTokenIsReplacedWithAWarning(t *testing.T) {
 	p := paths.Under(t.TempDir())
-	first, _ := Load(p, variable(""))
+	first, _, _ := LoadWithWarning(p, variable(""))
 	if err := os.WriteFile(filepath.Join(p.State, "token.json"), []byte("{"), 0o600); err != nil {
 		t.Fatal(err)
 	}

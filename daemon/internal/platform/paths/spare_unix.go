@@ -34,9 +34,11 @@ func answers(socket string) bool {
 func takesFiles(folder string) bool {
 	for missing := false; ; folder, missing = filepath.Dir(folder), true {
 		var disk unix.Statfs_t
-		if err := unix.Statfs(folder, &disk); errors.Is(err, syscall.ENOENT) && folder != filepath.Dir(folder) {
+		err := unix.Statfs(folder, &disk)
+		if errors.Is(err, syscall.ENOENT) && folder != filepath.Dir(folder) {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return true // Ensure says what is wrong
 		}
 		full := (disk.Files > 0 && disk.Ffree == 0) || (missing && disk.Blocks > 0 && disk.Bavail == 0)

@@ -3,7 +3,6 @@
 package socket
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -16,14 +15,14 @@ import (
 // ErrTaken means that another process is the daemon.
 var ErrTaken = errors.New("a daemon is already running")
 
-// Seat is the right to be the daemon. The system takes it back if the process dies.
-type Seat struct {
+// Listener is the daemon's socket, with the lock. The system frees that if the process dies.
+type Listener struct {
 	net.Listener
 	lock *flock.Flock
 }
 
-// Take makes this process the daemon.
-func Take(p paths.Paths) (*Seat, error) {
+// Listen makes this process the daemon.
+func Listen(p paths.Paths) (*Listener, error) {
 	lock := flock.New(p.Lock)
 	held, err := lock.TryLock()
 	if err != nil {
@@ -36,14 +35,11 @@ func Take(p paths.Paths) (*Seat, error) {
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot listen on %s: %w", p.Socket, err), lock.Unlock())
 	}
-	return &Seat{Listener: listener, lock: lock}, nil
+	return &Listener{Listener: listener, lock: lock}, nil
 }
 
-// Leave lets a successor take the seat. The socket goes first, or closing it could remove the successor's.
-func (s *Seat) Leave() {
-	_ = s.Close() // it may be closed already
-	_ = s.lock.Unlock()
+// Release lets a successor start. The socket goes first, or closing it could remove the successor's.
+func (l *Listener) Release() {
+	_ = l.Close() // it may be closed already
+	_ = l.lock.Unlock()
 }
-
-// Dial connects to the daemon.
-func Dial(ctx context.Context, p paths.Paths) (net.Conn, error) { return dial(ctx, p.Socket) }

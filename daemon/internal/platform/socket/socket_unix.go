@@ -21,6 +21,7 @@ func listen(path string) (net.Listener, error) {
 	return listener, nil
 }
 
-func dial(ctx context.Context, path string) (net.Conn, error) {
+// Dial connects to the daemon.
+func Dial(ctx context.Context, path string) (net.Conn, error) {
 	return new(net.Dialer).DialContext(ctx, "unix", path)
 }

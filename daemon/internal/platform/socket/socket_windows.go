@@ -23,15 +23,13 @@ func listen(name string) (net.Listener, error) {
 		return nil, err
 	}
 	const bufferSize = 64 << 10
-	ownedByAndOpenTo := "O:" + user.String() + "D:P(A;;GA;;;" + user.String() + ")"
-	return winio.ListenPipe(
-		name,
-		&winio.PipeConfig{SecurityDescriptor: ownedByAndOpenTo, InputBufferSize: bufferSize, OutputBufferSize: bufferSize},
-	)
+	access := "O:" + user.String() + "D:P(A;;GA;;;" + user.String() + ")" // owned by the user, and open to no other
+	config := winio.PipeConfig{SecurityDescriptor: access, InputBufferSize: bufferSize, OutputBufferSize: bufferSize}
+	return winio.ListenPipe(name, &config)
 }
 
-// dial checks the pipe's owner: names are shared by all users, and clients send keys.
-func dial(ctx context.Context, name string) (net.Conn, error) {
+// Dial connects to the daemon. It checks the pipe's owner: names are shared by all users, and clients send keys.
+func Dial(ctx context.Context, name string) (net.Conn, error) {
 	conn, err := winio.DialPipeContext(ctx, name)
 	if err != nil {
 		return nil, err
@@ -47,11 +45,8 @@ func checkOwner(conn net.Conn) error {
 	if !ok {
 		return errors.New("the pipe's owner cannot be checked")
 	}
-	security, err := windows.GetSecurityInfo(
-		windows.Handle(pipe.Fd()),
-		windows.SE_KERNEL_OBJECT,
-		windows.OWNER_SECURITY_INFORMATION,
-	)
+	handle := windows.Handle(pipe.Fd())
+	security, err := windows.GetSecurityInfo(handle, windows.SE_KERNEL_OBJECT, windows.OWNER_SECURITY_INFORMATION)
 	if err != nil {
 		return err
 	}

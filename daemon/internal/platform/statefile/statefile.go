@@ -23,15 +23,10 @@ type envelope struct {
 // Save replaces the file with v, whole or not at all. Only the user can read it.
 func Save(path string, version int, v any) error {
 	data, err := json.Marshal(v)
-	if err != nil {
-		return fmt.Errorf("saving %s: %w", path, err)
+	if err == nil {
+		err = replace(path, fmt.Appendf(nil, "{\"version\":%d,\"data\":%s}\n", version, data))
 	}
-	return Write(path, fmt.Appendf(nil, "{\"version\":%d,\"data\":%s}\n", version, data))
-}
-
-// Write is Save for bytes that carry their own version.
-func Write(path string, data []byte) error {
-	if err := replace(path, data); err != nil {
+	if err != nil {
 		return fmt.Errorf("saving %s: %w", path, err)
 	}
 	return nil
@@ -46,7 +41,8 @@ func replace(path string, data []byte) error {
 		return err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Sync(), file.Close()); err == nil {
+	err = errors.Join(err, file.Sync(), file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {
@@ -81,22 +77,24 @@ func Load(path string, version int, v any) (warning string, err error) {
 		return "", err
 	}
 	var stored envelope
+	err = json.Unmarshal(data, &stored)
+	if err == nil && stored.Version == version {
+		// A trial run, because a failed Unmarshal leaves its target half filled.
+		err = json.Unmarshal(stored.Data, reflect.New(reflect.TypeOf(v).Elem()).Interface())
+	}
 	switch {
-	case json.Unmarshal(data, &stored) != nil || stored.Version < 1:
-		return SetAside(path, "damaged", "is damaged")
+	case err != nil || stored.Version < 1:
+		return setAside(path, "damaged", "is damaged")
 	case stored.Version > version:
-		return SetAside(path, fmt.Sprint("v", stored.Version), "was written by a newer Belay")
+		return setAside(path, fmt.Sprint("v", stored.Version), "was written by a newer Belay")
 	case stored.Version < version:
-		return SetAside(path, fmt.Sprint("v", stored.Version), "is in a format that is no longer read")
-	// A trial run, because a failed Unmarshal leaves its target half filled.
-	case json.Unmarshal(stored.Data, reflect.New(reflect.TypeOf(v).Elem()).Interface()) != nil:
-		return SetAside(path, "damaged", "is damaged")
+		return setAside(path, fmt.Sprint("v", stored.Version), "is in a format that is no longer read")
 	}
 	return "", json.Unmarshal(stored.Data, v)
 }
 
-// SetAside renames a file that cannot be used, and returns a warning that gives the reason.
-func SetAside(path, label, reason string) (warning string, err error) {
+// setAside renames a file that cannot be used, and returns a warning that gives the reason.
+func setAside(path, label, reason string) (warning string, err error) {
 	aside := path + "." + label + "-" + time.Now().UTC().Format("20060102T150405.000000000")
 	if err := os.Rename(path, aside); err != nil {
 		return "", fmt.Errorf("%s %s, and cannot be set aside: %w", path, reason, err)

@@ -51,7 +51,7 @@ func TestSweepRemovesOnlyAbandonedDrafts(t *testing.T) {
 	}
 	for _, file := range files {
 		path, written := filepath.Join(folder, file.name), time.Now().Add(-file.age)
-		if err := errors.Join(Write(path, nil), os.Chtimes(path, written, written)); err != nil {
+		if err := errors.Join(Save(path, 1, nil), os.Chtimes(path, written, written)); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -2,30 +2,15 @@
 package version
 
 import (
-	"slices"
-	"strconv"
 	"strings"
+
+	"golang.org/x/mod/semver"
 )
 
 // String is the release, the same as in package.json. Packaging sets it at link time.
 var String = "0.2.0"
 
-// Newer reports whether release a comes after b. A release comes after its own pre-releases.
+// Newer reports whether release a comes after b, by the rules of semantic versioning.
 func Newer(a, b string) bool {
-	numbersA, finalA := parse(a)
-	numbersB, finalB := parse(b)
-	if order := slices.Compare(numbersA, numbersB); order != 0 {
-		return order > 0
-	}
-	return finalA && !finalB
-}
-
-func parse(release string) (numbers []int, final bool) {
-	release, _, _ = strings.Cut(strings.TrimPrefix(release, "v"), "+")
-	core, _, early := strings.Cut(release, "-")
-	for field := range strings.SplitSeq(core, ".") {
-		n, _ := strconv.Atoi(field)
-		numbers = append(numbers, n)
-	}
-	return numbers, !early
+	return semver.Compare("v"+strings.TrimPrefix(a, "v"), "v"+strings.TrimPrefix(b, "v")) > 0
 }

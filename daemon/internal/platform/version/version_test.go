@@ -8,7 +8,7 @@ import (
 )
 
 func TestNewer(t *testing.T) {
-	order := []string{"0.9.0", "0.10.0-rc.1", "v0.10.0+build", "1.0.0"}
+	order := []string{"", "0.9.0", "0.10.0-beta", "0.10.0-rc.1", "0.10.0-rc.2", "0.10.0-rc.10", "v0.10.0+build", "1.0.0"}
 	for i, a := range order {
 		for j, b := range order {
 			if Newer(a, b) != (i > j) {

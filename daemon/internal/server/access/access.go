@@ -19,6 +19,7 @@ const RunVariable = "BELAY_RUN_TOKEN"
 
 // Caller is whose keys and session a request uses.
 type Caller struct {
+	Token string
 	// Env is where the caller's keys are looked up.
 	Env func(string) string
 	// Session is a run's own, and "" for the local token.
@@ -43,9 +44,8 @@ func (c *Caller) Route(settings *config.Snapshot, model string) (config.Route, e
 
 // Tokens are the tokens that are good now.
 type Tokens struct {
-	// Local is the user's own token, and User what it stands for.
-	Local string
-	User  *Caller
+	// User has the local token.
+	User *Caller
 
 	mu sync.RWMutex
 	// Tokens are looked up by hash, so that the time a look-up takes tells nothing of them.
@@ -54,8 +54,8 @@ type Tokens struct {
 
 // NewTokens starts with the local token, whose requests use the daemon's environment.
 func NewTokens(local string, env func(string) string) *Tokens {
-	user := &Caller{Env: env}
-	return &Tokens{Local: local, User: user, callers: map[[sha256.Size]byte]*Caller{sha256.Sum256([]byte(local)): user}}
+	user := &Caller{Token: local, Env: env}
+	return &Tokens{User: user, callers: map[[sha256.Size]byte]*Caller{sha256.Sum256([]byte(local)): user}}
 }
 
 // Find returns nil for a token that is not good.
@@ -65,26 +65,16 @@ func (t *Tokens) Find(token string) *Caller {
 	return t.callers[sha256.Sum256([]byte(token))]
 }
 
-// Run is an open run.
-type Run struct {
-	*Caller
-	Token  string
-	tokens *Tokens
-}
-
 // Open issues a token to a run, or takes back the one that an earlier daemon issued to it.
-func (t *Tokens) Open(params rpc.RunParams) *Run {
-	run := &Run{Token: params.Token, tokens: t, Caller: &Caller{
-		Env:     t.runEnv(params.Env),
-		Session: cmp.Or(Label(params.Session), "run-"+strings.ToLower(rand.Text()[:10])),
-		model:   params.Model,
-	}}
-	if len(run.Token) < len(localtoken.New()) || run.Token == t.Local {
+func (t *Tokens) Open(params rpc.RunParams) *Caller {
+	session := cmp.Or(Label(params.Session), "run-"+strings.ToLower(rand.Text()[:10]))
+	run := &Caller{Token: params.Token, Env: t.runEnv(params.Env), Session: session, model: params.Model}
+	if len(run.Token) < len(localtoken.New()) || run.Token == t.User.Token {
 		run.Token = localtoken.New()
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.callers[sha256.Sum256([]byte(run.Token))] = run.Caller
+	t.callers[sha256.Sum256([]byte(run.Token))] = run
 	return run
 }
 
@@ -103,12 +93,12 @@ func (t *Tokens) runEnv(own map[string]string) func(string) string {
 	}
 }
 
-// Close withdraws the run's token.
-func (r *Run) Close() {
-	r.tokens.mu.Lock()
-	defer r.tokens.mu.Unlock()
-	if hash := sha256.Sum256([]byte(r.Token)); r.tokens.callers[hash] == r.Caller {
-		delete(r.tokens.callers, hash)
+// Close withdraws a run's token, unless the run has been opened anew. The local token stays.
+func (t *Tokens) Close(run *Caller) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if hash := sha256.Sum256([]byte(run.Token)); run != t.User && t.callers[hash] == run {
+		delete(t.callers, hash)
 	}
 }
 

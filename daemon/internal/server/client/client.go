@@ -4,8 +4,6 @@ package client
 import (
 	"context"
 	"errors"
-	"io"
-	"log"
 	"net"
 	"os"
 	"strings"
@@ -48,12 +46,7 @@ func (e *Error) Unwrap() error { return e.Reply }
 
 func greet(ctx context.Context, transport net.Conn, options Options) (*Client, error) {
 	c := &Client{options: options}
-	c.conn = jsonrpc2.NewConn(
-		context.Background(),
-		framing.New(transport),
-		(*listener)(c),
-		jsonrpc2.SetLogger(log.New(io.Discard, "", 0)),
-	)
+	c.conn = framing.Connect(transport, (*listener)(c))
 	var err error
 	c.Hello, err = Call(ctx, c, rpc.Initialize, rpc.InitializeParams{
 		ProtocolVersion: rpc.ProtocolVersion,
@@ -106,9 +99,13 @@ func (l *listener) Handle(_ context.Context, _ *jsonrpc2.Conn, message *jsonrpc2
 	var event rpc.Event
 	var progress rpc.ProgressParams
 	switch {
-	case message.Method == string(rpc.BelayEvent) && l.options.OnEvent != nil && framing.Params(message, &event) == nil:
-		l.options.OnEvent(event)
-	case message.Method == string(rpc.Progress) && l.options.OnProgress != nil && framing.Params(message, &progress) == nil:
-		l.options.OnProgress(progress.Value)
+	case message.Method == string(rpc.BelayEvent) && l.options.OnEvent != nil:
+		if err := framing.Params(message, &event); err == nil {
+			l.options.OnEvent(event)
+		}
+	case message.Method == string(rpc.Progress) && l.options.OnProgress != nil:
+		if err := framing.Params(message, &progress); err == nil {
+			l.options.OnProgress(progress.Value)
+		}
 	}
 }

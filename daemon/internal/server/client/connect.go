@@ -18,14 +18,14 @@ import (
 )
 
 const (
-	patience     = 20 * time.Second
-	dialInterval = 5 * time.Millisecond
-	largestLog   = 1 << 20
+	connectTimeout = 20 * time.Second
+	dialInterval   = 5 * time.Millisecond
+	largestLog     = 1 << 20
 )
 
 // Connect joins the user's daemon.
 func Connect(ctx context.Context, p paths.Paths, options Options) (*Client, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	var starter starter
 	for ctx.Err() == nil {
@@ -50,11 +50,8 @@ func Connect(ctx context.Context, p paths.Paths, options Options) (*Client, erro
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return nil, ctx.Err()
 	}
-	return nil, fmt.Errorf(
-		"the daemon did not answer within %s. End the belay process that holds %s, and try again",
-		patience,
-		p.Lock,
-	)
+	const silent = "the daemon did not answer within %s. End the belay process that holds %s, and try again"
+	return nil, fmt.Errorf(silent, connectTimeout, p.Lock)
 }
 
 func join(ctx context.Context, p paths.Paths, options Options) (*Client, error) {
@@ -64,7 +61,7 @@ func join(ctx context.Context, p paths.Paths, options Options) (*Client, error) 
 			return nil, err
 		}
 	}
-	transport, err := socket.Dial(ctx, p)
+	transport, err := socket.Dial(ctx, p.Socket)
 	if err != nil {
 		return nil, ErrNoDaemon
 	}
@@ -84,11 +81,8 @@ func (s *starter) ensure(p paths.Paths) error {
 		case err := <-s.exited:
 			if err != nil {
 				said, _ := os.ReadFile(logPath)
-				return fmt.Errorf(
-					"the daemon did not start (%w): %s",
-					err,
-					strings.TrimSpace(safe.Block(string(said[min(s.logStart, int64(len(said))):]))),
-				)
+				said = said[min(s.logStart, int64(len(said))):]
+				return fmt.Errorf("the daemon did not start (%w): %s", err, strings.TrimSpace(safe.Block(string(said))))
 			}
 			time.Sleep(10 * dialInterval)
 			s.exited = nil

@@ -15,12 +15,12 @@ import (
 func Pipe(ctx context.Context, p paths.Paths) (conn net.Conn, err error) {
 	// A daemon can be replaced between the two connections.
 	for range 3 {
-		var scout *Client
-		if scout, err = Connect(ctx, p, Options{Name: "belay stdio", Start: true}); err != nil {
+		var first *Client
+		if first, err = Connect(ctx, p, Options{Name: "belay stdio", Start: true}); err != nil {
 			return nil, err
 		}
-		conn, err = socket.Dial(ctx, p)
-		scout.Close()
+		conn, err = socket.Dial(ctx, p.Socket)
+		first.Close()
 		if err == nil {
 			break
 		}
@@ -30,7 +30,7 @@ func Pipe(ctx context.Context, p paths.Paths) (conn net.Conn, err error) {
 
 // HangUp ends a Pipe as its client's exit would, so that replies which are on their way still arrive.
 func HangUp(conn net.Conn) {
-	if framing.New(conn).WriteObject(map[string]any{"jsonrpc": "2.0", "method": rpc.Exit}) != nil {
+	if err := framing.Write(conn, map[string]any{"jsonrpc": "2.0", "method": rpc.Exit}); err != nil {
 		_ = conn.Close()
 	}
 	// The client may have left in the middle of a frame, which would swallow the exit.

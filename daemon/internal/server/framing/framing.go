@@ -5,10 +5,12 @@ package framing
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"strconv"
 	"sync"
 
@@ -18,54 +20,64 @@ import (
 // largestFrame is the gateway's limit on a request, and room for the envelope.
 const largestFrame = 65 << 20
 
-// ErrBadFrame is a header after which the next frame cannot be found.
-var ErrBadFrame = errors.New("bad frame")
+var (
+	// errBadFrame is a header after which the next frame cannot be found.
+	errBadFrame = errors.New("bad frame")
+	errNoLength = fmt.Errorf("%w: a message must begin with a Content-Length header", errBadFrame)
+)
 
-// Stream is a jsonrpc2.ObjectStream.
-type Stream struct {
-	conn    io.ReadWriteCloser
+type object = map[string]any
+
+// stream is a jsonrpc2.ObjectStream.
+type stream struct {
+	io.WriteCloser
 	in      *bufio.Reader
 	writing sync.Mutex
 }
 
-// New frames a connection.
-func New(conn io.ReadWriteCloser) *Stream { return &Stream{conn: conn, in: bufio.NewReader(conn)} }
+func newStream(conn io.ReadWriteCloser) *stream {
+	return &stream{WriteCloser: conn, in: bufio.NewReader(conn)}
+}
 
-// Close closes the connection.
-func (s *Stream) Close() error { return s.conn.Close() }
+// Connect speaks JSON-RPC over a connection. Read a request's params with Params.
+func Connect(conn io.ReadWriteCloser, handler jsonrpc2.Handler) *jsonrpc2.Conn {
+	return jsonrpc2.NewConn(context.Background(), newStream(conn), handler, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
+}
 
-// WriteObject sends one message.
-func (s *Stream) WriteObject(message any) error {
+// Write sends one message.
+func Write(conn io.Writer, message any) error {
 	body, err := json.Marshal(message)
-	if err != nil {
-		return err
+	if err == nil {
+		_, err = conn.Write(append(fmt.Appendf(nil, "Content-Length: %d\r\n\r\n", len(body)), body...))
 	}
-	s.writing.Lock()
-	defer s.writing.Unlock()
-	_, err = s.conn.Write(append(fmt.Appendf(nil, "Content-Length: %d\r\n\r\n", len(body)), body...))
 	return err
 }
 
+func (s *stream) WriteObject(message any) error {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return Write(s, message)
+}
+
 // ReadObject reads the next message that makes sense, and answers those that do not.
-func (s *Stream) ReadObject(message any) error {
+func (s *stream) ReadObject(message any) error {
 	for {
 		body, err := s.frame()
-		if errors.Is(err, ErrBadFrame) {
+		if errors.Is(err, errBadFrame) {
 			return errors.Join(err, s.complain(jsonrpc2.CodeParseError, err.Error()))
 		}
 		if err != nil {
 			return err
 		}
-		switch {
-		case !json.Valid(body):
-			err = s.complain(jsonrpc2.CodeParseError, "The message is not JSON.")
-		case decode(body, message) != nil:
-			err = s.complain(
-				jsonrpc2.CodeInvalidRequest,
-				"The message is not one JSON-RPC request, with a method and an id that is a string or a whole number.",
-			)
-		default:
+		err = decode(body, message)
+		if err == nil {
 			return nil
+		}
+		if json.Valid(body) {
+			err = s.complain(jsonrpc2.CodeInvalidRequest,
+				"The message is not one JSON-RPC request, with a method and an id that is a string or a whole number.")
+		} else {
+			err = s.complain(jsonrpc2.CodeParseError, "The message is not JSON.")
 		}
 		if err != nil {
 			return err
@@ -73,18 +85,16 @@ func (s *Stream) ReadObject(message any) error {
 	}
 }
 
-func (s *Stream) complain(code int64, message string) error {
-	return s.WriteObject(
-		map[string]any{"jsonrpc": "2.0", "id": nil, "error": jsonrpc2.Error{Code: code, Message: message}},
-	)
+func (s *stream) complain(code int64, message string) error {
+	return s.WriteObject(object{"jsonrpc": "2.0", "id": nil, "error": jsonrpc2.Error{Code: code, Message: message}})
 }
 
-func (s *Stream) frame() ([]byte, error) {
+func (s *stream) frame() ([]byte, error) {
 	length := -1
 	for {
 		line, err := s.in.ReadSlice('\n')
 		if errors.Is(err, bufio.ErrBufferFull) {
-			return nil, fmt.Errorf("%w: a message must begin with a Content-Length header", ErrBadFrame)
+			return nil, errNoLength
 		}
 		if err != nil {
 			return nil, err
@@ -97,11 +107,12 @@ func (s *Stream) frame() ([]byte, error) {
 			return body.Bytes(), err
 		case len(name) == 0 && !isHeader:
 		case bytes.EqualFold(name, []byte("Content-Length")):
-			if length, err = strconv.Atoi(string(bytes.TrimSpace(value))); err != nil || length < 0 || length > largestFrame {
-				return nil, fmt.Errorf("%w: Content-Length must be a number of at most %d", ErrBadFrame, largestFrame)
+			length, err = strconv.Atoi(string(bytes.TrimSpace(value)))
+			if err != nil || length < 0 || length > largestFrame {
+				return nil, fmt.Errorf("%w: Content-Length must be a number of at most %d", errBadFrame, largestFrame)
 			}
 		case !isHeader || bytes.ContainsAny(name, `{["`):
-			return nil, fmt.Errorf("%w: a message must begin with a Content-Length header", ErrBadFrame)
+			return nil, errNoLength
 		}
 	}
 }
@@ -125,7 +136,7 @@ func decode(body []byte, message any) error {
 		}
 		return json.Unmarshal(body, message)
 	}
-	wrapped := map[string]any{"method": request.Method, "params": string(request.Params)}
+	wrapped := object{"method": request.Method, "params": string(request.Params)}
 	if request.ID != nil {
 		wrapped["id"] = request.ID
 	}
@@ -136,7 +147,7 @@ func decode(body []byte, message any) error {
 	return json.Unmarshal(body, message)
 }
 
-// Params decodes the params of a request that a Stream read. Absent params leave into as it is.
+// Params decodes the params of a request that Connect read. Absent params leave into as it is.
 func Params(request *jsonrpc2.Request, into any) error {
 	var text string
 	if request.Params != nil {

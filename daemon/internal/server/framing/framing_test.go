@@ -28,11 +28,8 @@ func TestABadMessageIsAnsweredAndTheNextIsRead(t *testing.T) {
 		"content-type: x\n" + frame(`{"id":"7","method":"m","params":`+params+`}`))}
 	var request jsonrpc2.Request
 	var got json.RawMessage
-	if err := errors.Join(
-		New(w).ReadObject(&request),
-		Params(&request, &got),
-	); err != nil || request.ID.Str != "7" ||
-		string(got) != params {
+	err := errors.Join(newStream(w).ReadObject(&request), Params(&request, &got))
+	if err != nil || request.ID.Str != "7" || string(got) != params {
 		t.Fatalf("got %v, %s, %v", request.ID, got, err)
 	}
 	if said := w.String(); strings.Count(said, "-32700") != 1 || strings.Count(said, "-32600") != 2 {
@@ -43,10 +40,8 @@ func TestABadMessageIsAnsweredAndTheNextIsRead(t *testing.T) {
 func TestABadHeaderIsExplained(t *testing.T) {
 	for _, input := range []string{"Content-Length: 4000000000\r\n\r\n", "Content-Length: -1\r\n\r\n", "{\"method\":\"m\"}\n", strings.Repeat("a", 9000)} {
 		w := &wire{Reader: strings.NewReader(input)}
-		if err := New(
-			w,
-		).ReadObject(&jsonrpc2.Request{}); !errors.Is(err, ErrBadFrame) ||
-			!strings.Contains(w.String(), "Content-Length header") && !strings.Contains(w.String(), "at most") {
+		err := newStream(w).ReadObject(&jsonrpc2.Request{})
+		if !errors.Is(err, errBadFrame) || !strings.Contains(w.String(), "Content-Length") {
 			t.Errorf("%.40q: got %v, and it said %s", input, err, w.String())
 		}
 	}
@@ -57,14 +52,14 @@ func FuzzFrames(f *testing.F) {
 	f.Add(frame(`{"id":null,"method":"m","params":null}`) + "\r\nContent-Length: 99\r\n\r\n{")
 	f.Fuzz(func(t *testing.T, input string) {
 		w := &wire{Reader: strings.NewReader(input)}
-		for stream := New(w); ; {
+		for stream := newStream(w); ; {
 			var request jsonrpc2.Request
 			if stream.ReadObject(&request) != nil {
 				break
 			}
 			_ = Params(&request, new(any))
 		}
-		for replies := New(&wire{Reader: &w.Buffer}); ; {
+		for replies := newStream(&wire{Reader: &w.Buffer}); ; {
 			body, err := replies.frame()
 			if errors.Is(err, io.EOF) {
 				return

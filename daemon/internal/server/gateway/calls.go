@@ -16,8 +16,9 @@ import (
 
 func (g *Gateway) complete(x *exchange) {
 	format := formats.Inbound(x.protocol)
-	request, ok := g.request(x, format.Parse)
-	if !ok {
+	request, refusal := g.request(x, format.Parse)
+	if refusal != nil {
+		x.fail(refusal)
 		return
 	}
 	var out *stream
@@ -39,56 +40,43 @@ func (g *Gateway) complete(x *exchange) {
 }
 
 func (g *Gateway) countTokens(x *exchange) {
-	if request, ok := g.request(x, anthropic.Format{}.ParseCount); ok {
-		x.send(http.StatusOK, fmt.Appendf(nil, `{"input_tokens":%d}`, g.Engine.CountTokens(x.r.Context(), request)))
+	request, refusal := g.request(x, anthropic.Format{}.ParseCount)
+	if refusal != nil {
+		x.fail(refusal)
+		return
 	}
+	x.send(http.StatusOK, fmt.Appendf(nil, `{"input_tokens":%d}`, g.Engine.CountTokens(x.r.Context(), request)))
 }
 
-// request reads and routes a call, or refuses it and reports false.
-func (g *Gateway) request(x *exchange, parse func([]byte) (*llm.Call, error)) (engine.Request, bool) {
-	body, ok := x.body()
-	if !ok {
-		return engine.Request{}, false
+// request reads and routes a call.
+func (g *Gateway) request(x *exchange, parse func([]byte) (*llm.Call, error)) (engine.Request, *llm.Failure) {
+	body, refusal := x.body()
+	if refusal != nil {
+		return engine.Request{}, refusal
 	}
 	call, err := parse(body)
 	if err != nil {
-		failure := &llm.Failure{Class: llm.ClassInvalidRequest, Status: http.StatusBadRequest, Message: err.Error()}
+		failure := invalid(http.StatusBadRequest, err.Error())
 		if field, ok := errors.AsType[*llm.FieldError](err); ok {
 			failure.Param = field.Field
 		}
-		x.fail(failure)
-		return engine.Request{}, false
+		return engine.Request{}, failure
 	}
 	settings := g.Settings()
 	// The model's name is kept in events and tables, and must not keep the whole body with it.
 	route, err := x.caller.Route(settings, strings.Clone(call.Model))
 	if err != nil {
-		x.fail(
-			&llm.Failure{
-				Class:   llm.ClassNotFound,
-				Status:  http.StatusNotFound,
-				Code:    "model_not_found",
-				Param:   "model",
-				Message: err.Error(),
-			},
-		)
-		return engine.Request{}, false
+		return engine.Request{}, &llm.Failure{
+			Class: llm.ClassNotFound, Status: http.StatusNotFound, Code: "model_not_found", Param: "model", Message: err.Error(),
+		}
 	}
 	header := x.r.Header
-	session := cmp.Or(
-		header.Get("X-Belay-Session"),
-		x.caller.Session,
-		header.Get(
-			"X-Claude-Code-Session-Id",
-		),
-		header.Get("Session-Id"),
-		header.Get("Session_id"),
-		header.Get("X-Session-Id"),
-	)
+	session := cmp.Or(header.Get("X-Belay-Session"), x.caller.Session, header.Get("X-Claude-Code-Session-Id"),
+		header.Get("Session-Id"), header.Get("Session_id"), header.Get("X-Session-Id"))
 	return engine.Request{
 		ID: engine.NewID(), Call: call, Settings: settings, Route: route,
 		Session: access.Label(session), Client: access.Label(x.r.UserAgent()), Header: header, Env: x.caller.Env,
-	}, true
+	}, nil
 }
 
 func (g *Gateway) models(x *exchange) {
@@ -102,10 +90,8 @@ func (g *Gateway) models(x *exchange) {
 	for _, route := range routes {
 		if described := route.Describe(); !listed[route.Name] && !strings.ContainsAny(route.Name, "*?") {
 			listed[route.Name] = true
-			models = append(
-				models,
-				llm.Listing{ID: route.Name, ContextWindow: described.ContextWindow, MaxOutput: described.MaxOutputTokens},
-			)
+			model := llm.Listing{ID: route.Name, ContextWindow: described.ContextWindow, MaxOutput: described.MaxOutputTokens}
+			models = append(models, model)
 		}
 	}
 	x.send(http.StatusOK, formats.Inbound(x.protocol).Models(models))

@@ -1,4 +1,4 @@
-// Package gateway is the loopback HTTP door through which agents reach the engine.
+// Package gateway is the loopback HTTP server through which agents reach the engine.
 package gateway
 
 import (
@@ -52,35 +52,24 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if x.protocol == "" {
 		x.protocol = dialect(r.Header)
 	}
-	if stranger := stranger(r); stranger != "" {
-		x.refuse(http.StatusForbidden, llm.ClassPermission, stranger)
-		return
-	}
-	if path == "/healthz" {
+	x.caller = g.caller(r.Header)
+	switch reason := webPage(r); {
+	case reason != "":
+		x.fail(&llm.Failure{Class: llm.ClassPermission, Status: http.StatusForbidden, Message: reason})
+	case path == "/healthz":
 		x.send(http.StatusOK, []byte(`{"status":"ok"}`))
-		return
-	}
-	switch x.caller = g.caller(r.Header); {
 	case x.caller == nil:
-		x.refuse(
-			http.StatusUnauthorized,
-			llm.ClassAuth,
-			"Belay needs its local token as the API key, not a provider's key. `belay token` prints it.",
-		)
+		const message = "Belay needs its local token as the API key, not a provider's key. `belay token` prints it."
+		x.fail(&llm.Failure{Class: llm.ClassAuth, Status: http.StatusUnauthorized, Message: message})
 	case !found:
-		x.refuse(http.StatusNotFound, llm.ClassNotFound, fmt.Sprintf(
-			"Belay has no %s. It serves /v1/chat/completions, /v1/responses, /v1/messages and /v1/models.",
-			safe.Truncate(r.URL.EscapedPath(), 100),
-		))
+		message := fmt.Sprintf("Belay has no %s. It serves /v1/chat/completions, /v1/responses, /v1/messages and /v1/models.",
+			safe.Truncate(r.URL.EscapedPath(), 100))
+		x.fail(&llm.Failure{Class: llm.ClassNotFound, Status: http.StatusNotFound, Message: message})
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
-		x.refuse(
-			http.StatusUpgradeRequired,
-			llm.ClassInvalidRequest,
-			"Belay does not speak WebSocket. Send the request as a POST.",
-		)
+		x.fail(invalid(http.StatusUpgradeRequired, "Belay does not speak WebSocket. Send the request as a POST."))
 	case r.Method != endpoint.method:
 		w.Header().Set("Allow", endpoint.method)
-		x.refuse(http.StatusMethodNotAllowed, llm.ClassInvalidRequest, "This endpoint takes only "+endpoint.method+".")
+		x.fail(invalid(http.StatusMethodNotAllowed, "This endpoint takes only "+endpoint.method+"."))
 	default:
 		endpoint.serve(g, x)
 	}

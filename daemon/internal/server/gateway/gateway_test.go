@@ -127,10 +127,8 @@ func TestRefusalsNameTheirCauseAndCallNobody(t *testing.T) {
 		if reply.Code != c.status || !strings.Contains(body.Get("error.message").Str, c.words) || len(f.calls) > 0 {
 			t.Errorf("%s: got %d %s after %d calls", name, reply.Code, reply.Body, len(f.calls))
 		}
-		if isMessages := body.Get(
-			"type",
-		).Str == "error"; isMessages != (c.path == "/v1/messages") ||
-			reply.Header().Get("X-Belay-Class") == "" {
+		isMessages := body.Get("type").Str == "error"
+		if isMessages != (c.path == "/v1/messages") || reply.Header().Get("X-Belay-Class") == "" {
 			t.Errorf("%s: the wrong dialect, or no class: %s", name, reply.Body)
 		}
 	}
@@ -177,13 +175,9 @@ func TestARunHasItsOwnKeysSessionAndModel(t *testing.T) {
 	run := f.Tokens.Open(rpc.RunParams{Env: map[string]string{"KEY": "the-terminals-key"}, Model: "p/chosen"})
 	inner := f.Tokens.Open(rpc.RunParams{Env: map[string]string{access.RunVariable: run.Token, "KEY": run.Token}})
 	keyless := f.Tokens.Open(rpc.RunParams{})
-	ask := func(as *access.Run) int {
-		return f.send(
-			"/v1/messages",
-			strings.NewReader(strings.Replace(hello, "main", "the-agents-default", 1)),
-			"Authorization",
-			"Bearer "+as.Token,
-		).Code
+	ask := func(as *access.Caller) int {
+		body := strings.Replace(hello, "main", "the-agents-default", 1)
+		return f.send("/v1/messages", strings.NewReader(body), "Authorization", "Bearer "+as.Token).Code
 	}
 	if ask(run) != http.StatusOK || ask(inner) != http.StatusOK || ask(keyless) != http.StatusUnauthorized ||
 		len(f.calls) != 2 {
@@ -195,7 +189,8 @@ func TestARunHasItsOwnKeysSessionAndModel(t *testing.T) {
 			t.Errorf("call %d went to %s with %s", i, call.Body, call.Credentials.Key.Reveal())
 		}
 	}
-	if run.Close(); f.sessions[0] != run.Session || f.sessions[1] == run.Session || ask(run) != http.StatusUnauthorized {
+	f.Tokens.Close(run)
+	if f.sessions[0] != run.Session || f.sessions[1] == run.Session || ask(run) != http.StatusUnauthorized {
 		t.Errorf("sessions were %q, or the token outlived its run", f.sessions)
 	}
 }
@@ -205,11 +200,8 @@ func TestModelsAndCountsAnswerInTheCallersDialect(t *testing.T) {
 	for field, reply := range map[string]*httptest.ResponseRecorder{
 		"object": f.send("/v1/models", nil), "type": f.send("/v1/models", nil, "Anthropic-Version", "2023-06-01"),
 	} {
-		if list := gjson.Get(
-			reply.Body.String(),
-			"data",
-		); list.Get("#.id").Raw != `["main"]` ||
-			list.Get("0."+field).Str != "model" {
+		list := gjson.Get(reply.Body.String(), "data")
+		if list.Get("#.id").Raw != `["main"]` || list.Get("0."+field).Str != "model" {
 			t.Errorf("got %s", reply.Body)
 		}
 	}

@@ -17,12 +17,12 @@ import (
 
 const (
 	largestRequest = 64 << 20
-	// clientPatience is how long a client may take to send its request, or to take a write.
-	clientPatience = time.Minute
+	// clientTimeout is how long a client may take to send its request, or to take a write.
+	clientTimeout = time.Minute
 )
 
-// stranger says why a request may be a web page's, or returns "".
-func stranger(r *http.Request) string {
+// webPage says why a request may be a web page's, or returns "".
+func webPage(r *http.Request) string {
 	host, _, err := net.SplitHostPort(r.Host)
 	if err != nil {
 		host = strings.Trim(r.Host, "[]")
@@ -50,35 +50,26 @@ func (g *Gateway) caller(header http.Header) *access.Caller {
 	return g.Tokens.Find(header.Get("X-Api-Key"))
 }
 
-// body reads the request's body, or refuses the request and reports false.
-func (x *exchange) body() ([]byte, bool) {
+// body reads the request's body.
+func (x *exchange) body() ([]byte, *llm.Failure) {
 	encoding := strings.ToLower(x.r.Header.Get("Content-Encoding"))
 	if encoding != "" && encoding != "identity" && encoding != "gzip" {
-		x.refuse(
-			http.StatusUnsupportedMediaType,
-			llm.ClassInvalidRequest,
-			"Belay reads only plain and gzip bodies. Switch the client's request compression off.",
-		)
-		return nil, false
+		return nil, invalid(http.StatusUnsupportedMediaType,
+			"Belay reads only plain and gzip bodies. Switch the client's request compression off.")
 	}
 	control := http.NewResponseController(x.w)
-	_ = control.SetReadDeadline(time.Now().Add(clientPatience)) // fails only off a real connection
+	_ = control.SetReadDeadline(time.Now().Add(clientTimeout)) // fails only off a real connection
 	body, err := x.read(encoding == "gzip")
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		x.w.Header().Set("Connection", "close")
-		x.refuse(
-			http.StatusRequestEntityTooLarge,
-			llm.ClassInvalidRequest,
-			"The request is larger than Belay's limit of 64 MiB. Send fewer or smaller attachments.",
-		)
-		return nil, false
+		return nil, invalid(http.StatusRequestEntityTooLarge,
+			"The request is larger than Belay's limit of 64 MiB. Send fewer or smaller attachments.")
 	}
 	if err != nil {
-		x.refuse(http.StatusBadRequest, llm.ClassInvalidRequest, "The request's body could not be read: "+err.Error())
-		return nil, false
+		return nil, invalid(http.StatusBadRequest, "The request's body could not be read: "+err.Error())
 	}
 	_ = control.SetReadDeadline(time.Time{})
-	return bytes.TrimPrefix(body, []byte("\uFEFF")), true
+	return bytes.TrimPrefix(body, []byte("\uFEFF")), nil
 }
 
 func (x *exchange) read(gzipped bool) ([]byte, error) {

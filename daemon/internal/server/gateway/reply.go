@@ -30,8 +30,8 @@ func (x *exchange) attribute(served engine.Served) {
 	}
 }
 
-func (x *exchange) refuse(status int, class llm.Class, message string) {
-	x.fail(&llm.Failure{Class: class, Status: status, Message: message})
+func invalid(status int, message string) *llm.Failure {
+	return &llm.Failure{Class: llm.ClassInvalidRequest, Status: status, Message: message}
 }
 
 func (x *exchange) fail(failure *llm.Failure) {
@@ -54,9 +54,7 @@ func (x *exchange) send(status int, body []byte) {
 
 // write gives up on a client that has stopped reading, which would otherwise keep a provider's slot for good.
 func (x *exchange) write(data []byte) error {
-	_ = http.NewResponseController(x.w).
-		SetWriteDeadline(time.Now().Add(clientPatience))
-		// fails only off a real connection
+	_ = http.NewResponseController(x.w).SetWriteDeadline(time.Now().Add(clientTimeout)) // fails only off a connection
 	_, err := x.w.Write(data)
 	return err
 }
@@ -89,7 +87,8 @@ func (s *stream) KeepAlive() { s.pending = s.writer.KeepAlive(s.pending) }
 func (s *stream) Flush() error {
 	const worthKeeping = 64 << 10
 	err := s.write(s.pending)
-	if s.pending = s.pending[:0]; cap(s.pending) > worthKeeping {
+	s.pending = s.pending[:0]
+	if cap(s.pending) > worthKeeping {
 		s.pending = nil
 	}
 	if err != nil {

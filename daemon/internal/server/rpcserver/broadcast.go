@@ -16,23 +16,17 @@ type unshownAlert struct {
 }
 
 // Publish sends an event to every client, without waiting for any.
-func (s *Server) Publish(event rpc.Event) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, p := range s.peers {
-		if p.initialized {
-			offer(p, rpc.BelayEvent, event)
-		}
-	}
-}
+func (s *Server) Publish(event rpc.Event) { broadcast(s, rpc.BelayEvent, event) }
 
 // Changed tells every client that settings or keys changed.
-func (s *Server) Changed() {
+func (s *Server) Changed() { broadcast(s, rpc.BelayChanged, rpc.None{}) }
+
+func broadcast[P any](s *Server, name rpc.Notification[P], params P) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, p := range s.peers {
 		if p.initialized {
-			offer(p, rpc.BelayChanged, rpc.None{})
+			offer(p, name, params)
 		}
 	}
 }
@@ -54,7 +48,8 @@ func (s *Server) Alert(alert rpc.Alert) {
 func (s *Server) subscribe(p *peer, showsAlerts bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if p.initialized, p.showsAlerts = true, showsAlerts; !showsAlerts {
+	p.initialized, p.showsAlerts = true, showsAlerts
+	if !showsAlerts {
 		return
 	}
 	for _, kept := range s.unshown {

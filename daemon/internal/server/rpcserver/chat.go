@@ -26,22 +26,18 @@ func (s *Server) serveChat() {
 func (s *Server) chat(ctx context.Context, p *peer, params rpc.ChatParams) (rpc.ChatResult, error) {
 	call, err := parseStreaming(params.Request)
 	if err != nil {
-		return rpc.ChatResult{}, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: "request: " + err.Error()}
+		return rpc.ChatResult{}, errorf(jsonrpc2.CodeInvalidParams, "request: %v", err)
 	}
-	caller, settings := p.caller(), s.Settings.Current()
-	route, err := caller.Route(settings, strings.Clone(call.Model))
+	who, settings := p.who.Load(), s.Settings.Current()
+	route, err := who.Route(settings, strings.Clone(call.Model))
 	if err != nil {
-		return rpc.ChatResult{}, chatError(
-			engine.Reply{Failure: &llm.Failure{Class: llm.ClassNotFound, Status: http.StatusNotFound, Message: err.Error()}},
-		)
+		failure := &llm.Failure{Class: llm.ClassNotFound, Status: http.StatusNotFound, Message: err.Error()}
+		return rpc.ChatResult{}, chatError(engine.Reply{Failure: failure})
 	}
-	p.mu.Lock()
-	client := p.name
-	p.mu.Unlock()
 	answer := &chatAnswer{progress: p.progress(params.Token), toolCalls: []rpc.ToolCall{}}
 	request := engine.Request{
-		ID: engine.NewID(), Call: call, Settings: settings, Route: route, Client: client,
-		Session: cmp.Or(access.Label(params.Session), caller.Session), Env: caller.Env, Stream: answer, Rebuild: true,
+		ID: engine.NewID(), Call: call, Settings: settings, Route: route, Client: who.name,
+		Session: cmp.Or(access.Label(params.Session), who.Session), Env: who.Env, Stream: answer, Rebuild: true,
 	}
 	answer.progress(rpc.ProgressValue{Request: request.ID})
 	reply := s.Engine.Serve(ctx, request)
@@ -70,17 +66,13 @@ func parseStreaming(request json.RawMessage) (*llm.Call, error) {
 func chatError(reply engine.Reply) error {
 	failure := reply.Failure
 	if failure.Class == engine.ClassCancelled {
-		return &jsonrpc2.Error{Code: rpc.CodeCancelled, Message: failure.Message}
+		return errorf(rpc.CodeCancelled, "%s", failure.Message)
 	}
-	data := rpc.ChatError{
-		Class:    string(failure.Class),
-		Status:   failure.Status,
-		Target:   reply.Target,
-		Attempts: reply.Attempts,
-		Advice:   reply.Advice,
-	}
-	err := &jsonrpc2.Error{Code: rpc.CodeFailed, Message: failure.Message}
-	err.SetError(data)
+	err := errorf(rpc.CodeFailed, "%s", failure.Message)
+	err.SetError(rpc.ChatError{
+		Class: string(failure.Class), Status: failure.Status,
+		Target: reply.Target, Attempts: reply.Attempts, Advice: reply.Advice,
+	})
 	return err
 }
 

@@ -24,10 +24,7 @@ func handle[P, R any](s *Server, name rpc.Method[P, R], serve func(context.Conte
 	s.methods[string(name)] = method{call: func(ctx context.Context, p *peer, request *jsonrpc2.Request) (any, error) {
 		var params P
 		if err := framing.Params(request, &params); err != nil {
-			return nil, &jsonrpc2.Error{
-				Code:    jsonrpc2.CodeInvalidParams,
-				Message: fmt.Sprintf("Wrong params for %s: %v", name, err),
-			}
+			return nil, errorf(jsonrpc2.CodeInvalidParams, "Wrong params for %s: %v", name, err)
 		}
 		return serve(ctx, p, params)
 	}}
@@ -50,14 +47,7 @@ func listen[P any](s *Server, name rpc.Notification[P], hear func(*peer, P)) {
 func (p *peer) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc2.Request) {
 	method, found := p.server.methods[request.Method]
 	if !found {
-		p.reply(
-			request,
-			nil,
-			&jsonrpc2.Error{
-				Code:    jsonrpc2.CodeMethodNotFound,
-				Message: fmt.Sprintf("Belay has no method %.80q.", request.Method),
-			},
-		)
+		p.reply(request, nil, errorf(jsonrpc2.CodeMethodNotFound, "Belay has no method %.80q.", request.Method))
 		return
 	}
 	ctx, end, admitted := p.begin(request)
@@ -66,21 +56,8 @@ func (p *peer) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc2.Req
 	}
 	serve := func() {
 		defer end()
-		defer func() {
-			if fault := recover(); fault != nil {
-				log.Printf("a bug in Belay: %s: %v\n%s", request.Method, fault, debug.Stack())
-				p.reply(
-					request,
-					nil,
-					&jsonrpc2.Error{
-						Code:    jsonrpc2.CodeInternalError,
-						Message: "Belay failed on this request; its log has the details.",
-					},
-				)
-			}
-		}()
-		result, err := method.call(ctx, p, request)
-		p.reply(request, result, coded(ctx, err))
+		result, failure := method.run(ctx, p, request)
+		p.reply(request, result, failure)
 	}
 	if method.inOrder {
 		serve()
@@ -89,16 +66,27 @@ func (p *peer) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc2.Req
 	}
 }
 
-func coded(ctx context.Context, err error) *jsonrpc2.Error {
+func (m method) run(ctx context.Context, p *peer, request *jsonrpc2.Request) (result any, failure *jsonrpc2.Error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			log.Printf("a bug in Belay: %s: %v\n%s", request.Method, fault, debug.Stack())
+			failure = errorf(jsonrpc2.CodeInternalError, "Belay failed on this request; its log has the details.")
+		}
+	}()
+	result, err := m.call(ctx, p, request)
 	switch coded, hasCode := errors.AsType[*jsonrpc2.Error](err); {
 	case err == nil:
-		return nil
+		return result, nil
 	case ctx.Err() != nil:
-		return &jsonrpc2.Error{Code: rpc.CodeCancelled, Message: "The request was cancelled."}
+		return nil, errorf(rpc.CodeCancelled, "The request was cancelled.")
 	case hasCode:
-		return coded
+		return nil, coded
 	}
-	return &jsonrpc2.Error{Code: rpc.CodeFailed, Message: err.Error()}
+	return nil, errorf(rpc.CodeFailed, "%v", err)
+}
+
+func errorf(code int64, format string, args ...any) *jsonrpc2.Error {
+	return &jsonrpc2.Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
 func (p *peer) reply(request *jsonrpc2.Request, result any, failure *jsonrpc2.Error) {

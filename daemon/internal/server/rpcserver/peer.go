@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"log"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -16,8 +16,8 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-// lastWords is how long a client that is being closed may take to read what is queued for it.
-const lastWords = 2 * time.Second
+// closingGrace is how long a client that is being closed may take to read what is queued for it.
+const closingGrace = 2 * time.Second
 
 // peer is one connection.
 type peer struct {
@@ -28,9 +28,10 @@ type peer struct {
 	// The server's lock guards these two.
 	initialized, showsAlerts bool
 
+	// Only the read loop replaces who.
+	who atomic.Pointer[identity]
+
 	mu      sync.Mutex
-	name    string
-	run     *access.Run
 	running map[*jsonrpc2.Request]context.CancelFunc
 	// closing hangs up once nothing is running; ended admits no more requests.
 	closing, ended bool
@@ -38,20 +39,23 @@ type peer struct {
 	calls          sync.WaitGroup
 }
 
+// identity is a client's name, and whose keys its requests use: its run's, if it has opened one.
+type identity struct {
+	name string
+	*access.Caller
+}
+
 func newPeer(s *Server) *peer {
-	return &peer{
+	p := &peer{
 		server: s, outbox: outbox{wakeUp: make(chan struct{}, 1)},
 		running: map[*jsonrpc2.Request]context.CancelFunc{}, hangUp: make(chan struct{}, 1),
 	}
+	p.who.Store(&identity{Caller: s.Tokens.User})
+	return p
 }
 
 func (p *peer) serve(transport io.ReadWriteCloser) {
-	conn := jsonrpc2.NewConn(
-		context.Background(),
-		framing.New(transport),
-		p,
-		jsonrpc2.SetLogger(log.New(io.Discard, "", 0)),
-	)
+	conn := framing.Connect(transport, p)
 	delivered := make(chan struct{})
 	go func() {
 		defer close(delivered)
@@ -63,7 +67,7 @@ func (p *peer) serve(transport io.ReadWriteCloser) {
 		p.outbox.put(false, func(*jsonrpc2.Conn) error { return io.EOF })
 		select {
 		case <-delivered:
-		case <-time.After(lastWords):
+		case <-time.After(closingGrace):
 		}
 	}
 	_ = transport.Close() // first, since it ends a write that holds jsonrpc2's lock
@@ -75,9 +79,7 @@ func (p *peer) serve(transport io.ReadWriteCloser) {
 	p.mu.Unlock()
 	p.cancelAll()
 	p.calls.Wait()
-	if p.run != nil {
-		p.run.Close()
-	}
+	p.server.Tokens.Close(p.who.Load().Caller)
 }
 
 // begin registers a request on the read loop, so that a cancel right behind it cannot miss it.
@@ -129,16 +131,6 @@ func (p *peer) cancelAll() {
 	for _, cancel := range p.running {
 		cancel()
 	}
-}
-
-// caller is whose keys this connection's requests use: its run's, if it has opened one.
-func (p *peer) caller() *access.Caller {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.run != nil {
-		return p.run.Caller
-	}
-	return p.server.Tokens.User
 }
 
 // progress returns a function that sends $/progress, or does nothing if there is no token.

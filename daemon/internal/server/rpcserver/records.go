@@ -3,7 +3,6 @@ package rpcserver
 import (
 	"context"
 
-	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
 	"github.com/belay-llm/belay/daemon/internal/diagnose/report"
 	"github.com/belay-llm/belay/daemon/internal/records/journal"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -27,9 +26,6 @@ func (s *Server) serveRecords() {
 
 	handle(s, rpc.ReportGet, func(ctx context.Context, p *peer, params rpc.ReportParams) (rpc.ReportResult, error) {
 		s.Journal.Flush()
-		return report.Reporter{
-			State: s.Paths.State, Settings: s.Settings.Current(),
-			Prober: probe.Prober{Client: s.Upstream, Keys: s.Keys, Env: p.caller().Env},
-		}.Write(ctx, params)
+		return report.Reporter{State: s.Paths.State, Settings: s.Settings.Current(), Prober: s.prober(p)}.Write(ctx, params)
 	})
 }

@@ -1,4 +1,4 @@
-// Package rpcserver is the JSON-RPC door, through which editors and commands reach the daemon.
+// Package rpcserver is the JSON-RPC server, through which editors and commands reach the daemon.
 package rpcserver
 
 import (
@@ -63,8 +63,7 @@ func New(services Services) *Server {
 	s.serveSetup()
 	s.serveRecords()
 	s.serveDisplay()
-	s.serveDoctor()
-	s.serveDemo()
+	s.serveDiagnosis()
 	return s
 }
 

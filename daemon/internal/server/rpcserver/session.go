@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 
 	"github.com/sourcegraph/jsonrpc2"
 
@@ -20,7 +19,7 @@ func (s *Server) serveSession() {
 		return nil, nil
 	})
 	handle(s, rpc.GatewayToken, func(context.Context, *peer, rpc.None) (rpc.TokenResult, error) {
-		return rpc.TokenResult{Token: s.Tokens.Local}, nil
+		return rpc.TokenResult{Token: s.Tokens.User.Token}, nil
 	})
 	listen(s, rpc.Exit, func(p *peer, _ rpc.None) {
 		p.cancelAll()
@@ -37,12 +36,10 @@ func (s *Server) serveSession() {
 
 func (s *Server) initialize(_ context.Context, p *peer, params rpc.InitializeParams) (rpc.InitializeResult, error) {
 	if params.ProtocolVersion > rpc.ProtocolVersion {
-		return rpc.InitializeResult{}, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: fmt.Sprintf(
-			"This Belay speaks protocol version %d, not %d. Update it.", rpc.ProtocolVersion, params.ProtocolVersion)}
+		return rpc.InitializeResult{}, errorf(jsonrpc2.CodeInvalidParams,
+			"This Belay speaks protocol version %d, not %d. Update it.", rpc.ProtocolVersion, params.ProtocolVersion)
 	}
-	p.mu.Lock()
-	p.name = access.Label(params.ClientInfo.Name + " " + params.ClientInfo.Version)
-	p.mu.Unlock()
+	p.who.Store(&identity{access.Label(params.ClientInfo.Name + " " + params.ClientInfo.Version), p.who.Load().Caller})
 	if len(params.Settings) > 0 && string(params.Settings) != "null" {
 		s.Settings.SetEditor(rpc.SettingsParams{Settings: params.Settings, EditorProxy: params.EditorProxy})
 	}
@@ -50,15 +47,13 @@ func (s *Server) initialize(_ context.Context, p *peer, params rpc.InitializePar
 	s.subscribe(p, params.Alerts)
 	status := s.Status()
 	return rpc.InitializeResult{
-		ProtocolVersion: rpc.ProtocolVersion,
-		ServerInfo:      status.Server,
-		Gateway:         status.Gateway,
-		Problems:        status.Problems,
+		ProtocolVersion: rpc.ProtocolVersion, ServerInfo: status.Server, Gateway: status.Gateway, Problems: status.Problems,
 	}, nil
 }
 
 func (s *Server) openRun(_ context.Context, p *peer, params rpc.RunParams) (rpc.RunResult, error) {
-	if p.caller() != s.Tokens.User {
+	who := p.who.Load()
+	if who.Caller != s.Tokens.User {
 		return rpc.RunResult{}, errors.New("this connection has a run already; open another connection for another run")
 	}
 	// A command often follows an edit of the file more closely than the watcher does.
@@ -73,9 +68,7 @@ func (s *Server) openRun(_ context.Context, p *peer, params rpc.RunParams) (rpc.
 		found = true
 	}
 	run := s.Tokens.Open(params)
-	p.mu.Lock()
-	p.run = run
-	p.mu.Unlock()
+	p.who.Store(&identity{who.name, run})
 	result := rpc.RunResult{Token: run.Token, Session: run.Session}
 	if found {
 		result.Route = new(route.Describe())

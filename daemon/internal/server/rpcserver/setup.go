@@ -7,19 +7,14 @@ import (
 	"fmt"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
-	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 func (s *Server) serveSetup() {
-	handleInOrder(
-		s,
-		rpc.SettingsSet,
-		func(_ context.Context, _ *peer, params rpc.SettingsParams) (rpc.SettingsReport, error) {
-			return s.Settings.SetEditor(params), nil
-		},
-	)
+	handleInOrder(s, rpc.SettingsSet, func(_ context.Context, _ *peer, p rpc.SettingsParams) (rpc.SettingsReport, error) {
+		return s.Settings.SetEditor(p), nil
+	})
 	handle(s, rpc.SettingsGet, func(context.Context, *peer, rpc.None) (rpc.SettingsReport, error) {
 		// A check often follows an edit of the file more closely than the watcher does.
 		s.Settings.Reload()
@@ -51,7 +46,7 @@ func (s *Server) listRoutes(context.Context, *peer, rpc.None) ([]rpc.Route, erro
 func (s *Server) listProviders(ctx context.Context, p *peer, _ rpc.None) ([]rpc.Provider, error) {
 	var providers []rpc.Provider
 	for _, provider := range s.Settings.Current().Providers() {
-		providers = append(providers, provider.Describe(ctx, s.Keys, p.caller().Env))
+		providers = append(providers, provider.Describe(ctx, s.Keys, p.who.Load().Env))
 	}
 	return providers, ctx.Err()
 }
@@ -62,7 +57,7 @@ func (s *Server) setKey(ctx context.Context, p *peer, params rpc.KeyParams) (res
 	if err := config.Error(s.Settings.Problems()); err != nil {
 		return result, fmt.Errorf("a key is stored for its provider's address, so mend the settings first: %w", err)
 	}
-	settings, name, env := s.Settings.Current(), params.Provider, p.caller().Env
+	settings, name, env := s.Settings.Current(), params.Provider, p.who.Load().Env
 	if result.Origin, err = settings.KeyOrigin(name); err != nil {
 		return result, err
 	}
@@ -71,23 +66,16 @@ func (s *Server) setKey(ctx context.Context, p *peer, params rpc.KeyParams) (res
 		result.Outcome, result.Message = rpc.KeyRejected, err.Error()
 		return result, nil
 	}
-	if provider, ok := settings.Provider(name); ok {
+	provider, known := settings.Provider(name)
+	if known {
 		result.Message = provider.KeyCaveat(key, env)
-		if params.Check {
-			verified, rejection := probe.Prober{
-				Client: s.Upstream,
-				Keys:   s.Keys,
-				Env:    env,
-			}.CheckKey(
-				ctx,
-				settings,
-				provider,
-				key,
-			)
-			if result.Verified = verified; rejection != nil {
-				result.Outcome, result.Message = rpc.KeyRejected, rejection.Message
-				return result, nil
-			}
+	}
+	if known && params.Check {
+		verified, rejection := s.prober(p).CheckKey(ctx, settings, provider, key)
+		result.Verified = verified
+		if rejection != nil {
+			result.Outcome, result.Message = rpc.KeyRejected, rejection.Message
+			return result, nil
 		}
 	}
 	if ctx.Err() != nil {
@@ -117,7 +105,8 @@ func (s *Server) deleteKey(ctx context.Context, _ *peer, params rpc.ProviderPara
 func (s *Server) provide(handed rpc.HandedKeys) {
 	for name, key := range handed.Keys {
 		present, _ := s.Settings.Current().KeyOrigin(name) // an unknown provider's key is bound to nothing
-		if s.Keys.Provide(name, cmp.Or(handed.KeyOrigins[name], present), key) {
+		changed := s.Keys.Provide(name, cmp.Or(handed.KeyOrigins[name], present), key)
+		if changed {
 			s.KeysChanged(name)
 		}
 	}

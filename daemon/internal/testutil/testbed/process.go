@@ -14,14 +14,14 @@ import (
 type Process struct {
 	t              testing.TB
 	cmd            *exec.Cmd
-	stdout, stderr output
+	stdout, stderr Output
 	ended          chan struct{}
 }
 
 // Start starts a command, and collects the output that has nowhere else to go.
-func (b *Bed) Start(cmd *exec.Cmd) *Process {
-	b.t.Helper()
-	p := &Process{t: b.t, cmd: cmd, ended: make(chan struct{})}
+func Start(t testing.TB, cmd *exec.Cmd) *Process {
+	t.Helper()
+	p := &Process{t: t, cmd: cmd, ended: make(chan struct{})}
 	if cmd.Stdout == nil {
 		cmd.Stdout = &p.stdout
 	}
@@ -30,15 +30,18 @@ func (b *Bed) Start(cmd *exec.Cmd) *Process {
 	}
 	cmd.WaitDelay = 5 * time.Second // something that it left behind may hold the pipes open
 	if err := cmd.Start(); err != nil {
-		b.t.Fatal(err)
+		t.Fatal(err)
 	}
 	go func() {
 		_ = cmd.Wait()
 		close(p.ended)
 	}()
-	b.t.Cleanup(p.Kill)
+	t.Cleanup(p.Kill)
 	return p
 }
+
+// Start starts a command that Command or Program prepared.
+func (b *Bed) Start(cmd *exec.Cmd) *Process { return Start(b.t, cmd) }
 
 // PID is the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +16,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/testutil/testnet"
 )
 
 // Token is the local token of every Bed.
@@ -26,14 +27,7 @@ const Token = "testbed-local-token"
 const Patience = 90 * time.Second
 
 // Listen serves handler on loopback until the test ends, and returns its origin.
-func Listen(t testing.TB, handler http.Handler) string {
-	server := httptest.NewServer(handler)
-	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
-	return server.URL
-}
+func Listen(t testing.TB, handler http.Handler) string { return testnet.Serve(t, handler).URL }
 
 // Bed is one user's machine.
 type Bed struct {
@@ -102,9 +96,7 @@ func (b *Bed) Configure(settings any) {
 }
 
 // Command prepares `belay args...`.
-func (b *Bed) Command(args ...string) *exec.Cmd {
-	return b.Program(Binary(b.t), args...)
-}
+func (b *Bed) Command(args ...string) *exec.Cmd { return b.Program(Binary(b.t), args...) }
 
 // Program prepares any program to run in this bed.
 func (b *Bed) Program(path string, args ...string) *exec.Cmd {
@@ -128,10 +120,7 @@ func (r Result) String() string {
 }
 
 // Run runs `belay args...` to its end.
-func (b *Bed) Run(args ...string) Result {
-	b.t.Helper()
-	return b.Start(b.Command(args...)).Wait()
-}
+func (b *Bed) Run(args ...string) Result { return b.Feed("", args...) }
 
 // Feed is Run with standard input.
 func (b *Bed) Feed(input string, args ...string) Result {
@@ -151,19 +140,19 @@ func Await(t testing.TB, what string, condition func() bool) {
 	}
 }
 
-// output is a buffer that can be read while a process writes to it.
-type output struct {
+// Output is a buffer that can be read while a process writes to it.
+type Output struct {
 	mu   sync.Mutex
 	data bytes.Buffer
 }
 
-func (o *output) Write(data []byte) (int, error) {
+func (o *Output) Write(data []byte) (int, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.data.Write(data)
 }
 
-func (o *output) String() string {
+func (o *Output) String() string {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.data.String()

@@ -84,17 +84,17 @@ func ServeTLS(t testing.TB, certificate tls.Certificate, handler http.Handler) *
 	server.EnableHTTP2 = true
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.StartTLS()
-	t.Cleanup(func() {
-		server.CloseClientConnections()
-		server.Close()
-	})
-	return server
+	return closeLater(t, server)
 }
 
 // Serve serves plain HTTP until the test ends.
 func Serve(t testing.TB, handler http.Handler) *httptest.Server {
-	server := httptest.NewServer(handler)
+	return closeLater(t, httptest.NewServer(handler))
+}
+
+func closeLater(t testing.TB, server *httptest.Server) *httptest.Server {
 	t.Cleanup(server.Close)
+	t.Cleanup(server.CloseClientConnections)
 	return server
 }
 

@@ -1,6 +1,7 @@
 package testnet
 
 import (
+	"context"
 	"encoding/base64"
 	"io"
 	"net"
@@ -79,10 +80,7 @@ func Listen(t testing.TB, serve func(net.Conn)) string {
 				return
 			}
 			go serve(conn)
-			go func() {
-				<-t.Context().Done()
-				conn.Close()
-			}()
+			context.AfterFunc(t.Context(), func() { conn.Close() })
 		}
 	}()
 	return listener.Addr().String()

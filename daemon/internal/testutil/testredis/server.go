@@ -2,14 +2,12 @@
 package testredis
 
 import (
-	"bytes"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -26,11 +24,9 @@ type Server struct {
 
 	t       testing.TB
 	args    []string
-	process *exec.Cmd
+	process *testbed.Process
 	delay   atomic.Int64
-
-	mu   sync.Mutex
-	sent bytes.Buffer
+	sent    testbed.Output
 }
 
 // Start runs redis-server or valkey-server from PATH with more arguments, and waits until it listens.
@@ -43,10 +39,7 @@ func Start(t testing.TB, args ...string) *Server {
 	}
 	s := &Server{t: t, Socket: filepath.Join(folder, "s")}
 	s.args = append([]string{"--port", "0", "--unixsocket", s.Socket, "--dir", folder, "--save", ""}, args...)
-	t.Cleanup(func() {
-		s.Kill()
-		_ = os.RemoveAll(folder)
-	})
+	t.Cleanup(func() { _ = os.RemoveAll(folder) })
 	s.Restart()
 	s.Address = testnet.Listen(t, s.Relay)
 	return s
@@ -58,17 +51,14 @@ func (s *Server) URL() string { return "redis://" + s.Address }
 // Restart starts an empty server in place of any that runs.
 func (s *Server) Restart() {
 	s.t.Helper()
-	s.Kill()
-	program, err := exec.LookPath("redis-server")
-	if err != nil {
-		if program, err = exec.LookPath("valkey-server"); err != nil {
-			s.t.Fatal("this test needs redis-server or valkey-server on PATH")
-		}
+	if s.process != nil {
+		s.Kill()
 	}
-	s.process = exec.Command(program, s.args...)
-	if err := s.process.Start(); err != nil {
-		s.t.Fatal(err)
+	program := "redis-server"
+	if _, err := exec.LookPath("valkey-server"); err == nil {
+		program = "valkey-server"
 	}
+	s.process = testbed.Start(s.t, exec.Command(program, s.args...))
 	testbed.Await(s.t, "Redis to listen", func() bool {
 		conn, err := net.Dial("unix", s.Socket)
 		return err == nil && conn.Close() == nil
@@ -76,13 +66,7 @@ func (s *Server) Restart() {
 }
 
 // Kill is kill -9.
-func (s *Server) Kill() {
-	if s.process != nil && s.process.Process != nil {
-		_ = s.process.Process.Kill()
-		_ = s.process.Wait()
-	}
-	s.process = nil
-}
+func (s *Server) Kill() { s.process.Kill() }
 
 // Freeze stops the process, which leaves its connections open.
 func (s *Server) Freeze() { s.signal("-STOP") }
@@ -92,7 +76,7 @@ func (s *Server) Thaw() { s.signal("-CONT") }
 
 func (s *Server) signal(name string) {
 	s.t.Helper()
-	if err := exec.Command("sh", "-c", "kill "+name+" "+strconv.Itoa(s.process.Process.Pid)).Run(); err != nil {
+	if err := exec.Command("sh", "-c", "kill "+name+" "+strconv.Itoa(s.process.PID())).Run(); err != nil {
 		s.t.Fatal(err)
 	}
 }
@@ -104,11 +88,7 @@ func (s *Server) Delay(by time.Duration) { s.delay.Store(int64(by)) }
 func (s *Server) Asks() int { return strings.Count(s.Sent(), `"ask":`) }
 
 // Sent is all that clients have sent through the relay.
-func (s *Server) Sent() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.sent.String()
-}
+func (s *Server) Sent() string { return s.sent.String() }
 
 // Relay joins a connection to the server until either ends.
 func (s *Server) Relay(near net.Conn) {
@@ -127,9 +107,7 @@ type tap struct {
 }
 
 func (t tap) Write(p []byte) (int, error) {
-	t.server.mu.Lock()
-	t.server.sent.Write(p)
-	t.server.mu.Unlock()
+	_, _ = t.server.sent.Write(p)
 	time.Sleep(time.Duration(t.server.delay.Load()))
 	return t.Conn.Write(p)
 }
