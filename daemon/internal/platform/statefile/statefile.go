@@ -23,10 +23,15 @@ type envelope struct {
 // Save replaces the file with v, whole or not at all. Only the user can read it.
 func Save(path string, version int, v any) error {
 	data, err := json.Marshal(v)
-	if err == nil {
-		err = replace(path, fmt.Appendf(nil, "{\"version\":%d,\"data\":%s}\n", version, data))
-	}
 	if err != nil {
+		return fmt.Errorf("saving %s: %w", path, err)
+	}
+	return Write(path, fmt.Appendf(nil, "{\"version\":%d,\"data\":%s}\n", version, data))
+}
+
+// Write is Save for bytes that carry their own version.
+func Write(path string, data []byte) error {
+	if err := replace(path, data); err != nil {
 		return fmt.Errorf("saving %s: %w", path, err)
 	}
 	return nil
