@@ -6,44 +6,13 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { type Call, ScriptedProvider, type Step } from "./provider/scripted";
+
+export { type Answer, manners, means, places, type Step, stops } from "./provider/scripted";
 
 export const token = "sdk-test-local-token";
 export const protocols = ["openai-chat", "openai-responses", "anthropic", "gemini"] as const;
 export type Protocol = (typeof protocols)[number];
-
-// These follow the constants of daemon/internal/fakeprovider and protocol/llm.
-export const places = { thinking: 2, text: 3, "a tool call": 4 } as const;
-export const means = { cut: 0, cleanEnd: 1, errorEvent: 2, garbage: 3 } as const;
-export const manners = { obey: 0, carryOn: 1, startOver: 2 } as const;
-export const stops = { limit: 2, blocked: 3 } as const;
-
-export interface Answer {
-  thinking?: string;
-  text?: string;
-  toolCalls?: { name: string; arguments: string }[];
-  stop?: number;
-  usage?: { input: number; cacheRead: number; output: number; reasoning: number };
-  manner?: number;
-  break?: { at: number; by: number };
-  /** The nanoseconds before each piece of output. */
-  pace?: number;
-}
-
-export type Step =
-  | { answer: Answer }
-  | { refusal: { status: number; message: string; code?: string } }
-  | { reply: { header: Record<string, string[]>; body: string } };
-
-/** What a call to the provider said, and why a real one would have refused it. */
-export interface Call {
-  Rejection: string;
-  Turns: {
-    Text: string;
-    Thoughts: { Text: string }[] | null;
-    ToolCalls: { Name: string; Arguments: string }[] | null;
-    Results: { Text: string }[] | null;
-  }[];
-}
 
 export interface Target {
   name: string;
@@ -57,14 +26,15 @@ export class Stage {
   provider = "";
   private home = "";
   private models = 0;
+  private readonly scripted = new ScriptedProvider();
   private readonly children: ChildProcessWithoutNullStreams[] = [];
 
   async start(): Promise<void> {
     this.home = mkdtempSync(join(tmpdir(), "belay-sdk-"));
     const given = process.env.BELAY_TEST_BINARY;
-    const packages = ["./daemon/test/sdk/provider", ...(given ? [] : ["./daemon/cmd/belay"])];
-    execFileSync("go", ["build", "-buildvcs=false", "-o", this.home, ...packages], { cwd: root });
-    this.provider = await this.serve(join(this.home, "provider"));
+    if (!given) execFileSync("go", ["build", "-buildvcs=false", "-o", this.home, "./daemon/cmd/belay"], { cwd: root });
+    await this.scripted.listen();
+    this.provider = this.scripted.origin;
 
     const provider = (protocol: Protocol) => ({ protocol, baseUrl: this.provider, apiKeyEnv: "KEY" });
     const settings = {
@@ -86,16 +56,16 @@ export class Stage {
     for (const child of this.children.reverse()) {
       if (child.kill("SIGKILL")) await once(child, "exit");
     }
+    this.scripted.close();
     rmSync(this.home, { recursive: true, force: true });
   }
 
   /** Makes a model that has no past, and gives its calls these steps. */
-  async target(protocol: Protocol, ...steps: Step[]): Promise<Target> {
+  target(protocol: Protocol, ...steps: Step[]): Promise<Target> {
     const model = `scripted-${++this.models}`;
-    const address = `${this.provider}/scripts/${model}`;
-    const stored = await fetch(address, { method: "PUT", body: JSON.stringify(steps) });
-    if (!stored.ok) throw new Error(await stored.text());
-    return { name: `sim-${protocol}/${model}`, calls: async () => (await (await fetch(address)).json()) as Call[] };
+    this.scripted.script(model, ...steps.map((step) => () => step));
+    const calls = () => Promise.resolve(this.scripted.received.filter((call) => call.Model === model));
+    return Promise.resolve({ name: `sim-${protocol}/${model}`, calls });
   }
 
   private async serve(program: string, ...args: string[]): Promise<string> {

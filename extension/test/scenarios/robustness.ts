@@ -126,7 +126,7 @@ export function robustness(rig: Rig): void {
     await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
     held.release();
     expect(await textOf(response)).toBe(greeting);
-    expect(await outcome()).toMatchObject({ pieces: greeting.split(/(?= )/) });
+    expect((await outcome()).pieces.join("")).toBe(greeting);
     expect((await outcome()).error).toBeUndefined();
     // Only the request of the daemon that was killed is left without an end.
     await expect

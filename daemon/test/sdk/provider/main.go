@@ -1,93 +1,103 @@
-// Provider is the simulated provider behind the SDK tests. It prints its origin,
-// and serves until its standard input ends.
-//
-//	PUT /scripts/MODEL   the list of steps for calls that name MODEL; the last repeats
-//	GET /scripts/MODEL   what those calls said
-//	POST /late/v1/…      see late
+// Provider lets tests in TypeScript script fakeprovider; scripted.ts is the other end. It asks them what to do
+// by JSON-RPC on standard input and output, and ends with its input. For POST /late/v1/…, see late.
 package main
 
 import (
+	"context"
 	"encoding/json"
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"sync"
+
+	"github.com/sourcegraph/jsonrpc2"
 
 	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-// step has one field set.
+// step has at most one of Answer, Refusal and Reply. With none, it is a silence.
 type step struct {
 	Answer  *fakeprovider.Answer
 	Refusal *fakeprovider.Refusal
 	Reply   *fakeprovider.Reply
+	// Hold, unless it is 0, names what the answer's break waits for.
+	Hold int
 }
 
-type seen struct {
-	Rejection string
-	Turns     []fakeprovider.Turn
-}
+// tests is the other end.
+type tests struct{ *jsonrpc2.Conn }
 
-type stage struct {
-	provider fakeprovider.Provider
-	mu       sync.Mutex
-	scripts  map[string][]step
+type stdio struct {
+	io.ReadCloser
+	io.Writer
 }
 
 func main() {
-	s := &stage{scripts: map[string][]step{}}
-	s.provider.Script = s.next
+	ctx := context.Background()
+	stream := jsonrpc2.NewBufferedStream(stdio{os.Stdin, os.Stdout}, jsonrpc2.VSCodeObjectCodec{})
+	conn := jsonrpc2.NewConn(ctx, stream, nil) // the tests only answer
 	mux := http.NewServeMux()
-	mux.Handle("/", &s.provider)
-	mux.HandleFunc("PUT /scripts/{model}", s.store)
-	mux.HandleFunc("GET /scripts/{model}", s.report)
 	mux.HandleFunc("POST /late/v1/chat/completions", late(llm.Chat))
 	mux.HandleFunc("POST /late/v1/responses", late(llm.Responses))
 	mux.HandleFunc("POST /late/v1/messages", late(llm.Anthropic))
-	fmt.Println("listening on", httptest.NewServer(mux).URL)
-	_, _ = io.Copy(io.Discard, os.Stdin)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		handler, pattern := mux.Handler(r)
+		if pattern == "" {
+			handler = tests{conn}
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	_ = conn.Notify(ctx, "listening", map[string]string{"origin": server.URL}) // if it fails, the input has ended
+	<-conn.DisconnectNotify()
 }
 
-func (s *stage) store(w http.ResponseWriter, r *http.Request) {
-	var steps []step
-	decoder := json.NewDecoder(r.Body)
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&steps); err != nil || len(steps) == 0 {
-		http.Error(w, fmt.Sprint("not a list of steps: ", err), http.StatusBadRequest)
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.scripts[r.PathValue("model")] = steps
-}
-
-func (s *stage) report(w http.ResponseWriter, r *http.Request) {
-	calls := []seen{}
-	for _, call := range s.provider.Calls() {
-		if call.Model == r.PathValue("model") {
-			calls = append(calls, seen{call.Rejection, call.Turns})
+// ServeHTTP asks for the key and the models at each request, so that a test can change them at any time.
+func (t tests) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	var provider fakeprovider.Provider
+	t.ask(r.Context(), "account", nil, &provider)
+	provider.OnCall = func(call *fakeprovider.Call) {
+		if call.Rejection != "" {
+			t.ask(r.Context(), "rejected", describe(call), nil)
 		}
 	}
-	_ = json.NewEncoder(w).Encode(calls)
+	provider.Script = func(call *fakeprovider.Call) fakeprovider.Step { return t.step(r.Context(), call) }
+	provider.ServeHTTP(w, r)
 }
 
-func (s *stage) next(call *fakeprovider.Call) fakeprovider.Step {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	steps := s.scripts[call.Model]
-	if len(steps) > 1 {
-		s.scripts[call.Model] = steps[1:]
-	}
+func (t tests) step(ctx context.Context, call *fakeprovider.Call) fakeprovider.Step {
+	var next step
+	t.ask(ctx, "step", describe(call), &next)
 	switch {
-	case len(steps) == 0:
-		return fakeprovider.Refusal{Status: http.StatusNotFound, Message: "No script is stored for " + call.Model}
-	case steps[0].Answer != nil:
-		return *steps[0].Answer
-	case steps[0].Refusal != nil:
-		return *steps[0].Refusal
+	case next.Refusal != nil:
+		return *next.Refusal
+	case next.Reply != nil:
+		return *next.Reply
+	case next.Answer == nil:
+		return fakeprovider.Silence{}
+	case next.Hold != 0:
+		released := make(chan struct{})
+		next.Answer.Break.After = released
+		go func() {
+			defer close(released)
+			_ = t.Call(ctx, "hold", map[string]int{"hold": next.Hold}, nil) // it fails once the client has left
+		}()
 	}
-	return *steps[0].Reply
+	return *next.Answer
+}
+
+func describe(call *fakeprovider.Call) map[string]any {
+	body := json.RawMessage(call.Body)
+	return map[string]any{"Model": call.Model, "Rejection": call.Rejection, "Turns": call.Turns, "Body": body}
+}
+
+// ask drops the connection if the tests give no answer. Unless the client has left, net/http logs why.
+func (t tests) ask(ctx context.Context, method string, params, result any) {
+	err := t.Call(ctx, method, params, result)
+	if ctx.Err() != nil {
+		panic(http.ErrAbortHandler)
+	}
+	if err != nil {
+		panic(err)
+	}
 }
