@@ -3,13 +3,11 @@ package cli
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/belay-llm/belay/daemon/internal/server/client"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -24,27 +22,27 @@ func newChatCommand() *cobra.Command {
 			"Retries are reported on standard error; with stream-json, events and output are JSON lines.",
 		Example: "  belay chat -m anthropic/claude-sonnet-4-6,deepseek/deepseek-chat \"Say hello\"\n" +
 			"  git diff | belay chat --output-format stream-json | jq -c 'select(.type == \"retrying\")'",
-		RunE: func(cmd *cobra.Command, args []string) error {
-			printer, err := newChatPrinter(cmd, format)
+		RunE: action(func(in invocation) error {
+			printer, err := newChatPrinter(format)
 			if err != nil {
 				return err
 			}
-			prompt, err := readPrompt(cmd, args)
+			prompt, err := readPrompt(in.args)
 			if err != nil {
 				return err
 			}
-			return printer.end(chat(cmd, model, prompt, printer))
-		},
+			return printer.end(chat(in, model, prompt, printer))
+		}),
 	}
 	cmd.Flags().StringVarP(&model, "model", "m", "", "a route, or provider/model targets joined by commas")
 	cmd.Flags().StringVar(&format, "output-format", "text", "text or stream-json")
 	return cmd
 }
 
-func readPrompt(cmd *cobra.Command, args []string) (string, error) {
+func readPrompt(args []string) (string, error) {
 	prompt := strings.Join(args, " ")
-	if prompt == "-" || (len(args) == 0 && !term.IsTerminal(int(os.Stdin.Fd()))) {
-		piped, err := io.ReadAll(cmd.InOrStdin())
+	if prompt == "-" || (len(args) == 0 && !isTerminal(os.Stdin)) {
+		piped, err := io.ReadAll(os.Stdin)
 		if err != nil {
 			return "", err
 		}
@@ -56,9 +54,9 @@ func readPrompt(cmd *cobra.Command, args []string) (string, error) {
 	return prompt, nil
 }
 
-func chat(cmd *cobra.Command, model, prompt string, printer chatPrinter) (result rpc.ChatResult, err error) {
+func chat(in invocation, model, prompt string, printer chatPrinter) (result rpc.ChatResult, err error) {
 	var request string // only the connection's read loop touches it
-	c, err := connect(cmd, client.Options{
+	c, err := in.connect(client.Options{
 		Start: true,
 		OnProgress: func(value rpc.ProgressValue) {
 			if value.Request != "" {
@@ -77,34 +75,14 @@ func chat(cmd *cobra.Command, model, prompt string, printer chatPrinter) (result
 		return result, err
 	}
 	defer c.Close()
-	run, err := c.OpenRun(cmd.Context(), model)
-	if err := settingsInForce(cmd, c, err == nil && run.Route != nil); err != nil {
-		return result, err
-	}
+	run, err := openRun(in, c, model)
 	if err != nil {
 		return result, err
 	}
-	if run.Route == nil {
-		return result, errors.New("there is no route yet. Run `belay init`, or name a model with -m provider/model")
-	}
-	body, err := json.Marshal(
-		map[string]any{"model": run.Route.Name, "messages": []map[string]string{{"role": "user", "content": prompt}}},
-	)
+	messages := []map[string]string{{"role": "user", "content": prompt}}
+	body, err := json.Marshal(map[string]any{"model": run.Route.Name, "messages": messages})
 	if err != nil {
 		return result, err
 	}
-	return client.Call(cmd.Context(), c, rpc.ChatSend, rpc.ChatParams{Token: json.RawMessage(`"chat"`), Request: body})
-}
-
-// settingsInForce tells of mistakes in settings. They are an error only if no route is left to use.
-func settingsInForce(cmd *cobra.Command, c *client.Client, routed bool) error {
-	status, err := client.Call(cmd.Context(), c, rpc.StatusGet, rpc.None{})
-	if err != nil || len(status.Problems) == 0 {
-		return err
-	}
-	if !routed {
-		return errors.New(status.Problems[0].Message)
-	}
-	remark(cmd, fmt.Sprintf("%s The last good settings are in force.", status.Problems[0].Message))
-	return nil
+	return client.Call(in.ctx, c, rpc.ChatSend, rpc.ChatParams{Token: json.RawMessage(`"chat"`), Request: body})
 }

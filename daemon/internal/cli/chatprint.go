@@ -4,12 +4,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
-
-	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/belay-llm/belay/daemon/internal/display"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
@@ -24,16 +20,12 @@ type chatPrinter interface {
 	end(rpc.ChatResult, error) error
 }
 
-func newChatPrinter(cmd *cobra.Command, format string) (chatPrinter, error) {
+func newChatPrinter(format string) (chatPrinter, error) {
 	switch format {
 	case "text":
-		return &textPrinter{
-			out:      cmd.OutOrStdout(),
-			remarks:  cmd.ErrOrStderr(),
-			terminal: term.IsTerminal(int(os.Stdout.Fd())),
-		}, nil
+		return &textPrinter{terminal: isTerminal(os.Stdout)}, nil
 	case "stream-json":
-		return linePrinter{json.NewEncoder(display.JSONWriter{To: cmd.OutOrStdout()})}, nil
+		return linePrinter{json.NewEncoder(display.JSONWriter{To: os.Stdout})}, nil
 	}
 	return nil, fmt.Errorf("--output-format is text or stream-json, not %q", format)
 }
@@ -45,10 +37,7 @@ func chatErrorOf(err error) (data rpc.ChatError) {
 	return data
 }
 
-type textPrinter struct {
-	out, remarks      io.Writer
-	terminal, midLine bool
-}
+type textPrinter struct{ terminal, midLine bool }
 
 func (p *textPrinter) output(value rpc.ProgressValue) {
 	text := value.Text
@@ -56,7 +45,7 @@ func (p *textPrinter) output(value rpc.ProgressValue) {
 		text = safe.Block(text)
 	}
 	if text != "" {
-		fmt.Fprint(p.out, text)
+		fmt.Print(text)
 		p.midLine = !strings.HasSuffix(text, "\n")
 	}
 }
@@ -66,15 +55,15 @@ func (p *textPrinter) event(event rpc.Event) {
 		return
 	}
 	if p.terminal && p.midLine {
-		fmt.Fprintln(p.remarks)
+		fmt.Fprintln(os.Stderr)
 		p.midLine = false
 	}
-	fmt.Fprintln(p.remarks, "belay:", display.EventLine(event))
+	remark(display.EventLine(event))
 }
 
 func (p *textPrinter) end(_ rpc.ChatResult, err error) error {
 	if p.midLine {
-		fmt.Fprintln(p.out)
+		fmt.Println()
 	}
 	if data := chatErrorOf(err); data.Target != "" {
 		return fmt.Errorf("%s: %w\n%s", data.Target, err, data.Advice)

@@ -14,51 +14,39 @@ import (
 )
 
 func newConfigCommand() *cobra.Command {
-	var asJSON bool
-	check := &cobra.Command{
-		Use:   "check",
-		Short: "Find mistakes in settings, or show each value and where it came from",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := paths.Resolve()
-			if err != nil {
-				return err
-			}
-			report := settingsReport(cmd, p)
-			if asJSON {
-				err = printJSON(cmd, report)
-			} else {
-				err = printSettings(cmd, report)
-			}
-			if err == nil && len(report.Problems) > 0 {
-				return exitStatus(1)
-			}
-			return err
-		},
-	}
-	check.Flags().BoolVar(&asJSON, "json", false, "print the values and the mistakes as JSON")
-	return commandGroup("config", "Check the settings", check)
+	return commandGroup(
+		"config",
+		"Check the settings",
+		withJSON("print the values and the mistakes as JSON", &cobra.Command{
+			Use:   "check",
+			Short: "Find mistakes in settings, or show each value and where it came from",
+			Args:  cobra.NoArgs,
+			RunE:  action(checkSettings),
+		}),
+	)
 }
 
-// settingsReport prefers a running daemon's view, since mistakes in the editor's settings never reach the disk.
-func settingsReport(cmd *cobra.Command, p paths.Paths) rpc.SettingsReport {
-	if report, err := askRunningDaemon(
-		cmd,
-		p,
-		rpc.SettingsGet,
-	); err == nil &&
-		paths.Real(report.File) == paths.Real(p.Config) {
-		return report
+// checkSettings prefers a running daemon's view, since mistakes in the editor's settings never reach the disk.
+func checkSettings(in invocation) error {
+	report, err := ask(in, fullWait, rpc.SettingsGet, rpc.None{})
+	if err != nil || paths.Real(report.File) != paths.Real(in.paths.Config) {
+		report = config.Read(in.paths).Report()
 	}
-	return config.Read(p).Report()
+	if in.json {
+		err = printJSON(report)
+	} else {
+		err = printSettings(report)
+	}
+	if err == nil && len(report.Problems) > 0 {
+		return exitStatus(1)
+	}
+	return err
 }
 
-func printSettings(cmd *cobra.Command, report rpc.SettingsReport) error {
-	for _, warning := range report.Warnings {
-		remark(cmd, warning)
-	}
+func printSettings(report rpc.SettingsReport) error {
+	remark(report.Warnings...)
 	for _, problem := range report.Problems {
-		fmt.Fprintln(cmd.ErrOrStderr(), safe.Block(problem.Message))
+		fmt.Fprintln(os.Stderr, safe.Block(problem.Message))
 	}
 	if len(report.Problems) > 0 {
 		return nil
@@ -67,8 +55,8 @@ func printSettings(cmd *cobra.Command, report rpc.SettingsReport) error {
 	if _, err := os.Stat(report.File); err != nil {
 		verdict = "no such file yet; `belay init` writes one"
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "%s: %s\n\n", safe.Block(report.File), verdict)
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	fmt.Printf("%s: %s\n\n", safe.Block(report.File), verdict)
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "SETTING\tFROM\tVALUE")
 	for _, value := range report.Values {
 		fmt.Fprintf(table, "%s\t%s\t%s\n", safe.Line(value.Key), value.Source, safe.Line(string(value.Value)))

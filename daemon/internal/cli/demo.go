@@ -10,8 +10,6 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/cli/demo"
 )
 
-const statusInterrupted = 130
-
 func newDemoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
@@ -22,7 +20,7 @@ func newDemoCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 			defer stop()
-			screen := demo.NewScreen(cmd.OutOrStdout())
+			screen := demo.NewScreen(os.Stdout)
 			defer screen.Close()
 			result, err := demo.Run(ctx, screen.Progress, screen.Event)
 			switch {
@@ -31,7 +29,8 @@ func newDemoCommand() *cobra.Command {
 			case err != nil:
 				return err
 			}
-			if screen.End(result); result.Intact < result.Requests {
+			screen.End(result)
+			if result.Intact < result.Requests {
 				return exitStatus(1)
 			}
 			return nil

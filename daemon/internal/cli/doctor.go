@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,15 +13,13 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
 	"github.com/belay-llm/belay/daemon/internal/display"
 	"github.com/belay-llm/belay/daemon/internal/health/team"
-	"github.com/belay-llm/belay/daemon/internal/platform/paths"
 	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-func doctorCommands() []*cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+func newDoctorCommand() *cobra.Command {
+	return withJSON("print the checks as JSON", &cobra.Command{
 		Use:   "doctor [TARGET]",
 		Short: "Find the layer at which calls fail",
 		Long: `Checks each target from its key to a tool call, stops at its first failure and says how to fix it.
@@ -31,44 +28,36 @@ TARGET is provider/model, a provider or a route; without one, every route is exa
 It makes three tiny calls to each target, which cost a few tokens. It uses this
 terminal's environment and needs no daemon. It exits with 1 if any check fails.`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return runDoctor(cmd, strings.Join(args, ""), asJSON) },
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the checks as JSON")
-	return []*cobra.Command{cmd}
+		RunE: action(runDoctor),
+	})
 }
 
 // runDoctor works in this process, so that it can tell why a daemon does not.
-func runDoctor(cmd *cobra.Command, subject string, asJSON bool) error {
-	places, err := paths.Resolve()
-	if err != nil {
-		return err
-	}
-	store, client := config.Read(places), upstream.New(os.Getenv)
+func runDoctor(in invocation) error {
+	store, client := config.Read(in.paths), upstream.New(os.Getenv)
 	defer client.Close()
 	client.SetSelf("http://" + store.Current().Settings.Gateway.Listen)
 
-	checks := cmd.OutOrStdout()
-	if asJSON {
-		checks = io.Discard
+	screen := &doctorScreen{checks: os.Stdout, colour: display.StyleFor(os.Stdout).Colour}
+	screen.live = display.StyleFor(os.Stderr).Colour
+	if in.json {
+		screen.checks = io.Discard
 	}
-	screen := newDoctorScreen(checks, cmd.ErrOrStderr())
-	keys := keystore.NewRing(keystore.System(places.Keychain))
+	keys := keystore.NewRing(keystore.System(in.paths.Keychain))
 	result, err := doctor.Doctor{
 		Prober:   probe.Prober{Client: client, Keys: keys, Env: os.Getenv},
 		Settings: store.Current(),
 		Problems: store.Problems(),
 		Extra:    team.Access{Keys: keys, Env: os.Getenv, Roots: client.Roots}.Checks(store.Current()),
 		Progress: screen.show,
-	}.Run(cmd.Context(), subject)
+	}.Run(in.ctx, in.arg())
 	screen.clearStep()
 	if err != nil {
 		return err
 	}
 	screen.summarise(result.Checks)
-	if asJSON {
-		if err := printJSON(cmd, result); err != nil {
-			return err
-		}
+	if err := in.print(result, ""); err != nil {
+		return err
 	}
 	if slices.ContainsFunc(result.Checks, func(check rpc.Check) bool { return check.Status == rpc.CheckFail }) {
 		return exitStatus(1)
@@ -78,20 +67,11 @@ func runDoctor(cmd *cobra.Command, subject string, asJSON bool) error {
 
 // doctorScreen prints checks as they come. Doctor has made their text safe.
 type doctorScreen struct {
-	checks, steps io.Writer
-	colour        bool
+	checks io.Writer
+	colour bool
 	// live says that steps go to a terminal, where each replaces the one before.
 	live bool
 	last *rpc.Check
-}
-
-func newDoctorScreen(checks, steps io.Writer) *doctorScreen {
-	return &doctorScreen{
-		checks: checks,
-		steps:  steps,
-		colour: display.StyleFor(checks).Colour,
-		live:   display.StyleFor(steps).Colour,
-	}
 }
 
 func (s *doctorScreen) show(value rpc.ProgressValue) {
@@ -101,15 +81,15 @@ func (s *doctorScreen) show(value rpc.ProgressValue) {
 		s.check(*value.Check)
 	case s.live && value.Step != doctor.CostNotice:
 		// With wrapping off, a long step stays on the one line that clearStep clears.
-		fmt.Fprintf(s.steps, "\x1b[?7l\x1b[2m  %s…\x1b[0m\x1b[?7h", value.Step)
+		fmt.Fprintf(os.Stderr, "\x1b[?7l\x1b[2m  %s…\x1b[0m\x1b[?7h", value.Step)
 	default:
-		fmt.Fprintln(s.steps, value.Step)
+		fmt.Fprintln(os.Stderr, value.Step)
 	}
 }
 
 func (s *doctorScreen) clearStep() {
 	if s.live {
-		fmt.Fprint(s.steps, "\r\x1b[K")
+		fmt.Fprint(os.Stderr, "\r\x1b[K")
 	}
 }
 

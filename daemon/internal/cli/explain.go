@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/belay-llm/belay/daemon/internal/diagnose/explain"
 )
@@ -16,8 +15,7 @@ import (
 const longestPaste = 16 << 20
 
 func newExplainCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return withJSON("print the class, the stated wait and the advice as JSON", &cobra.Command{
 		Use:   "explain",
 		Short: "Say what a provider's error means and what to do about it",
 		Long: "Reads a response as `curl -i` prints it, or an error as an SDK or an agent prints it,\n" +
@@ -30,7 +28,7 @@ func newExplainCommand() *cobra.Command {
 			return nil
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			input, err := readPaste(cmd)
+			input, err := readPaste()
 			if err != nil {
 				return err
 			}
@@ -38,22 +36,17 @@ func newExplainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if asJSON {
-				return printJSON(cmd, explanation.Summary())
-			}
-			_, err = io.WriteString(cmd.OutOrStdout(), explanation.Text())
-			return err
+			asJSON, _ := cmd.Flags().GetBool("json")
+			return invocation{json: asJSON}.print(explanation.Summary(), explanation.Text())
 		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the class, the stated wait and the advice as JSON")
-	return cmd
+	})
 }
 
-func readPaste(cmd *cobra.Command) ([]byte, error) {
-	if file, ok := cmd.InOrStdin().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		fmt.Fprintln(cmd.ErrOrStderr(), "Paste the error, then press Ctrl-D on a new line (on Windows, Ctrl-Z and Enter).")
+func readPaste() ([]byte, error) {
+	if isTerminal(os.Stdin) {
+		fmt.Fprintln(os.Stderr, "Paste the error, then press Ctrl-D on a new line (on Windows, Ctrl-Z and Enter).")
 	}
-	input, err := io.ReadAll(io.LimitReader(cmd.InOrStdin(), longestPaste+1))
+	input, err := io.ReadAll(io.LimitReader(os.Stdin, longestPaste+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("reading standard input: %w", err)

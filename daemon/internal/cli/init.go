@@ -12,7 +12,6 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/config/firstroute"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
-	"github.com/belay-llm/belay/daemon/internal/platform/paths"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/keystore"
 )
@@ -24,49 +23,47 @@ func newInitCommand() *cobra.Command {
 		Use:   "init",
 		Short: "Find your keys and local servers, and write a first route",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return runInit(cmd, map[string]string{"ollama": ollama, "lmstudio": lmStudio}, printOnly)
-		},
+		RunE: action(func(in invocation) error {
+			return runInit(in, map[string]string{"ollama": ollama, "lmstudio": lmStudio}, printOnly)
+		}),
 	}
 	preset, _ := catalog.PresetNamed("lmstudio")
-	cmd.Flags().
-		StringVar(&ollama, "ollama", firstroute.OllamaAddress(os.Getenv), "look for Ollama at this `URL`; \"\" does not look")
-	cmd.Flags().StringVar(&lmStudio, "lmstudio", preset.BaseURL, "look for LM Studio at this `URL`; \"\" does not look")
-	cmd.Flags().BoolVar(&printOnly, "print", false, "print the settings instead of writing them")
+	flags := cmd.Flags()
+	flags.StringVar(
+		&ollama,
+		"ollama",
+		firstroute.OllamaAddress(os.Getenv),
+		"look for Ollama at this `URL`; \"\" does not look",
+	)
+	flags.StringVar(&lmStudio, "lmstudio", preset.BaseURL, "look for LM Studio at this `URL`; \"\" does not look")
+	flags.BoolVar(&printOnly, "print", false, "print the settings instead of writing them")
 	return cmd
 }
 
-func runInit(cmd *cobra.Command, servers map[string]string, printOnly bool) error {
-	p, err := paths.Resolve()
-	if err != nil {
-		return err
-	}
+func runInit(in invocation, servers map[string]string, printOnly bool) error {
+	p := in.paths
 	if _, err := os.Lstat(p.Config); err == nil && !printOnly {
-		return fmt.Errorf(
-			"%s exists already, and is left as it is; `belay init --print` shows what would be written",
-			p.Config,
-		)
+		return fmt.Errorf("%s exists already, and is left as it is; `belay init --print` shows what would be written",
+			p.Config)
 	}
-	draft := firstroute.Find(cmd.Context(), firstroute.Search{
+	draft := firstroute.Find(in.ctx, firstroute.Search{
 		Keys: keystore.NewRing(keystore.System(p.Keychain)), Env: os.Getenv, Servers: servers,
 	})
-	for _, note := range draft.Notes {
-		remark(cmd, note)
-	}
+	remark(draft.Notes...)
 	switch {
-	case cmd.Context().Err() != nil:
-		return cmd.Context().Err()
+	case in.ctx.Err() != nil:
+		return in.ctx.Err()
 	case len(draft.Steps) == 0:
 		return errors.New("found no key and no local model, so nothing was written: run `belay key set PROVIDER`, " +
 			"set a variable such as ANTHROPIC_API_KEY, or start Ollama or LM Studio, and try again")
 	case printOnly:
-		_, err = cmd.OutOrStdout().Write(draft.Settings())
+		_, err := os.Stdout.Write(draft.Settings())
 		return err
 	}
 	if err := createSettings(p.Config, draft.Settings()); err != nil {
 		return fmt.Errorf("cannot write the settings: %w", err)
 	}
-	return printDraft(cmd, p.Config, draft)
+	return printDraft(p.Config, draft)
 }
 
 func createSettings(path string, text []byte) error {
@@ -84,8 +81,8 @@ func createSettings(path string, text []byte) error {
 	return err
 }
 
-func printDraft(cmd *cobra.Command, path string, draft firstroute.Draft) error {
-	out := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+func printDraft(path string, draft firstroute.Draft) error {
+	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(out, "Wrote %s, with the route %q:\n\n", safe.Block(path), firstroute.Name)
 	for i, step := range draft.Steps {
 		fmt.Fprintf(out, "  %d. %s\t%s\n", i+1, safe.Line(step.Target()), step.Reason)
@@ -95,11 +92,8 @@ func printDraft(cmd *cobra.Command, path string, draft firstroute.Draft) error {
 		fmt.Fprintln(out, "It has no fallback yet: add a model of another vendor.")
 	}
 	if i := slices.IndexFunc(draft.Steps, func(step firstroute.Step) bool { return step.Variable != "" }); i >= 0 {
-		fmt.Fprintf(
-			out,
-			"An editor may not see this shell's variables; `belay key set %s` keeps a key in the keychain.\n",
-			draft.Steps[i].Provider,
-		)
+		fmt.Fprintf(out, "An editor may not see this shell's variables; `belay key set %s` keeps a key in the keychain.\n",
+			draft.Steps[i].Provider)
 	}
 	fmt.Fprintln(out, "Next: `belay doctor` tries each model, and `belay run -- cline` starts an agent on the route.")
 	return out.Flush()

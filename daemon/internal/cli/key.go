@@ -10,7 +10,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
-	"github.com/belay-llm/belay/daemon/internal/platform/paths"
 	"github.com/belay-llm/belay/daemon/internal/server/client"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -40,33 +39,25 @@ func oneProvider(cmd *cobra.Command, args []string) error {
 	case len(args) == 0:
 		return fmt.Errorf("name a provider, as in `%s anthropic`; `belay key list` shows them", cmd.CommandPath())
 	case len(args) > 1:
-		return errors.New(
-			"give only the provider's name: a key is never an argument, where other programs and the shell's history would see it",
-		)
+		return errors.New("give only the provider's name: a key is never an argument, " +
+			"where other programs and the shell's history would see it")
 	}
 	return nil
 }
 
 // keychainCommand works on the keychain directly, so that it needs no daemon.
 type keychainCommand struct {
-	cmd   *cobra.Command
-	paths paths.Paths
+	invocation
 	store *config.Store
 	ring  *keystore.Ring
 }
 
 func withKeychain(run func(k keychainCommand, name string) error) func(*cobra.Command, []string) error {
-	return func(cmd *cobra.Command, args []string) error {
-		p, err := paths.Resolve()
-		if err != nil {
-			return err
-		}
-		k := keychainCommand{cmd, p, config.Read(p), keystore.NewRing(keystore.System(p.Keychain))}
-		for _, warning := range k.store.Warnings() {
-			remark(cmd, warning)
-		}
-		return run(k, append(args, "")[0])
-	}
+	return action(func(in invocation) error {
+		k := keychainCommand{in, config.Read(in.paths), keystore.NewRing(keystore.System(in.paths.Keychain))}
+		remark(k.store.Warnings()...)
+		return run(k, in.arg())
+	})
 }
 
 func (k keychainCommand) set(name string) error {
@@ -85,7 +76,7 @@ func (k keychainCommand) set(name string) error {
 	} else {
 		noun = "password"
 	}
-	pasted, err := readHidden(k.cmd, fmt.Sprintf("Paste the %s for %s (%s); it stays hidden: ", noun, name, origin))
+	pasted, err := readHidden(fmt.Sprintf("Paste the %s for %s (%s); it stays hidden: ", noun, name, origin))
 	if err != nil {
 		return err
 	}
@@ -93,23 +84,23 @@ func (k keychainCommand) set(name string) error {
 	if err != nil {
 		return fmt.Errorf("nothing was stored: %w", err)
 	}
-	if err := k.ring.Set(k.cmd.Context(), name, origin, key); errors.Is(err, keystore.ErrUnavailable) {
+	if err := k.ring.Set(k.ctx, name, origin, key); errors.Is(err, keystore.ErrUnavailable) {
 		return fmt.Errorf("%w. To do without it, %s", err, variableAdvice)
 	} else if err != nil {
 		return err
 	}
 	if isProvider {
 		noun += " " + key.Hint()
-		remark(k.cmd, provider.KeyCaveat(key, os.Getenv))
+		remark(provider.KeyCaveat(key, os.Getenv))
 	}
 	k.tellDaemon()
-	_, err = fmt.Fprintf(k.cmd.OutOrStdout(), "Stored the %s for %s. It is sent only to %s.\n", noun, name, origin)
+	_, err = fmt.Printf("Stored the %s for %s. It is sent only to %s.\n", noun, name, origin)
 	return err
 }
 
 // delete takes any name, since the provider may be gone from the settings.
 func (k keychainCommand) delete(name string) error {
-	err := k.ring.Delete(k.cmd.Context(), name)
+	err := k.ring.Delete(k.ctx, name)
 	if errors.Is(err, keystore.ErrNotFound) {
 		if _, err := k.store.Current().Find(name); err != nil && name != config.Redis {
 			return err
@@ -120,35 +111,40 @@ func (k keychainCommand) delete(name string) error {
 		return err
 	}
 	k.tellDaemon()
-	_, err = fmt.Fprintf(k.cmd.OutOrStdout(), "Deleted the key for %s.\n", name)
+	_, err = fmt.Printf("Deleted the key for %s.\n", name)
 	return err
 }
 
 func (k keychainCommand) tellDaemon() {
-	if _, err := askRunningDaemon(k.cmd, k.paths, rpc.KeysReload); err != nil && !errors.Is(err, client.ErrNoDaemon) {
-		remark(k.cmd, fmt.Sprintf("the running daemon was not told (%v); restart it with `belay stop`", err))
+	if _, err := ask(
+		k.invocation,
+		fullWait,
+		rpc.KeysReload,
+		rpc.None{},
+	); err != nil &&
+		!errors.Is(err, client.ErrNoDaemon) {
+		remark(fmt.Sprintf("the running daemon was not told (%v); restart it with `belay stop`", err))
 	}
 }
 
 // readHidden reads a line from a terminal without showing it, or else all of standard input.
-func readHidden(cmd *cobra.Command, prompt string) ([]byte, error) {
-	in, ok := cmd.InOrStdin().(*os.File)
-	if !ok || !term.IsTerminal(int(in.Fd())) {
-		return io.ReadAll(io.LimitReader(cmd.InOrStdin(), config.MaxKeySize+1))
+func readHidden(prompt string) ([]byte, error) {
+	if !isTerminal(os.Stdin) {
+		return io.ReadAll(io.LimitReader(os.Stdin, config.MaxKeySize+1))
 	}
 	// In raw mode Ctrl-C cannot leave the echo off, and macOS does not cut a line at 1024 bytes.
-	state, err := term.MakeRaw(int(in.Fd()))
+	state, err := term.MakeRaw(int(os.Stdin.Fd()))
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = term.Restore(int(in.Fd()), state) }()
+	defer func() { _ = term.Restore(int(os.Stdin.Fd()), state) }()
 	line, err := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{in, cmd.ErrOrStderr()}, "").ReadPassword(prompt)
+	}{os.Stdin, os.Stderr}, "").ReadPassword(prompt)
 	if errors.Is(err, io.EOF) {
-		fmt.Fprint(cmd.ErrOrStderr(), "\r\n")
-		return nil, exitStatus(130)
+		fmt.Fprint(os.Stderr, "\r\n")
+		return nil, exitStatus(statusInterrupted)
 	}
 	return []byte(line), err
 }

@@ -18,8 +18,7 @@ import (
 )
 
 func newKeyListCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return withJSON("print the providers as JSON", &cobra.Command{
 		Use:     "list [PROVIDER]",
 		Short:   "Show where each provider's key comes from, as this terminal sees it",
 		Aliases: []string{"ls"},
@@ -29,21 +28,19 @@ func newKeyListCommand() *cobra.Command {
 			switch {
 			case err != nil:
 				return err
-			case asJSON:
-				return printJSON(k.cmd, providers)
+			case k.json:
+				return printJSON(providers)
 			}
-			return printKeys(k.cmd, providers, name != "")
+			return printKeys(providers, name != "")
 		}),
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print the providers as JSON")
-	return cmd
+	})
 }
 
 // list describes the provider with that name, or all of them.
 func (k keychainCommand) list(name string) ([]rpc.Provider, error) {
-	ctx, settings := k.cmd.Context(), k.store.Current()
+	ctx, settings := k.ctx, k.store.Current()
 	for _, problem := range k.store.Problems() {
-		remark(k.cmd, problem.Message)
+		remark(problem.Message)
 	}
 	if name != "" {
 		if _, err := settings.KeyOrigin(name); err != nil {
@@ -52,21 +49,18 @@ func (k keychainCommand) list(name string) ([]rpc.Provider, error) {
 	}
 	// This also waits out a slow first answer, which a request with another key would not.
 	if _, err := k.ring.Get(ctx, cmp.Or(name, settings.Providers()[0].Name)); errors.Is(err, keystore.ErrUnavailable) {
-		remark(k.cmd, err.Error())
+		remark(err.Error())
 	}
 	// Only a running daemon knows the keys that an editor handed over.
-	running, _ := askRunningDaemon(k.cmd, k.paths, rpc.ProvidersList)
+	running, _ := ask(k.invocation, fullWait, rpc.ProvidersList, rpc.None{})
 	var providers []rpc.Provider
 	for _, provider := range settings.Providers() {
 		if name != "" && name != provider.Name {
 			continue
 		}
 		described := provider.Describe(ctx, k.ring, os.Getenv)
-		handed := slices.IndexFunc(
-			running,
-			func(p rpc.Provider) bool { return p.Name == provider.Name && p.Key == rpc.KeyEditor },
-		)
-		if handed >= 0 && !provider.KeyOverridden(os.Getenv) {
+		handed := slices.IndexFunc(running, func(p rpc.Provider) bool { return p.Name == provider.Name })
+		if handed >= 0 && running[handed].Key == rpc.KeyEditor && !provider.KeyOverridden(os.Getenv) {
 			described = running[handed]
 		}
 		providers = append(providers, described)
@@ -77,8 +71,8 @@ func (k keychainCommand) list(name string) ([]rpc.Provider, error) {
 	return providers, nil
 }
 
-func printKeys(cmd *cobra.Command, providers []rpc.Provider, all bool) error {
-	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+func printKeys(providers []rpc.Provider, all bool) error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	var rows, problems, unused []string
 	for _, p := range providers {
 		if !all && !p.Configured && p.KeyHint == "" {
@@ -86,16 +80,8 @@ func printKeys(cmd *cobra.Command, providers []rpc.Provider, all bool) error {
 			continue
 		}
 		from := map[rpc.KeySource]string{rpc.KeyEnvironment: p.KeyVariable, rpc.KeyNotNeeded: "not needed"}[p.Key]
-		rows = append(
-			rows,
-			fmt.Sprintf(
-				"%s\t%s\t%s\t%s",
-				p.Name,
-				safe.Line(cmp.Or(p.KeyHint, "-")),
-				cmp.Or(from, string(p.Key)),
-				safe.Line(p.BaseURL),
-			),
-		)
+		columns := []string{p.Name, safe.Line(cmp.Or(p.KeyHint, "-")), cmp.Or(from, string(p.Key)), safe.Line(p.BaseURL)}
+		rows = append(rows, strings.Join(columns, "\t"))
 		if p.KeyProblem != "" {
 			problems = append(problems, safe.Line(p.KeyProblem))
 		}

@@ -2,10 +2,12 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +15,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-llm/belay/daemon/internal/display"
-	"github.com/belay-llm/belay/daemon/internal/platform/paths"
 	"github.com/belay-llm/belay/daemon/internal/records/journal"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -29,8 +30,8 @@ const sinceLimit = 5000
 
 type logOptions struct {
 	rpc.JournalParams
-	since, until      string
-	follow, all, json bool
+	since, until string
+	follow, all  bool
 }
 
 func newLogCommand() *cobra.Command {
@@ -40,15 +41,7 @@ func newLogCommand() *cobra.Command {
 		Short:   "Show attempts, retries, failovers and failures from the journal",
 		Example: "  belay log --follow\n  belay log --since 2h --class rate_limit\n  belay log --since yesterday --until 09:30 --target anthropic --json",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if o.since != "" && !cmd.Flags().Changed("limit") {
-				o.Limit = sinceLimit
-			}
-			if err := o.resolve(time.Now()); err != nil {
-				return err
-			}
-			return showLog(cmd, o)
-		},
+		RunE:    action(o.show),
 	}
 	flags := cmd.Flags()
 	flags.BoolVarP(&o.follow, "follow", "f", false, "go on showing events as they happen")
@@ -58,16 +51,10 @@ func newLogCommand() *cobra.Command {
 	flags.StringVar(&o.Session, "session", "", "show only the session with this `name`")
 	flags.StringVar(&o.Target, "target", "", "show only this `target`, or a provider's targets")
 	flags.StringVar(&o.Class, "class", "", "show only this `class` of failure, or any")
-	flags.IntVarP(
-		&o.Limit,
-		"limit",
-		"n",
-		journal.DefaultLimit,
-		fmt.Sprintf("show the latest `n` events; with --since, %d", sinceLimit),
-	)
+	limitUsage := fmt.Sprintf("show the latest `n` events; with --since, %d", sinceLimit)
+	flags.IntVarP(&o.Limit, "limit", "n", journal.DefaultLimit, limitUsage)
 	flags.BoolVarP(&o.all, "all", "a", false, "show routine started and calling events too")
-	flags.BoolVar(&o.json, "json", false, "print one JSON object a line")
-	return cmd
+	return withJSON("print one JSON object a line", cmd)
 }
 
 // resolve checks the options, and fills in the query from them.
@@ -95,45 +82,38 @@ func (o *logOptions) resolve(now time.Time) (err error) {
 	return nil
 }
 
-func showLog(cmd *cobra.Command, o logOptions) error {
-	where, err := paths.Resolve()
-	if err != nil {
+func (o *logOptions) show(in invocation) error {
+	limitGiven := in.cmd.Flags().Changed("limit")
+	if o.since != "" && !limitGiven {
+		o.Limit = sinceLimit
+	}
+	if err := o.resolve(time.Now()); err != nil {
 		return err
 	}
-	style := display.StyleFor(cmd.OutOrStdout())
 	if o.follow {
-		return journal.Follow(cmd.Context(), where.State, o.JournalParams, eventPrinter(cmd.OutOrStdout(), style, o.json))
+		return journal.Follow(in.ctx, in.paths.State, o.JournalParams, eventPrinter(os.Stdout, in.json))
 	}
-	flushJournal(cmd, where)
-	events, err := journal.Query(where.State, o.JournalParams)
-	if err != nil {
-		return err
-	}
-	out := bufio.NewWriter(cmd.OutOrStdout())
-	show := eventPrinter(out, style, o.json)
-	for _, event := range events {
-		if err := show(event); err != nil {
-			return err
-		}
-	}
-	if err := out.Flush(); err != nil {
+	in.flushJournal()
+	out := bufio.NewWriter(os.Stdout)
+	shown, err := journal.Each(in.paths.State, o.JournalParams, eventPrinter(out, in.json))
+	if err := cmp.Or(err, out.Flush()); err != nil {
 		return err
 	}
 	switch {
-	case len(events) == 0 && !o.json:
-		fmt.Fprintln(cmd.ErrOrStderr(), "The journal holds no such events.")
-	case len(events) == o.Limit && !cmd.Flags().Changed("limit"):
-		fmt.Fprintf(cmd.ErrOrStderr(), "These are the latest %d events; --limit shows more.\n", o.Limit)
+	case shown == 0 && !in.json:
+		fmt.Fprintln(os.Stderr, "The journal holds no such events.")
+	case shown == o.Limit && !limitGiven:
+		fmt.Fprintf(os.Stderr, "These are the latest %d events; --limit shows more.\n", o.Limit)
 	}
 	return nil
 }
 
-func eventPrinter(out io.Writer, style display.Style, asJSON bool) func(rpc.Event) error {
+func eventPrinter(out io.Writer, asJSON bool) func(rpc.Event) error {
 	if asJSON {
 		encoder := json.NewEncoder(display.JSONWriter{To: out})
 		return func(event rpc.Event) error { return encoder.Encode(event) }
 	}
-	log := display.Log{Style: style}
+	log := display.Log{Style: display.StyleFor(os.Stdout)}
 	return func(event rpc.Event) error {
 		_, err := io.WriteString(out, log.Entry(event))
 		return err

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -44,28 +45,18 @@ func parseAgo(text string) (time.Duration, bool) {
 	var whole time.Duration
 	if count, rest, hasDays := strings.Cut(text, "d"); hasDays {
 		days, err := strconv.ParseUint(count, 10, 16)
-		if whole, text = time.Duration(days)*24*time.Hour, rest; err != nil || rest == "" {
-			return whole, err == nil
+		if err != nil {
+			return 0, false
 		}
+		whole, text = time.Duration(days)*24*time.Hour, cmp.Or(rest, "0")
 	}
 	part, err := time.ParseDuration(text)
 	return whole + part, err == nil && part >= 0
 }
 
 func parseInstant(text string, now time.Time) (time.Time, bool) {
-	for _, layout := range []string{"15:04", time.TimeOnly} {
-		if clock, err := time.Parse(layout, text); err == nil {
-			return time.Date(
-				now.Year(),
-				now.Month(),
-				now.Day(),
-				clock.Hour(),
-				clock.Minute(),
-				clock.Second(),
-				clock.Nanosecond(),
-				now.Location(),
-			), true
-		}
+	if !strings.Contains(text, "-") { // a time of day
+		text = now.Format(time.DateOnly) + " " + text
 	}
 	text = strings.Replace(strings.Replace(text, " UTC", "Z", 1), " ", "T", 1) // as a report writes it
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05", "2006-01-02T15:04"} {

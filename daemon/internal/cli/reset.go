@@ -13,49 +13,37 @@ import (
 )
 
 func newResetCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return withJSON("print JSON", &cobra.Command{
 		Use:   "reset [TARGET | PROVIDER]",
 		Short: "Close breakers, and forget cooldowns and parked targets",
 		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			// Health outlives the daemon, so there is something to reset even when none is running.
-			c, err := connect(cmd, client.Options{Start: true})
-			if err != nil {
-				return err
-			}
-			defer c.Close()
-			name := strings.Join(args, "")
-			reset, err := client.Call(cmd.Context(), c, rpc.HealthReset, rpc.ResetParams{Target: name})
-			if err == nil && reset.Count == 0 && name != "" {
-				err = checkTarget(cmd, c, name)
-			}
-			switch {
-			case err != nil:
-				return err
-			case asJSON:
-				return printJSON(cmd, reset)
-			case reset.Count == 0:
-				fmt.Fprintln(cmd.OutOrStdout(), "Nothing was being held back.")
-			default:
-				fmt.Fprintf(cmd.OutOrStdout(), "Reset %s.\n", display.Plural(reset.Count, "target"))
-			}
-			return nil
-		},
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+		RunE:  action(resetHealth),
+	})
 }
 
-// checkTarget keeps a misspelt name from passing for a target that is well.
-func checkTarget(cmd *cobra.Command, c *client.Client, name string) error {
-	status, err := client.Call(cmd.Context(), c, rpc.StatusGet, rpc.None{})
-	if err != nil ||
-		slices.ContainsFunc(
-			status.Targets,
-			func(t rpc.TargetStatus) bool { return t.Target == name || strings.HasPrefix(t.Target, name+"/") },
-		) {
+func resetHealth(in invocation) error {
+	// Health outlives the daemon, so there is something to reset even when none is running.
+	c, err := in.connect(client.Options{Start: true})
+	if err != nil {
 		return err
 	}
-	return fmt.Errorf("no target or provider %q is in use. `belay status` lists them", name)
+	defer c.Close()
+	name := in.arg()
+	reset, err := client.Call(in.ctx, c, rpc.HealthReset, rpc.ResetParams{Target: name})
+	if err != nil {
+		return err
+	}
+	if reset.Count > 0 {
+		return in.print(reset, "Reset "+display.Plural(reset.Count, "target")+".\n")
+	}
+	// A misspelt name must not pass for a target that is well.
+	status, err := client.Call(in.ctx, c, rpc.StatusGet, rpc.None{})
+	if err != nil {
+		return err
+	}
+	named := func(t rpc.TargetStatus) bool { return t.Target == name || strings.HasPrefix(t.Target, name+"/") }
+	if name != "" && !slices.ContainsFunc(status.Targets, named) {
+		return fmt.Errorf("no target or provider %q is in use. `belay status` lists them", name)
+	}
+	return in.print(reset, "Nothing was being held back.\n")
 }

@@ -13,6 +13,14 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/platform/version"
 )
 
+// exitStatus ends a command that has already said all it has to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// statusInterrupted is what a shell reports after Ctrl-C.
+const statusInterrupted = 130
+
 // Run runs a command, and returns its exit status.
 func Run(args []string) int {
 	root := newRoot()
@@ -48,9 +56,27 @@ func newRoot() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Use", append(agentCommands(), newChatCommand())...)
-	group("Set up", setupCommands()...)
-	group("Look into", append(append(recordCommands(), doctorCommands()...), newExplainCommand())...)
+	group("Use", newDemoCommand(), newRunCommand(), newChatCommand())
+	group("Set up", newInitCommand(), newKeyCommand(), newTokenCommand(), newConfigCommand())
+	group("Look into", newStatusCommand(), newLogCommand(), newUsageCommand(), newReportCommand(),
+		newDoctorCommand(), newExplainCommand())
 	group("Run the daemon", newServeCommand(), newStdioCommand(), newResetCommand(), newStopCommand())
 	return root
+}
+
+// commandGroup makes a command that only holds others. Without a RunE, cobra would let a misspelt one succeed.
+func commandGroup(use, short string, commands ...*cobra.Command) *cobra.Command {
+	group := &cobra.Command{Use: use, Short: short, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2}
+	group.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return cmd.Help()
+		}
+		// The argument is not repeated, since it may be a key.
+		if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+			return fmt.Errorf("no such command; did you mean `%s %s`?", cmd.CommandPath(), near[0])
+		}
+		return fmt.Errorf("no such command; `%s --help` lists them", cmd.CommandPath())
+	}
+	group.AddCommand(commands...)
+	return group
 }

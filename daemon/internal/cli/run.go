@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,17 +31,14 @@ func newRunCommand() *cobra.Command {
 		Example: "  belay run -- claude\n" +
 			"  belay run -m anthropic/claude-sonnet-4-6,deepseek/deepseek-chat -- cline \"fix the tests\"",
 		DisableFlagsInUseLine: true,
-		RunE: func(cmd *cobra.Command, command []string) error {
-			status, err := runAgent(cmd, flags, command)
+		RunE: action(func(in invocation) error {
+			err := runAgent(in, flags)
 			if failed, ok := errors.AsType[*launch.StartError](err); ok {
-				remark(cmd, failed.Error())
+				remark(failed.Error())
 				return exitStatus(failed.Status())
 			}
-			if err == nil && status != 0 {
-				return exitStatus(status)
-			}
 			return err
-		},
+		}),
 	}
 	cmd.Flags().SetInterspersed(false) // flags after the agent's name are the agent's
 	cmd.Flags().StringVarP(&flags.model, "model", "m", "", "a route, or provider/model targets joined by commas")
@@ -48,62 +46,67 @@ func newRunCommand() *cobra.Command {
 	return cmd
 }
 
-func runAgent(cmd *cobra.Command, flags runFlags, command []string) (status int, err error) {
+func runAgent(in invocation, flags runFlags) error {
+	command := in.args
 	if len(command) == 0 {
-		return 0, errors.New(`name an agent to run, as in: belay run -- cline "fix the tests"`)
+		return errors.New(`name an agent to run, as in: belay run -- cline "fix the tests"`)
 	}
 	if err := launch.Check(command); err != nil {
-		return 0, err
+		return err
 	}
 	reporter := launch.NewReporter(os.Stderr)
 	defer reporter.Close()
 	link := launch.Link{Say: reporter.Say, Connect: func(start bool) (*client.Client, error) {
-		return connect(cmd, client.Options{Start: start, OnEvent: reporter.Event})
+		return in.connect(client.Options{Start: start, OnEvent: reporter.Event})
 	}}
 	c, err := link.Connect(true)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer c.Close()
-	run, err := openAgentRun(cmd, c, flags.model)
+	run, err := openRun(in, c, flags.model)
 	if err != nil {
-		return 0, err
+		return err
+	}
+	if c.Hello.Gateway.URL == "" {
+		return fmt.Errorf("the gateway is not listening: %s", c.Hello.Gateway.Error)
 	}
 	reporter.Follow(run.Session)
 
 	gateway := launch.Gateway{URL: c.Hello.Gateway.URL, Token: run.Token, Route: *run.Route}
 	if !flags.keepKeys {
-		if gateway.Withheld, err = keyVariables(cmd.Context(), c, *run.Route); err != nil {
-			return 0, err
+		if gateway.Withheld, err = keyVariables(in.ctx, c, *run.Route); err != nil {
+			return err
 		}
 	}
 	plan, err := launch.Prepare(command, os.Environ(), gateway)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	defer plan.Close()
-	defer link.Hold(
+	release := link.Hold(
 		c,
 		rpc.RunParams{Env: client.Environment(), Model: flags.model, Token: run.Token, Session: run.Session},
-	)()
-	return plan.Run()
+	)
+	defer release()
+	status, err := plan.Run()
+	return cmp.Or[error](err, exitStatus(status))
 }
 
-func openAgentRun(cmd *cobra.Command, c *client.Client, model string) (rpc.RunResult, error) {
-	run, err := c.OpenRun(cmd.Context(), model)
-	if err := settingsInForce(cmd, c, err == nil && run.Route != nil); err != nil {
-		return run, err
+// openRun opens a run that has a route. Mistakes in settings are an error only if they leave it none.
+func openRun(in invocation, c *client.Client, model string) (rpc.RunResult, error) {
+	run, err := c.OpenRun(in.ctx, model)
+	if err == nil && run.Route == nil {
+		err = errors.New("there is no route yet. Run `belay init`, or name models with -m provider/model,provider/model")
 	}
-	switch {
-	case err != nil:
-		return run, err
-	case run.Route == nil:
-		return run, errors.New(
-			"there is no route yet. Run `belay init`, or name models with -m provider/model,provider/model",
-		)
-	case c.Hello.Gateway.URL == "":
-		return run, fmt.Errorf("the gateway is not listening: %s", c.Hello.Gateway.Error)
+	status, statusErr := client.Call(in.ctx, c, rpc.StatusGet, rpc.None{})
+	if len(status.Problems) == 0 {
+		return run, cmp.Or(statusErr, err)
 	}
+	if err != nil {
+		return run, errors.New(status.Problems[0].Message)
+	}
+	remark(status.Problems[0].Message + " The last good settings are in force.")
 	return run, nil
 }
 

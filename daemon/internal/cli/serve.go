@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -14,7 +13,6 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/cli/demo"
 	"github.com/belay-llm/belay/daemon/internal/daemon"
 	"github.com/belay-llm/belay/daemon/internal/display"
-	"github.com/belay-llm/belay/daemon/internal/platform/paths"
 	"github.com/belay-llm/belay/daemon/internal/platform/socket"
 	"github.com/belay-llm/belay/daemon/internal/server/client"
 	"github.com/belay-llm/belay/keystore"
@@ -28,7 +26,7 @@ func newServeCommand() *cobra.Command {
 		Short: "Run the daemon in the foreground",
 		Long:  "Run the daemon in the foreground. An interrupt lets running requests finish; a second ends them.",
 		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return serve(cmd, options) },
+		RunE:  action(func(in invocation) error { return serve(in, options) }),
 	}
 	cmd.Flags().
 		StringVar(&options.Listen, "listen", "", "listen on this loopback `address`, not gateway.listen; port 0 picks a free one")
@@ -37,17 +35,16 @@ func newServeCommand() *cobra.Command {
 	return cmd
 }
 
-func serve(cmd *cobra.Command, options daemon.Options) (err error) {
-	if options.Paths, err = paths.Resolve(); err != nil {
-		return err
-	}
+func serve(in invocation, options daemon.Options) error {
+	options.Paths = in.paths
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	signal.Ignore(syscall.SIGPIPE) // whoever read the log may leave; the agents have not
 	options.Keychain = keystore.System(options.Paths.Keychain)
-	say, requestEnded := narrate(cmd.ErrOrStderr(), options.OnDemand), paceCollector()
+	say, requestEnded := narrate(options.OnDemand), paceCollector()
 	options.OnEvent = func(event rpc.Event) {
-		if say(event); event.Type == rpc.EventDone || event.Type == rpc.EventFailed || event.Type == rpc.EventCancelled {
+		say(event)
+		if event.Type == rpc.EventDone || event.Type == rpc.EventFailed || event.Type == rpc.EventCancelled {
 			requestEnded()
 		}
 	}
@@ -57,51 +54,45 @@ func serve(cmd *cobra.Command, options daemon.Options) (err error) {
 	case errors.Is(err, socket.ErrTaken) && options.OnDemand:
 		return nil
 	case errors.Is(err, socket.ErrTaken):
-		return alreadyRunning(cmd)
+		return alreadyRunning(in)
 	case err != nil:
 		return err
 	}
-	fmt.Fprintln(cmd.OutOrStdout(), "listening on", d.URL())
+	fmt.Println("listening on", d.URL())
 	for now := false; ; now = true {
 		select {
 		case <-d.Done():
 			return nil
 		case <-signals:
-			if running := d.Stop(rpc.StopParams{Now: now}); running > 0 {
-				fmt.Fprintf(
-					cmd.ErrOrStderr(),
-					"Letting %s finish. Interrupt again to stop now.\n",
-					display.Plural(running, "request"),
-				)
+			running := d.Stop(rpc.StopParams{Now: now})
+			if running > 0 {
+				fmt.Fprintf(os.Stderr, "Letting %s finish. Interrupt again to stop now.\n", display.Plural(running, "request"))
 			}
 		}
 	}
 }
 
-func alreadyRunning(cmd *cobra.Command) error {
+func alreadyRunning(in invocation) error {
 	which := ""
-	if c, err := connect(cmd, client.Options{}); err == nil {
+	if c, err := in.connect(client.Options{}); err == nil {
 		defer c.Close()
 		which = fmt.Sprintf(" (process %d, %s)", c.Hello.ServerInfo.PID, c.Hello.Gateway.URL)
 	}
-	return fmt.Errorf(
-		"%w%s. Use that one, end it with `belay stop`, or set BELAY_HOME for a separate one",
-		socket.ErrTaken,
-		which,
-	)
+	const fix = "Use that one, end it with `belay stop`, or set BELAY_HOME for a separate one"
+	return fmt.Errorf("%w%s. %s", socket.ErrTaken, which, fix)
 }
 
 // narrate prints what is out of the ordinary, and drops lines rather than wait for a terminal.
-func narrate(out io.Writer, noticesOnly bool) func(rpc.Event) {
+func narrate(noticesOnly bool) func(rpc.Event) {
 	events := make(chan *rpc.Event, 256)
 	go func() {
 		for event := range events {
-			fmt.Fprintln(out, event.Time.Format(time.TimeOnly), display.EventLine(*event))
+			fmt.Fprintln(os.Stderr, event.Time.Format(time.TimeOnly), display.EventLine(*event))
 		}
 	}()
 	return func(event rpc.Event) {
-		if event.Type == rpc.EventNotice ||
-			(!noticesOnly && (isSetback(event) || event.Type == rpc.EventFailed || event.Type == rpc.EventBreaker)) {
+		trouble := isSetback(event) || event.Type == rpc.EventFailed || event.Type == rpc.EventBreaker
+		if event.Type == rpc.EventNotice || trouble && !noticesOnly {
 			select {
 			case events <- new(event):
 			default:

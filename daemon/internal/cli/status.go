@@ -1,14 +1,14 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay-llm/belay/daemon/internal/display"
-	"github.com/belay-llm/belay/daemon/internal/platform/paths"
 	"github.com/belay-llm/belay/daemon/internal/server/client"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -22,41 +22,25 @@ type statusOutput struct {
 }
 
 func newStatusCommand() *cobra.Command {
-	var asJSON bool
-	cmd := &cobra.Command{
+	return withJSON("print JSON", &cobra.Command{
 		Use:   "status",
 		Short: "Show the health of each target, live requests, and what is left of the budgets",
-		Long:  "Show the health of each target, live requests, and what is left of the budgets.\nIt never starts the daemon, and exits with 3 if none is running.",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return showStatus(cmd, asJSON) },
-	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
-	return cmd
+		Long: "Show the health of each target, live requests, and what is left of the budgets.\n" +
+			"It never starts the daemon, and exits with 3 if none is running.",
+		Args: cobra.NoArgs,
+		RunE: action(showStatus),
+	})
 }
 
-func showStatus(cmd *cobra.Command, asJSON bool) error {
-	where, err := paths.Resolve()
+func showStatus(in invocation) error {
+	status, err := ask(in, fullWait, rpc.StatusGet, rpc.None{})
+	if errors.Is(err, client.ErrNoDaemon) {
+		const text = "Belay is not running. The editor, `belay run` and `belay chat` start it when they need it; " +
+			"`belay serve` starts it now.\n"
+		return cmp.Or[error](in.print(statusOutput{}, text), exitStatus(notRunningStatus))
+	}
 	if err != nil {
 		return err
 	}
-	out := cmd.OutOrStdout()
-	status, err := askRunningDaemon(cmd, where, rpc.StatusGet)
-	switch {
-	case errors.Is(err, client.ErrNoDaemon):
-		if asJSON {
-			_ = printJSON(cmd, statusOutput{}) // the exit status says the same
-		} else {
-			fmt.Fprintln(
-				out,
-				"Belay is not running. The editor, `belay run` and `belay chat` start it when they need it; `belay serve` starts it now.",
-			)
-		}
-		return exitStatus(notRunningStatus)
-	case err != nil:
-		return err
-	case asJSON:
-		return printJSON(cmd, statusOutput{true, &status})
-	}
-	_, err = fmt.Fprint(out, display.Status(display.StyleFor(out), status, time.Now()))
-	return err
+	return in.print(statusOutput{true, &status}, display.Status(display.StyleFor(os.Stdout), status, time.Now()))
 }

@@ -2,11 +2,11 @@ package cli
 
 import (
 	"io"
+	"os"
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
 
-	"github.com/belay-llm/belay/daemon/internal/platform/paths"
 	"github.com/belay-llm/belay/daemon/internal/server/client"
 )
 
@@ -16,26 +16,23 @@ func newStdioCommand() *cobra.Command {
 		Short: "Speak JSON-RPC on standard input and output, joined to your one daemon",
 		Long:  "Speak JSON-RPC on standard input and output, joined to your one daemon, which is started\nif need be. It ends when either side hangs up.",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := paths.Resolve()
-			if err != nil {
-				return err
-			}
-			conn, err := client.Pipe(cmd.Context(), p)
+		RunE: action(func(in invocation) error {
+			conn, err := client.Pipe(in.ctx, in.paths)
 			if err != nil {
 				return err
 			}
 			defer conn.Close()
 			var inputEnded atomic.Bool
 			go func() {
-				_, _ = io.Copy(conn, cmd.InOrStdin()) // a failure shows on the other half
+				_, _ = io.Copy(conn, os.Stdin) // a failure shows on the other half
 				inputEnded.Store(true)
 				client.HangUp(conn)
 			}()
-			if _, err = io.Copy(cmd.OutOrStdout(), conn); inputEnded.Load() {
+			_, err = io.Copy(os.Stdout, conn)
+			if inputEnded.Load() {
 				return nil
 			}
 			return err
-		},
+		}),
 	}
 }

@@ -18,30 +18,21 @@ func newStopCommand() *cobra.Command {
 		Short: "Stop the daemon, and let running requests finish",
 		Long:  "Stop the daemon, and let running requests finish. An editor window that is open starts it again.",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := connect(cmd, client.Options{})
-			if errors.Is(err, client.ErrNoDaemon) {
-				fmt.Fprintln(cmd.OutOrStdout(), "No daemon is running.")
-				return nil
-			}
-			if err != nil {
-				return err
-			}
-			defer c.Close()
-			running, err := client.Call(cmd.Context(), c, rpc.DaemonStop, params)
+		RunE: action(func(in invocation) error {
+			running, err := ask(in, fullWait, rpc.DaemonStop, params)
 			switch {
+			case errors.Is(err, client.ErrNoDaemon):
+				fmt.Println("No daemon is running.")
 			case err != nil:
+				return err
 			case running.Count > 0:
-				fmt.Fprintf(
-					cmd.OutOrStdout(),
-					"Stopped taking requests. The daemon exits after %s.\n",
-					display.Plural(running.Count, "running request"),
-				)
+				last := display.Plural(running.Count, "running request")
+				fmt.Printf("Stopped taking requests. The daemon exits after %s.\n", last)
 			default:
-				fmt.Fprintln(cmd.OutOrStdout(), "Stopped.")
+				fmt.Println("Stopped.")
 			}
-			return err
-		},
+			return nil
+		}),
 	}
 	cmd.Flags().BoolVar(&params.Now, "now", false, "end running requests too")
 	return cmd

@@ -1,13 +1,11 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
-	"github.com/belay-llm/belay/daemon/internal/platform/paths"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -16,22 +14,19 @@ func newTokenCommand() *cobra.Command {
 		Use:   "token",
 		Short: "Print the local token, which agents use as their API key",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := paths.Resolve()
-			if err != nil {
-				return err
-			}
-			// A running daemon knows best: it may have started with another BELAY_TOKEN.
-			result, err := askRunningDaemon(cmd, p, rpc.GatewayToken)
-			if err != nil {
-				var warning string
-				if result.Token, warning, err = localtoken.LoadWithWarning(p, os.Getenv); err != nil {
-					return err
-				}
-				remark(cmd, warning)
-			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), result.Token)
-			return err
-		},
+		RunE:  action(printToken),
 	}
+}
+
+func printToken(in invocation) error {
+	// A running daemon knows best: it may have started with another BELAY_TOKEN.
+	if running, err := ask(in, fullWait, rpc.GatewayToken, rpc.None{}); err == nil {
+		return in.print(running, running.Token+"\n")
+	}
+	token, warning, err := localtoken.LoadWithWarning(in.paths, os.Getenv)
+	if err != nil {
+		return err
+	}
+	remark(warning)
+	return in.print(token, token+"\n")
 }

@@ -125,6 +125,10 @@ func providerOf(target string) string {
 	return provider
 }
 
+func alertAbout(event rpc.Event, actions ...rpc.Action) rpc.Alert {
+	return rpc.Alert{Actions: actions, Provider: providerOf(event.Target), Target: event.Target, Request: event.Request}
+}
+
 func brief(event rpc.Event) string { return safe.Truncate(safe.Line(event.Message), 300) }
 
 // watchTarget tells of a target that waiting will not mend.
@@ -146,7 +150,7 @@ func (w *Watcher) watchTarget(event rpc.Event) {
 	}
 	notice := rpc.Event{Topic: rpc.TopicTarget, Target: event.Target, Class: event.Class, Advice: classify.Advice(class)}
 	notice.Message = fmt.Sprintf("%s cannot be used: %s", event.Target, brief(event))
-	w.tell(notice, rpc.Alert{Actions: actions, Provider: provider, Target: event.Target, Request: event.Request})
+	w.tell(notice, alertAbout(event, actions...))
 }
 
 func (w *Watcher) watchFailure(event rpc.Event) {
@@ -155,31 +159,19 @@ func (w *Watcher) watchFailure(event rpc.Event) {
 		return // the client shows these, and acts on them
 	}
 	if w.first(cause{kindFailed, event.Route}) {
-		w.Alert(rpc.Alert{
-			NeedsPerson: true,
-			Message:     fmt.Sprintf("No model of %s could answer. %s: %s", event.Route, event.Target, brief(event)),
-			Actions: []rpc.Action{
-				rpc.ActionRunDoctor,
-				rpc.ActionShowActivity,
-			},
-			Provider: providerOf(event.Target),
-			Target:   event.Target,
-			Request:  event.Request,
-		})
+		alert := alertAbout(event, rpc.ActionRunDoctor, rpc.ActionShowActivity)
+		alert.NeedsPerson = true
+		alert.Message = fmt.Sprintf("No model of %s could answer. %s: %s", event.Route, event.Target, brief(event))
+		w.Alert(alert)
 	}
 }
 
 func (w *Watcher) watchAnswer(event rpc.Event) {
-	if w.end(event); event.Fallback && w.first(cause{kindFallback, event.Route}) {
-		w.Alert(rpc.Alert{
-			Message: fmt.Sprintf("The fallback %s has taken over %s.", event.Target, event.Route),
-			Actions: []rpc.Action{
-				rpc.ActionShowActivity,
-			},
-			Provider: providerOf(event.Target),
-			Target:   event.Target,
-			Request:  event.Request,
-		})
+	w.end(event)
+	if event.Fallback && w.first(cause{kindFallback, event.Route}) {
+		alert := alertAbout(event, rpc.ActionShowActivity)
+		alert.Message = fmt.Sprintf("The fallback %s has taken over %s.", event.Target, event.Route)
+		w.Alert(alert)
 	}
 }
 
@@ -201,11 +193,8 @@ func (w *Watcher) Warn(topic rpc.Topic, message string) {
 // Problems tells of the first of the mistakes in settings.
 func (w *Watcher) Problems(problems []rpc.Problem) {
 	if len(problems) > 0 {
-		notice := rpc.Event{
-			Topic:   rpc.TopicSettings,
-			Message: problems[0].Message,
-			Advice:  "The last good settings stay in force.",
-		}
+		const advice = "The last good settings stay in force."
+		notice := rpc.Event{Topic: rpc.TopicSettings, Message: problems[0].Message, Advice: advice}
 		w.tell(notice, rpc.Alert{Actions: []rpc.Action{rpc.ActionOpenSettings}, Problem: &problems[0]})
 	}
 }

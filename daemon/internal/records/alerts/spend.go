@@ -23,29 +23,24 @@ func (w *Watcher) watchSpend(event rpc.Event) {
 	}
 	day := fmt.Sprint(event.Time.Format(time.DateOnly), *spend.Cap)
 	spent, limit := display.Dollars(spend.Today), display.Dollars(*spend.Cap)
-	var message string
-	switch {
-	case event.Usage.Cost == nil && w.first(cause{"unpriced", event.Target}):
-		message = fmt.Sprintf(
-			"The price of %s is unknown, so it cannot be counted toward budget.dailySpend. Give its price under providers.%s.models.",
-			event.Target,
-			providerOf(event.Target),
-		)
-	case spend.Today >= *spend.Cap && spend.Today > 0:
-		if w.first(cause{"cap", day}) {
-			message = fmt.Sprintf(
-				"Today's spend of %s has reached the cap of %s (budget.dailySpend). Only models priced at zero serve until tomorrow.",
-				spent,
-				limit,
-			)
-		}
-	case spend.Today >= warnAtShare**spend.Cap && spend.Today > 0 && w.first(cause{"near cap", day}):
-		message = fmt.Sprintf("Today's spend of %s is over 80%% of the cap of %s (budget.dailySpend).", spent, limit)
+	if event.Usage.Cost == nil {
+		w.tellOfSpend(cause{"unpriced", event.Target}, "The price of %s is unknown, so it cannot be counted toward "+
+			"budget.dailySpend. Give its price under providers.%s.models.", event.Target, providerOf(event.Target))
 	}
-	if message != "" {
-		w.tell(
-			rpc.Event{Topic: rpc.TopicSpend, Message: message},
-			rpc.Alert{Actions: []rpc.Action{rpc.ActionShowActivity, rpc.ActionOpenSettings}},
-		)
+	switch {
+	case spend.Today == 0:
+	case spend.Today >= *spend.Cap:
+		w.tellOfSpend(cause{"cap", day}, "Today's spend of %s has reached the cap of %s (budget.dailySpend). "+
+			"Only models priced at zero serve until tomorrow.", spent, limit)
+	case spend.Today >= warnAtShare**spend.Cap:
+		w.tellOfSpend(cause{"near cap", day}, "Today's spend of %s is over 80%% of the cap of %s (budget.dailySpend).",
+			spent, limit)
+	}
+}
+
+func (w *Watcher) tellOfSpend(c cause, format string, args ...any) {
+	if w.first(c) {
+		notice := rpc.Event{Topic: rpc.TopicSpend, Message: fmt.Sprintf(format, args...)}
+		w.tell(notice, rpc.Alert{Actions: []rpc.Action{rpc.ActionShowActivity, rpc.ActionOpenSettings}})
 	}
 }

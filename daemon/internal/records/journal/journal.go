@@ -61,14 +61,15 @@ func (j *Journal) Record(event rpc.Event) {
 	if j.timer == nil {
 		j.timer = time.AfterFunc(batchDelay, j.Flush)
 	}
-	if len(j.queue) == batchSize && j.timer.Stop() {
+	if len(j.queue) == batchSize {
 		j.timer.Reset(0)
 	}
 }
 
 // Flush returns once everything recorded so far has been written, or given up.
 func (j *Journal) Flush() {
-	if trouble := j.write(); trouble != "" && j.warn != nil {
+	trouble := j.write()
+	if trouble != "" && j.warn != nil {
 		j.warn(trouble)
 	}
 }
@@ -101,27 +102,21 @@ func (j *Journal) write() (trouble string) {
 		return ""
 	}
 	j.lost += dropped
-	if err := j.store.append(encode(events, j.lost)); err != nil {
+	err := j.store.append(encode(events, j.lost))
+	wasTroubled := j.troubled
+	j.troubled = err != nil || dropped > 0
+	if err != nil {
 		j.lost += len(events)
-		trouble = fmt.Sprintf(
-			"The journal cannot be written: %v. Requests go on, unrecorded until %s is writable and has room.",
-			err,
-			j.store.dir,
-		)
 	} else {
 		j.lost = 0
-		if dropped > 0 {
-			trouble = fmt.Sprintf(
-				"The disk under %s is too slow for the journal: %d events were left out. Requests are not affected.",
-				j.store.dir,
-				dropped,
-			)
-		}
 	}
-	known := j.troubled
-	j.troubled = trouble != ""
-	if known {
+	switch {
+	case wasTroubled || !j.troubled:
 		return ""
+	case err != nil:
+		const format = "The journal cannot be written: %v. Requests go on, unrecorded until %s is writable and has room."
+		return fmt.Sprintf(format, err, j.store.dir)
 	}
-	return trouble
+	const format = "The disk under %s is too slow for the journal: %d events were left out. Requests are not affected."
+	return fmt.Sprintf(format, j.store.dir, dropped)
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -141,10 +142,52 @@ func TestDamageCostsOnlyTheDamagedLine(t *testing.T) {
 			expect(t, state, "before")
 			write(Open(state, nil), "after")
 			expect(t, state, "before", "after")
-			if events, _, _ := newReader(state, rpc.JournalParams{}).after(nil); len(events) != 2 {
-				t.Errorf("reading forward finds %q", ids(events))
+			forward := newReader(state, rpc.JournalParams{}, func(rpc.Event) error { return nil })
+			if _, err := forward.showAfter(nil); err != nil || forward.shown != 2 {
+				t.Errorf("reading forward finds %d events (%v)", forward.shown, err)
 			}
 		})
+	}
+}
+
+func TestMemoryDoesNotGrowWithTheLimit(t *testing.T) {
+	const count, size = 4000, 4 << 10 // 16 MB
+	state := t.TempDir()
+	j := Open(state, nil)
+	for i := range count {
+		j.Record(rpc.Event{Type: rpc.EventDone, Attempt: i, Message: strings.Repeat("x", size)})
+	}
+	j.Close()
+	heap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	before, next := heap(), 10
+	shown, err := Each(state, rpc.JournalParams{Limit: count - next}, func(event rpc.Event) error {
+		if event.Attempt != next {
+			return fmt.Errorf("got event %d, want %d", event.Attempt, next)
+		}
+		next++
+		if next%1000 == 11 && heap()-before > 4*blockSize {
+			return fmt.Errorf("%d bytes are held at event %d", heap()-before, next)
+		}
+		return nil
+	})
+	if err != nil || shown != count-10 {
+		t.Errorf("%d events were shown (%v)", shown, err)
+	}
+}
+
+func TestARequestIsReadBackOnlyToItsStart(t *testing.T) {
+	state := t.TempDir()
+	j := Open(state, nil)
+	write(j, "r")
+	j.Record(rpc.Event{Type: rpc.EventStarted, Request: "r"})
+	write(j, "other", "r")
+	if got := query(t, state, rpc.JournalParams{Request: "r"}); len(got) != 2 || got[0].Type != rpc.EventStarted {
+		t.Errorf("got %+v", got)
 	}
 }
 

@@ -19,125 +19,157 @@ const (
 	blockSize = 512 << 10
 )
 
-// Query returns the latest matching events of the journal in the state folder,
-// oldest first. Damaged lines are passed over.
+// Each shows the latest matching events of the journal in the state folder, oldest first, and counts them.
+// Its memory does not grow with their number. Damaged lines are passed over.
+func Each(state string, params rpc.JournalParams, show func(rpc.Event) error) (shown int, err error) {
+	r := newReader(state, params, show)
+	_, err = r.showLatest()
+	return r.shown, err
+}
+
+// Query returns what Each would show.
 func Query(state string, params rpc.JournalParams) ([]rpc.Event, error) {
-	events, _, err := newReader(state, params).latest()
+	events := []rpc.Event{}
+	_, err := Each(state, params, func(event rpc.Event) error {
+		events = append(events, event)
+		return nil
+	})
 	return events, err
 }
 
 type reader struct {
 	dir    string
 	filter *filter
+	show   func(rpc.Event) error
+	shown  int
 	block  []byte
-	lines  [][]byte
+}
+
+// span is a part of a segment's file.
+type span struct {
+	path       string
+	start, end int64
+}
+
+func newReader(state string, params rpc.JournalParams, show func(rpc.Event) error) *reader {
+	if params.Limit <= 0 {
+		params.Limit = DefaultLimit
+	}
+	return &reader{dir: folder(state), filter: newFilter(params), show: show, block: make([]byte, blockSize)}
 }
 
 // marks tell, by a segment's path, where the lines that have been seen end.
 type marks map[string]int64
 
-func newReader(state string, params rpc.JournalParams) *reader {
-	if params.Limit <= 0 {
-		params.Limit = DefaultLimit
-	}
-	return &reader{dir: folder(state), filter: newFilter(params), block: make([]byte, blockSize)}
-}
-
-func (r *reader) latest() ([]rpc.Event, marks, error) {
+// showLatest goes backward to find where the matches lie, and then forward through only those parts.
+func (r *reader) showLatest() (marks, error) {
 	all, err := segments(r.dir)
 	if err != nil {
-		return nil, nil, unreadable(err)
+		return nil, unreadable(err)
 	}
-	events, seen := []rpc.Event{}, marks{}
+	var found []span
+	seen, wanted := marks{}, r.filter.Limit
 	for _, s := range slices.Backward(all) {
-		err := withSegment(s, func(file *os.File, size int64) (err error) {
-			if seen[s.path], err = r.lastLineEnd(file, size); err == nil {
-				events, err = r.backward(file, seen[s.path], events)
+		seen[s.path] = r.lastLineEnd(s)
+		for end := seen[s.path]; end > 0 && wanted > 0; {
+			start := max(0, end-blockSize)
+			block, err := r.read(span{s.path, start, end})
+			if err != nil {
+				return nil, err
 			}
-			return err
-		})
-		if err != nil {
-			return nil, nil, err
+			// A block's first line began in the one before, unless it fills the whole block.
+			if first := bytes.IndexByte(block, '\n') + 1; start > 0 && first < len(block) {
+				block, start = block[first:], start+int64(first)
+			}
+			var oldest int
+			oldest, wanted = r.countBack(block, wanted)
+			if oldest < len(block) {
+				found = append(found, span{s.path, start + int64(oldest), end})
+			}
+			end = start
 		}
 	}
-	slices.Reverse(events)
-	return events, seen, nil
+	for _, part := range slices.Backward(found) {
+		if _, err := r.showSpan(part); err != nil {
+			return nil, err
+		}
+	}
+	return seen, nil
 }
 
-// withSegment reads a segment, unless it was removed meanwhile.
-func withSegment(s segment, read func(file *os.File, size int64) error) error {
-	file, err := os.Open(s.path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return unreadable(err)
+// countBack finds where the oldest wanted match of a block begins, and how many older ones are still wanted.
+func (r *reader) countBack(block []byte, wanted int) (oldest, stillWanted int) {
+	var candidates [][2]int
+	for line := range bytes.Lines(block) {
+		if r.filter.mayMatch(line) {
+			candidates = append(candidates, [2]int{oldest, oldest + len(line)})
+		}
+		oldest += len(line)
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err == nil {
-		err = read(file, info.Size())
+	for _, line := range slices.Backward(candidates) {
+		if event, ok := r.filter.decode(block[line[0]:line[1]]); ok {
+			oldest, wanted = line[0], wanted-1
+			if wanted == 0 || r.filter.Request != "" && event.Type == rpc.EventStarted {
+				return oldest, 0
+			}
+		}
 	}
-	if err != nil && !errors.Is(err, io.EOF) { // EOF: someone emptied it under us
-		return unreadable(err)
-	}
-	return nil
+	return oldest, wanted
 }
 
-func unreadable(err error) error { return fmt.Errorf("the journal cannot be read: %w", err) }
-
-// lastLineEnd leaves out a last line that is torn, or still being written.
-func (r *reader) lastLineEnd(file *os.File, size int64) (int64, error) {
-	for end := size; end > 0; {
-		start := max(0, end-4096)
-		block := r.block[:end-start]
-		if _, err := file.ReadAt(block, start); err != nil {
-			return 0, err
+// showSpan shows the matches among the whole lines of a span, and says where those lines end.
+func (r *reader) showSpan(s span) (end int64, err error) {
+	for s.start < s.end {
+		block, err := r.read(s)
+		if whole := bytes.LastIndexByte(block, '\n') + 1; whole > 0 {
+			block = block[:whole]
+		} else if len(block) < blockSize {
+			return s.start, err
 		}
-		if i := bytes.LastIndexByte(block, '\n'); i >= 0 {
-			return start + int64(i) + 1, nil
-		}
-		end = start
-	}
-	return 0, nil
-}
-
-// backward appends the matches before end, newest first, up to the limit.
-func (r *reader) backward(file *os.File, end int64, events []rpc.Event) ([]rpc.Event, error) {
-	for end > 0 && !r.enough(events) {
-		start := max(0, end-blockSize)
-		block := r.block[:end-start]
-		if _, err := file.ReadAt(block, start); err != nil {
-			return events, err
-		}
-		// A block's first line began in the one before, unless it fills the whole block.
-		if first := bytes.IndexByte(block, '\n') + 1; start > 0 && first < len(block) {
-			block, start = block[first:], start+int64(first)
-		}
-		for _, line := range slices.Backward(r.candidates(block)) {
+		for line := range bytes.Lines(block) {
+			if !r.filter.mayMatch(line) {
+				continue
+			}
 			if event, ok := r.filter.decode(line); ok {
-				if events = append(events, event); r.enough(events) {
-					break
+				r.shown++
+				if err := r.show(event); err != nil {
+					return s.start, err
 				}
 			}
 		}
-		end = start
+		s.start += int64(len(block))
 	}
-	return events, nil
+	return s.start, nil
 }
 
-// enough says whether older lines can add nothing to events, which are newest first.
-func (r *reader) enough(events []rpc.Event) bool {
-	n := len(events)
-	return n >= r.filter.Limit || n > 0 && r.filter.Request != "" && events[n-1].Type == rpc.EventStarted
-}
-
-// candidates returns the lines of a block that may match. They are good until the next call.
-func (r *reader) candidates(block []byte) [][]byte {
-	r.lines = r.lines[:0]
-	for line := range bytes.Lines(block) {
-		if r.filter.mayMatch(line) {
-			r.lines = append(r.lines, line)
+// lastLineEnd leaves out a last line that is torn, or still being written.
+func (r *reader) lastLineEnd(s segment) int64 {
+	for end := s.size(); end > 0; end -= 4096 {
+		start := max(0, end-4096)
+		block, err := r.read(span{s.path, start, end})
+		if err != nil {
+			return end // whoever reads up to there meets the error
+		}
+		if i := bytes.LastIndexByte(block, '\n'); i >= 0 {
+			return start + int64(i) + 1
 		}
 	}
-	return r.lines
+	return 0
 }
+
+// read returns up to a block of a span, which is good until the next call. It
+// is short if the segment was removed or emptied meanwhile.
+func (r *reader) read(s span) ([]byte, error) {
+	file, err := os.Open(s.path)
+	n := 0
+	if err == nil {
+		defer file.Close()
+		n, err = file.ReadAt(r.block[:min(blockSize, s.end-s.start)], s.start)
+	}
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, fs.ErrNotExist) {
+		return nil, unreadable(err)
+	}
+	return r.block[:n], nil
+}
+
+func unreadable(err error) error { return fmt.Errorf("the journal cannot be read: %w", err) }

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +27,15 @@ func folder(state string) string { return filepath.Join(state, "journal") }
 type segment struct {
 	number int64
 	path   string
+}
+
+// size is 0 for a segment that was removed meanwhile.
+func (s segment) size() int64 {
+	info, err := os.Stat(s.path)
+	if err != nil {
+		return 0
+	}
+	return info.Size()
 }
 
 func segmentAt(dir string, number int64) segment {
@@ -83,7 +93,7 @@ func (s store) segmentWithRoom(size int64) (path string, err error) {
 	number := time.Now().UnixMilli()
 	if len(existing) > 0 {
 		newest := existing[len(existing)-1]
-		if info, err := os.Stat(newest.path); err == nil && (info.Size() == 0 || info.Size()+size <= s.segmentSize) {
+		if used := newest.size(); used == 0 || used+size <= s.segmentSize {
 			return newest.path, nil
 		}
 		number = max(number, newest.number+1)
@@ -95,12 +105,10 @@ func (s store) segmentWithRoom(size int64) (path string, err error) {
 // prune removes the oldest segments until there is room for another.
 func (s store) prune(existing []segment, room int64) {
 	used := room
-	for i := len(existing) - 1; i >= 0; i-- {
-		if info, err := os.Stat(existing[i].path); err == nil {
-			used += info.Size()
-		}
+	for _, old := range slices.Backward(existing) {
+		used += old.size()
 		if used > s.totalSize {
-			os.Remove(existing[i].path) // one that Windows finds in use goes next time
+			os.Remove(old.path) // one that Windows finds in use goes next time
 		}
 	}
 }

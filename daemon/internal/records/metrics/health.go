@@ -6,6 +6,8 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
+const stateHelp = "1 for the state that a target is in, and 0 for the others. An open breaker is open."
+
 var states = [...]rpc.TargetState{rpc.StateReady, rpc.StateCooling, rpc.StateOpen, rpc.StateProbing, rpc.StateParked}
 
 // health reads targets' states when it is scraped, because time changes them without an event.
@@ -22,21 +24,16 @@ func newHealth(targets func() []rpc.TargetStatus, labels *labelSet) *health {
 	return &health{
 		targets: targets,
 		labels:  labels,
-		state: describe(
-			"state",
-			"1 for the state that a target is in, and 0 for the others. An open breaker is open.",
-			"target",
-			"state",
-		),
+		state:   describe("state", stateHelp, "target", "state"),
 		running: describe("running_calls", "Calls in progress.", "target"),
 		queued:  describe("queued_calls", "Calls that wait for a limit.", "target"),
 	}
 }
 
-func (h *health) Describe(descriptions chan<- *prometheus.Desc) {
-	descriptions <- h.state
-	descriptions <- h.running
-	descriptions <- h.queued
+func (h *health) Describe(out chan<- *prometheus.Desc) {
+	out <- h.state
+	out <- h.running
+	out <- h.queued
 }
 
 func (h *health) Collect(samples chan<- prometheus.Metric) {

@@ -35,37 +35,18 @@ func New(targets func() []rpc.TargetStatus) *Metrics {
 	m := &Metrics{registry: prometheus.NewRegistry()}
 	m.requests = m.counter("requests_total", "Requests that ended, as done, failed or cancelled.", "route", "outcome")
 	m.rescued = m.counter("rescued_requests_total", "Requests answered after a failure, or by a fallback.", "route")
-	m.attempts = m.counter(
-		"attempts_total",
-		"Calls to providers, by their class of failure, or ok or stopped.",
-		"target",
-		"class",
-	)
+	m.attempts = m.counter("attempts_total", "Calls to providers, by their class of failure, or ok or stopped.",
+		"target", "class")
 	m.retries = m.counter("retries_total", "Calls repeated on the target that had just failed.", "target", "class")
-	m.failovers = m.counter(
-		"failovers_total",
-		"Moves away from a target that failed or was passed over.",
-		"target",
-		"class",
-	)
+	m.failovers = m.counter("failovers_total", "Moves away from a target that failed or was passed over.",
+		"target", "class")
 	m.recoveries = m.counter("recoveries_total", "Broken streams that were carried on.", "target")
 	m.waits = m.counter("waits_total", "Waits before a call, for backoff, a cooldown or a limit.", "target", "class")
 	m.waitSeconds = m.counter("wait_seconds_total", "Planned length of the waits whose end was known.", "target", "class")
-	m.tokens = m.counter(
-		"tokens_total",
-		"Tokens used. The kinds do not overlap.",
-		"target",
-		"kind",
-		"outcome",
-		"estimated",
-	)
-	m.spend = m.counter(
-		"spend_dollars_total",
-		"US dollars spent on attempts whose price is known.",
-		"target",
-		"outcome",
-		"estimated",
-	)
+	m.tokens = m.counter("tokens_total", "Tokens used. The kinds do not overlap.",
+		"target", "kind", "outcome", "estimated")
+	m.spend = m.counter("spend_dollars_total", "US dollars spent on attempts whose price is known.",
+		"target", "outcome", "estimated")
 	m.unpriced = m.counter("unpriced_attempts_total", "Attempts that used tokens at an unknown price.", "target")
 	m.firstOutput = prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Namespace: namespace, Name: "first_output_seconds", Buckets: firstOutputBuckets,

@@ -1,6 +1,7 @@
 package usage
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -50,10 +51,9 @@ func (f files) lock() (unlock func(), err error) {
 		return nil, err
 	}
 	lock := flock.New(filepath.Join(f.dir, "lock"))
-	if locked, err := lock.TryLock(); err != nil {
-		return nil, err
-	} else if !locked {
-		return nil, errBusy
+	locked, err := lock.TryLock()
+	if !locked {
+		return nil, cmp.Or(err, errBusy)
 	}
 	return func() { lock.Close() }, nil
 }

@@ -6,7 +6,6 @@
 package usage
 
 import (
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -25,33 +24,29 @@ const (
 type Ledger struct {
 	files files
 	warn  func(string)
-	now   func() time.Time
 
 	disk    sync.Mutex    // held while files are read or written; taken before mu
 	failing bool          // trouble was told, and no save has worked since
 	retry   time.Duration // the last wait after a save that failed
 
 	mu       sync.Mutex
-	unsaved  map[string]*day // by date
-	saving   map[string]*day // taken from unsaved, and not yet in saved
-	saved    savedSpend
-	timer    *time.Timer // set while a save is due
+	unsaved  map[string]*day    // by date
+	saving   map[string]*day    // taken from unsaved, and not yet in saved
+	saved    map[string]float64 // the dollars in each day's file, as last read or written
+	looked   time.Time          // when the last refresh began
+	looking  bool               // a refresh is running
+	timer    *time.Timer        // set while a save is due
 	closed   bool
 	warnings []string
 }
 
-// savedSpend is what a day's file held when it was last looked at.
-type savedSpend struct {
-	date    string
-	dollars float64
-	looked  time.Time
-	file    os.FileInfo
-}
-
-// Open returns the ledger in the state folder. It does not touch the disk.
-// Trouble is told to warn, once for as long as it lasts; warn may use the ledger.
+// Open returns the ledger in the state folder, having read today's spend.
+// Trouble is told to warn later, once for as long as it lasts; warn may use the ledger.
 func Open(state string, warn func(string)) *Ledger {
-	return &Ledger{files: files{filepath.Join(state, "usage")}, warn: warn, now: time.Now, unsaved: map[string]*day{}}
+	l := &Ledger{files: files{filepath.Join(state, "usage")}, warn: warn}
+	l.unsaved, l.saved = map[string]*day{}, map[string]float64{}
+	l.readSpend(dateOf(time.Now()))
+	return l
 }
 
 // Record counts an event, on the local day of its time. It never waits for the disk.
@@ -61,7 +56,7 @@ func (l *Ledger) Record(event rpc.Event) {
 		return
 	}
 	if event.Time.IsZero() {
-		event.Time = l.now()
+		event.Time = time.Now()
 	}
 	date := dateOf(event.Time)
 	l.mu.Lock()
@@ -70,58 +65,42 @@ func (l *Ledger) Record(event rpc.Event) {
 	l.saveIn(saveDelay)
 }
 
-// SpentToday is the dollars of today's priced attempts, whichever daemon made
-// them. It looks at the disk at most once a second.
+// SpentToday is the dollars of today's priced attempts. It answers from memory, since its callers hold locks.
+// What another daemon has spent is read in the background, at most once a second, for later answers.
 func (l *Ledger) SpentToday() float64 {
-	now := l.now()
+	now := time.Now()
 	today := dateOf(now)
-	dollars, saved := l.spentOn(today)
-	switch {
-	case saved.date != today:
-		l.disk.Lock()
-	case now.Sub(saved.looked) < freshFor || !l.disk.TryLock():
-		return dollars
-	}
-	l.refresh(today, saved)
-	dollars, _ = l.spentOn(today)
-	l.disk.Unlock()
-	l.tell()
-	return dollars
-}
-
-func (l *Ledger) spentOn(date string) (float64, savedSpend) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	dollars := l.saved.dollars
-	for _, part := range [...]*day{l.unsaved[date], l.saving[date]} {
+	if !l.looking && !l.closed && now.Sub(l.looked) >= freshFor {
+		l.looking, l.looked = true, now
+		go l.refresh(today)
+	}
+	dollars := l.saved[today]
+	for _, part := range [...]*day{l.unsaved[today], l.saving[today]} {
 		if part != nil {
 			dollars = addDollars(dollars, part.Total.Spent.Cost)
 		}
 	}
-	return dollars, l.saved
+	return dollars
 }
 
-// refresh reads a day's file again, unless it is the one that was last read.
-func (l *Ledger) refresh(date string, last savedSpend) {
-	next := savedSpend{date: date, looked: l.now()}
-	next.file, _ = os.Stat(l.files.path(date)) // load tells what is wrong
-	if last.date == date && sameFile(last.file, next.file) {
-		next.dollars = last.dollars
-	} else if saved, err := l.load(date); err == nil {
-		next.dollars = saved.Total.Spent.Cost
-	} else {
-		l.note(err)
-		if next.file = nil; last.date == date {
-			next.dollars = last.dollars
-		}
-	}
+func (l *Ledger) refresh(date string) {
+	l.readSpend(date)
+	l.tell()
+}
+
+func (l *Ledger) readSpend(date string) {
+	l.disk.Lock()
+	defer l.disk.Unlock()
+	saved, err := l.load(date)
+	l.note(err)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.saved = next
-}
-
-func sameFile(a, b os.FileInfo) bool {
-	return a != nil && b != nil && a.Size() == b.Size() && a.ModTime().Equal(b.ModTime())
+	l.looking = false
+	if err == nil {
+		l.saved[date] = saved.Total.Spent.Cost
+	}
 }
 
 func dayIn(days map[string]*day, date string) *day {

@@ -136,6 +136,38 @@ func TestADayEndsAtLocalMidnight(t *testing.T) {
 	})
 }
 
+func TestSpendIsKnownWhileTheDiskIsStuck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		state := t.TempDir()
+		earlier := open(t, state)
+		earlier.Record(costing(3))
+		earlier.Close()
+
+		l := open(t, state)
+		l.Close() // virtual time would stand still for a background read that waits for the lock
+		l.disk.Lock()
+		defer l.disk.Unlock()
+		if got := l.SpentToday(); got != 3 {
+			t.Errorf("$%v at the start, want 3", got)
+		}
+		time.Sleep(24 * time.Hour)
+		l.Record(costing(1))
+		if got := l.SpentToday(); got != 1 {
+			t.Errorf("$%v on the next day, want 1", got)
+		}
+	})
+}
+
+func TestAskingForSpendNeverWaitsForTheReadThatItSetsOff(t *testing.T) {
+	l := open(t, t.TempDir())
+	l.disk.Lock()
+	defer l.disk.Unlock()
+	l.Record(costing(1))
+	if got := l.SpentToday(); got != 1 || !l.looking {
+		t.Errorf("$%v, looking %v", got, l.looking)
+	}
+}
+
 func TestTwoDaemonsCountEverythingOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		state := t.TempDir()
@@ -158,6 +190,8 @@ func TestTwoDaemonsCountEverythingOnce(t *testing.T) {
 		daemons.Wait()
 		settle(3 * time.Second)
 		for _, l := range ledgers {
+			l.SpentToday() // sets off a look at the other's spending
+			synctest.Wait()
 			if total := l.Report(rpc.UsageParams{}).Total.Spent; total.Attempts != 200 || l.SpentToday() != 2 {
 				t.Errorf("%+v and $%v", total, l.SpentToday())
 			}

@@ -3,6 +3,7 @@ package usage
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -17,7 +18,7 @@ func (l *Ledger) Report(params rpc.UsageParams) rpc.UsageReport {
 	if count <= 0 {
 		count = DefaultDays
 	}
-	now := l.now()
+	now := time.Now()
 	first := dateOf(now.AddDate(0, 0, 1-min(count, 100*keptDays)))
 	days := l.between(first, dateOf(now))
 
@@ -43,7 +44,8 @@ func (l *Ledger) between(first, last string) map[string]*day {
 	for _, date := range dates {
 		if first <= date && date <= last {
 			saved, err := l.load(date)
-			if l.note(err); saved.Total != (row{}) {
+			l.note(err)
+			if saved.Total != (row{}) {
 				days[date] = saved
 			}
 		}

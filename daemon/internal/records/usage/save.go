@@ -24,7 +24,7 @@ func (l *Ledger) Close() {
 	l.Flush()
 }
 
-// Flush saves what is new, waiting a little for another daemon's turn to end.
+// Flush saves what is new, waiting a little for another daemon to finish saving.
 func (l *Ledger) Flush() {
 	deadline := time.Now().Add(flushPatience)
 	for errors.Is(l.save(), errBusy) && time.Now().Before(deadline) {
@@ -108,9 +108,7 @@ func (l *Ledger) saveDay(date string) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	delete(l.saving, date)
-	if l.saved.date == date {
-		l.saved = savedSpend{date: date, dollars: whole.Total.Spent.Cost, looked: l.now()}
-	}
+	l.saved[date] = whole.Total.Spent.Cost
 	return nil
 }
 
@@ -131,13 +129,8 @@ func (l *Ledger) load(date string) (*day, error) {
 func (l *Ledger) note(err error) {
 	if err != nil && !l.failing {
 		l.failing = true
-		l.queueWarning(
-			fmt.Sprintf(
-				"Usage totals cannot be read or saved: %v. They are incomplete until %s is writable and has room.",
-				err,
-				l.files.dir,
-			),
-		)
+		const format = "Usage totals cannot be read or saved: %v. They are incomplete until %s is writable and has room."
+		l.queueWarning(fmt.Sprintf(format, err, l.files.dir))
 	}
 }
 
