@@ -14,16 +14,13 @@ import (
 )
 
 func newConfigCommand() *cobra.Command {
-	return commandGroup(
-		"config",
-		"Check the settings",
-		withJSON("print the values and the mistakes as JSON", &cobra.Command{
-			Use:   "check",
-			Short: "Find mistakes in settings, or show each value and where it came from",
-			Args:  cobra.NoArgs,
-			RunE:  action(checkSettings),
-		}),
-	)
+	check := withJSON("print the values and the mistakes as JSON", &cobra.Command{
+		Use:   "check",
+		Short: "Find mistakes in settings, or show each value and where it came from",
+		Args:  cobra.NoArgs,
+		RunE:  action(checkSettings),
+	})
+	return commandGroup("config", "Check the settings", check)
 }
 
 // checkSettings prefers a running daemon's view, since mistakes in the editor's settings never reach the disk.

@@ -29,13 +29,9 @@ func newInitCommand() *cobra.Command {
 	}
 	preset, _ := catalog.PresetNamed("lmstudio")
 	flags := cmd.Flags()
-	flags.StringVar(
-		&ollama,
-		"ollama",
-		firstroute.OllamaAddress(os.Getenv),
-		"look for Ollama at this `URL`; \"\" does not look",
-	)
-	flags.StringVar(&lmStudio, "lmstudio", preset.BaseURL, "look for LM Studio at this `URL`; \"\" does not look")
+	const where = " at this `URL`; \"\" does not look"
+	flags.StringVar(&ollama, "ollama", firstroute.OllamaAddress(os.Getenv), "look for Ollama"+where)
+	flags.StringVar(&lmStudio, "lmstudio", preset.BaseURL, "look for LM Studio"+where)
 	flags.BoolVar(&printOnly, "print", false, "print the settings instead of writing them")
 	return cmd
 }

@@ -116,13 +116,8 @@ func (k keychainCommand) delete(name string) error {
 }
 
 func (k keychainCommand) tellDaemon() {
-	if _, err := ask(
-		k.invocation,
-		fullWait,
-		rpc.KeysReload,
-		rpc.None{},
-	); err != nil &&
-		!errors.Is(err, client.ErrNoDaemon) {
+	_, err := ask(k.invocation, fullWait, rpc.KeysReload, rpc.None{})
+	if err != nil && !errors.Is(err, client.ErrNoDaemon) {
 		remark(fmt.Sprintf("the running daemon was not told (%v); restart it with `belay stop`", err))
 	}
 }

@@ -84,10 +84,8 @@ func runAgent(in invocation, flags runFlags) error {
 		return err
 	}
 	defer plan.Close()
-	release := link.Hold(
-		c,
-		rpc.RunParams{Env: client.Environment(), Model: flags.model, Token: run.Token, Session: run.Session},
-	)
+	again := rpc.RunParams{Env: client.Environment(), Model: flags.model, Token: run.Token, Session: run.Session}
+	release := link.Hold(c, again)
 	defer release()
 	status, err := plan.Run()
 	return cmp.Or[error](err, exitStatus(status))

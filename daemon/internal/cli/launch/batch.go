@@ -11,9 +11,8 @@ func batchCommandLine(script string, args []string) (string, error) {
 	quoted := make([]string, 0, len(args)+1)
 	for _, arg := range append([]string{script}, args...) {
 		if strings.ContainsAny(arg, "\r\n") {
-			return "", errors.New(
-				"a batch file cannot take an argument of several lines; pipe the text to standard input instead",
-			)
+			return "", errors.New("a batch file cannot take an argument of several lines; " +
+				"pipe the text to standard input instead")
 		}
 		quoted = append(quoted, quoteForBatch(arg))
 	}
@@ -33,7 +32,8 @@ func quoteForBatch(arg string) string {
 		default:
 			quoted.WriteRune(r)
 		}
-		if backslashes++; r != '\\' {
+		backslashes++
+		if r != '\\' {
 			backslashes = 0
 		}
 	}

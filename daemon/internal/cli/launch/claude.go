@@ -8,12 +8,10 @@ import (
 var claudeCode = agent{
 	names:   []string{"claude", "@anthropic-ai/claude-code"},
 	connect: connectClaudeCode,
-	detours: []detour{
-		{
-			spellings: []string{"--bg", "--background", "--cloud", "--remote", "attach", "agents", "respawn"},
-			why:       runsElsewhere,
-		},
-	},
+	detours: []detour{{
+		spellings: []string{"--bg", "--background", "--cloud", "--remote", "attach", "agents", "respawn"},
+		why:       runsElsewhere,
+	}},
 }
 
 // claudeDetours send Claude Code to another provider, or with other credentials.
@@ -38,8 +36,8 @@ func connectClaudeCode(p *Plan) error {
 	p.Env.Set("ANTHROPIC_AUTH_TOKEN", p.gateway.Token)
 	// Without this, an address or a key in its settings files wins over the environment.
 	p.Env.Set("CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST", "1")
-	if window := p.gateway.Route.ContextWindow; window > 0 && window < claudeMostWindow &&
-		strings.TrimSpace(p.Env.Get(claudeWindowVariable)) == "" {
+	window := p.gateway.Route.ContextWindow
+	if window > 0 && window < claudeMostWindow && strings.TrimSpace(p.Env.Get(claudeWindowVariable)) == "" {
 		p.Env.Set(claudeWindowVariable, strconv.Itoa(max(window, claudeLeastWindow)))
 	}
 	return nil

@@ -20,9 +20,8 @@ var cline = agent{
 	names: []string{"cline"},
 	connect: func(p *Plan) error {
 		if strings.TrimSpace(p.Env.Get("CLINE_SANDBOX")) == "1" {
-			return errors.New(
-				"CLINE_SANDBOX=1 makes Cline read its provider from its sandbox instead of from Belay; unset it, and set CLINE_DATA_DIR instead",
-			)
+			return errors.New("CLINE_SANDBOX=1 makes Cline read its provider from its sandbox instead of from Belay; " +
+				"unset it, and set CLINE_DATA_DIR instead")
 		}
 		if slices.Contains(p.args(), "--acp") { // this mode reads variables before settings
 			p.Env.Set("CLINE_PROVIDER", clineProvider)
@@ -52,9 +51,8 @@ func connectCline(p *Plan) error {
 		settings["contextWindow"] = window
 	}
 	entry := object{"settings": settings, "tokenSource": "manual", "updatedAt": time.Now().UTC().Format(time.RFC3339)}
-	data, err := json.Marshal(
-		object{"version": 1, "lastUsedProvider": clineProvider, "providers": object{clineProvider: entry}},
-	)
+	all := object{"version": 1, "lastUsedProvider": clineProvider, "providers": object{clineProvider: entry}}
+	data, err := json.Marshal(all)
 	if err != nil {
 		return err
 	}

@@ -50,7 +50,8 @@ func (e *Env) bypassProxy(gateway string) {
 	}
 	var list []string
 	for host := range strings.SplitSeq(hosts, ",") {
-		if host = strings.TrimSpace(host); host != "" && !slices.Contains(list, host) {
+		host = strings.TrimSpace(host)
+		if host != "" && !slices.Contains(list, host) {
 			list = append(list, host)
 		}
 	}

@@ -104,10 +104,8 @@ func TestClinesSettingsLastOnlyForTheRun(t *testing.T) {
 	plan := prepare(t, "cline task")
 	file := plan.Env.Get("CLINE_PROVIDER_SETTINGS_PATH")
 	data, _ := os.ReadFile(file)
-	if settings := gjson.GetBytes(
-		data,
-		"providers.openai-compatible.settings",
-	); settings.Get("model").Str != gateway.Route.Name ||
+	settings := gjson.GetBytes(data, "providers.openai-compatible.settings")
+	if settings.Get("model").Str != gateway.Route.Name ||
 		settings.Get("contextWindow").Int() != 64_000 {
 		t.Errorf("settings: %s", data)
 	}
@@ -125,11 +123,8 @@ func TestOpenCodeKeepsTheUsersOwnLayer(t *testing.T) {
 		got.Get("model").Str != "belay/"+gateway.Route.Name {
 		t.Errorf("settings: %s", got.Raw)
 	}
-	if _, err := Prepare(
-		[]string{"opencode"},
-		[]string{openCodeVariable + "=[1"},
-		gateway,
-	); err == nil ||
+	_, err := Prepare([]string{"opencode"}, []string{openCodeVariable + "=[1"}, gateway)
+	if err == nil ||
 		!strings.Contains(err.Error(), openCodeVariable) {
 		t.Errorf("bad JSON: %v", err)
 	}
@@ -147,10 +142,8 @@ func TestOpenCodesAgentsAreMovedOffTheirOwnModels(t *testing.T) {
 		"opencode.json":                        `{"agent": {"outside": {"model": "x/y"}}}`,
 	} {
 		file := filepath.Join(root, name)
-		if err := errors.Join(
-			os.MkdirAll(filepath.Dir(file), 0o700),
-			os.WriteFile(file, []byte(content), 0o600),
-		); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(content), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

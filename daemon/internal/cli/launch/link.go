@@ -59,7 +59,8 @@ func (l Link) reopen(ctx context.Context, run rpc.RunParams, url string) *client
 		start := time.Now().After(startAt)
 		c, err := l.Connect(start)
 		if err == nil {
-			if _, err = client.Call(ctx, c, rpc.RunOpen, run); err == nil {
+			_, err = client.Call(ctx, c, rpc.RunOpen, run)
+			if err == nil {
 				l.Say(reopened(c.Hello.Gateway, url))
 				return c
 			}
@@ -67,7 +68,10 @@ func (l Link) reopen(ctx context.Context, run rpc.RunParams, url string) *client
 		}
 		if start {
 			l.Say("The daemon stopped, and this run cannot get back in: " + err.Error())
-			pause(ctx, restartInterval)
+			select {
+			case <-time.After(restartInterval):
+			case <-ctx.Done():
+			}
 		}
 	}
 	return nil
@@ -81,11 +85,4 @@ func reopened(gateway rpc.Gateway, url string) string {
 		return "The daemon was replaced, and the new one is not listening: " + gateway.Error
 	}
 	return "The daemon was replaced by one at " + gateway.URL + ", not " + url + "; start the agent again, and give gateway.listen a fixed port"
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
 }

@@ -51,17 +51,12 @@ func openCodeModel(p *Plan) object {
 	if route.Images {
 		input = append(input, "image")
 	}
-	model := object{
-		"tool_call":  route.Tools,
-		"attachment": route.Images,
-		"modalities": object{"input": input, "output": []string{"text"}},
-	}
+	modalities := object{"input": input, "output": []string{"text"}}
+	model := object{"tool_call": route.Tools, "attachment": route.Images, "modalities": modalities}
 	if route.ContextWindow > 0 {
 		// OpenCode keeps the output limit free in the window, so it must not take up all of a small one.
-		model["limit"] = object{
-			"context": route.ContextWindow,
-			"output":  min(cmp.Or(route.MaxOutputTokens, openCodeOutput), route.ContextWindow/4),
-		}
+		output := min(cmp.Or(route.MaxOutputTokens, openCodeOutput), route.ContextWindow/4)
+		model["limit"] = object{"context": route.ContextWindow, "output": output}
 	}
 	return model
 }

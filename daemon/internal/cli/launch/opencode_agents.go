@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/tailscale/hujson"
@@ -20,11 +19,8 @@ func pinnedAgents(env Env) []string {
 	home := cmp.Or(env.Get("HOME"), env.Get("USERPROFILE"))
 	folders := []string{env.Get("OPENCODE_CONFIG_DIR")}
 	if home != "" {
-		folders = append(
-			folders,
-			filepath.Join(cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "opencode"),
-			filepath.Join(home, ".opencode"),
-		)
+		config := cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+		folders = append(folders, filepath.Join(config, "opencode"), filepath.Join(home, ".opencode"))
 	}
 	files := []string{env.Get("OPENCODE_CONFIG")}
 	for _, folder := range projectFolders() {
@@ -34,11 +30,8 @@ func pinnedAgents(env Env) []string {
 	for _, folder := range folders {
 		if folder != "" {
 			files = append(files, settingsFiles(folder)...)
-			names = slices.Concat(
-				names,
-				pinnedInMarkdown(filepath.Join(folder, "agent")),
-				pinnedInMarkdown(filepath.Join(folder, "agents")),
-			)
+			names = append(names, pinnedInMarkdown(filepath.Join(folder, "agent"))...)
+			names = append(names, pinnedInMarkdown(filepath.Join(folder, "agents"))...)
 		}
 	}
 	for _, file := range files {

@@ -13,13 +13,7 @@ import (
 )
 
 var passedOn = []os.Signal{
-	syscall.SIGINT,
-	syscall.SIGQUIT,
-	syscall.SIGTSTP,
-	syscall.SIGTERM,
-	syscall.SIGHUP,
-	syscall.SIGUSR1,
-	syscall.SIGUSR2,
+	syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTSTP, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2,
 }
 
 const signalledStatus = 128
@@ -70,10 +64,12 @@ type change struct {
 func watch(pid int, changes chan<- change) {
 	for {
 		var c change
-		if _, c.err = syscall.Wait4(pid, &c.status, syscall.WUNTRACED, nil); errors.Is(c.err, syscall.EINTR) {
+		_, c.err = syscall.Wait4(pid, &c.status, syscall.WUNTRACED, nil)
+		if errors.Is(c.err, syscall.EINTR) {
 			continue
 		}
-		if changes <- c; c.err != nil || c.status.Exited() || c.status.Signaled() {
+		changes <- c
+		if c.err != nil || c.status.Exited() || c.status.Signaled() {
 			return
 		}
 	}
@@ -89,7 +85,7 @@ func stopWith(agent *os.Process) {
 	woken := make(chan os.Signal, 1)
 	signal.Notify(woken, syscall.SIGCONT)
 	defer signal.Stop(woken)
-	if syscall.Kill(os.Getpid(), syscall.SIGSTOP) == nil {
+	if err := syscall.Kill(os.Getpid(), syscall.SIGSTOP); err == nil {
 		<-woken
 	}
 	_ = agent.Signal(syscall.SIGCONT)
@@ -98,7 +94,8 @@ func stopWith(agent *os.Process) {
 // dropSuspends passes waiting signals on, but for the suspend that has just been obeyed.
 func dropSuspends(signals <-chan os.Signal, agent *os.Process) {
 	for len(signals) > 0 {
-		if s := <-signals; s != syscall.SIGTSTP {
+		s := <-signals
+		if s != syscall.SIGTSTP {
 			_ = agent.Signal(s)
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
-	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -63,13 +62,12 @@ func (e *exam) misplaced(at probe.Endpoint, x probe.Exchange) bool {
 
 // said is a failure's words in lower case, without any echo of the path, which for Gemini names the model.
 func (e *exam) said(at probe.Endpoint, x probe.Exchange) string {
-	path := shown(formats.Outbound(at.Protocol).Path(e.model.ID, false))
-	return strings.ToLower(strings.ReplaceAll(x.Failure.Message, path, "") + " " + x.Failure.Code)
+	return strings.ToLower(strings.ReplaceAll(x.Failure.Message, e.apiPath(at.Protocol), "") + " " + x.Failure.Code)
 }
 
 func (e *exam) blamesModel(at probe.Endpoint, x probe.Exchange) bool {
 	said := e.said(at, x)
-	return strings.Contains(said, "model") || strings.Contains(said, "deployment") ||
+	return containsAny(said, "model", "deployment") ||
 		len(e.model.ID) > 3 && strings.Contains(said, strings.ToLower(e.model.ID))
 }
 
@@ -88,10 +86,8 @@ func (e *exam) search() verdict {
 			"put it in %s. If it is a sign-in page, use the API's address instead.", e.setting("baseUrl"))
 	}
 	if e.wantsTLS() {
-		return failed(
-			"%s",
-			symptom,
-		).withFix("The server expects TLS on this port: begin %s with https://.", e.setting("baseUrl"))
+		return failed("%s", symptom).
+			withFix("The server expects TLS on this port: begin %s with https://.", e.setting("baseUrl"))
 	}
 	var likely *verdict
 	for _, guess := range e.guesses() {
@@ -116,24 +112,17 @@ func (e *exam) search() verdict {
 }
 
 func (e *exam) wantsTLS() bool {
-	return e.minimal.Status == http.StatusBadRequest && !e.line.Encrypted() && strings.Contains(e.minimal.Body, "HTTPS")
+	return e.minimal.Status == http.StatusBadRequest && !e.path.Encrypted() && strings.Contains(e.minimal.Body, "HTTPS")
 }
 
 func (e *exam) found(symptom string, guess probe.Endpoint) verdict {
 	if guess.Protocol != e.endpoint.Protocol {
-		return failed(
-			"%s; the server speaks %s, but is entered as %s",
-			symptom,
-			protocolTitles[guess.Protocol],
-			protocolTitles[e.endpoint.Protocol],
-		).
+		speaks, entered := protocolTitles[guess.Protocol], protocolTitles[e.endpoint.Protocol]
+		return failed("%s; the server speaks %s, but is entered as %s", symptom, speaks, entered).
 			withFix("Set %s to %q.", e.setting("protocol"), guess.Protocol)
 	}
-	return failed(
-		"%s; %s",
-		symptom,
-		difference(e.endpoint.BaseURL, guess.BaseURL),
-	).withFix("Set %s to %s", e.setting("baseUrl"), e.toPaste(guess))
+	return failed("%s; %s", symptom, difference(e.endpoint.BaseURL, guess.BaseURL)).
+		withFix("Set %s to %s", e.setting("baseUrl"), e.toPaste(guess))
 }
 
 func (e *exam) notFound(symptom string) verdict {
@@ -147,17 +136,15 @@ func (e *exam) notFound(symptom string) verdict {
 		// No other address or protocol did better, so the fault lies in a later layer.
 		return passed("an API answers at %s", shown(e.endpoint.BaseURL))
 	case isPage(x) || isPage(e.listing.Exchange):
-		return failed(
-			"%s",
-			symptom,
-		).withFix("This may be the provider's website, a dashboard or a network's sign-in page. %s", fix)
+		return failed("%s", symptom).
+			withFix("This may be the provider's website, a dashboard or a network's sign-in page. %s", fix)
 	}
 	return failed("%s", symptom).withFix("%s, and check %s.", fix, e.setting("protocol"))
 }
 
 func (e *exam) symptom() string {
 	x := e.minimal.Exchange
-	address := shown(e.endpoint.BaseURL) + shown(formats.Outbound(e.endpoint.Protocol).Path(e.model.ID, false))
+	address := shown(e.endpoint.BaseURL) + e.apiPath(e.endpoint.Protocol)
 	switch {
 	case x.Status/100 == 3:
 		return address + " redirects to " + shown(x.Header.Get("Location"))

@@ -111,10 +111,8 @@ func TestWhatIsNoAPI(t *testing.T) {
 
 	elsewhere := healthy()
 	moved := testnet.Serve(t, elsewhere).URL + "/v1/chat/completions"
-	serving(
-		t,
-		http.RedirectHandler(moved+"?session=hunter2", http.StatusTemporaryRedirect),
-	).examine().
+	serving(t, http.RedirectHandler(moved+"?session=hunter2", http.StatusTemporaryRedirect)).
+		examine().
 		fails("baseUrl", "redirects to "+moved)
 	if elsewhere.Count() != 0 {
 		t.Error("the key went to another origin")
@@ -149,18 +147,14 @@ func TestModelIDs(t *testing.T) {
 		missing, {Status: 404, Message: "Not Found", Code: "404"}, {Status: 400, Message: "Invalid model name passed in"},
 		{Status: 503, Message: "No available channel for model large-2"},
 	} {
-		serving(
-			t,
-			strict(refusal, models...),
-		).calling("relay", "large-2").
+		serving(t, strict(refusal, models...)).
+			calling("relay", "large-2").
 			examine().
 			fails("model", "use relay/vendor/large-2")
 	}
 	serving(t, strict(missing, models...)).calling("relay", "smal-1").examine().fails("model", "nearest is small-1")
-	serving(
-		t,
-		strict(missing, models...),
-	).calling("relay", "unheard-of").
+	serving(t, strict(missing, models...)).
+		calling("relay", "unheard-of").
 		examine().
 		fails("model", "such as Qwen3-Coder-480B")
 	serving(t, only(strict(missing), "/v1/chat/completions")).calling("anthropic", "claude-sonet-4-6").examine().

@@ -26,10 +26,8 @@ func (e *exam) tools() verdict {
 	if e.model.NoTools {
 		return skipped("the model is marked as taking no tools, so requests with tools pass it by")
 	}
-	markIt := fmt.Sprintf(
-		"Agents need tools: choose another model, or set %s to false so that their requests pass this one by.",
-		e.setting("models."+e.model.ID+".tools"),
-	)
+	markIt := "Agents need tools: choose another model, or set " + e.setting("models."+e.model.ID+".tools") +
+		" to false so that their requests pass this one by."
 	answer := e.endpoint.Ask(e.ctx, e.model, probe.ToolUse)
 	if failure := answer.Failure; failure != nil {
 		v := e.refused(answer)
@@ -59,41 +57,37 @@ func (e *exam) refused(answer probe.Answer) verdict {
 		return warned("the provider refused a parameter: %s", describe(x)).
 			withFix("Nothing to do: Belay repairs such a request and remembers it, at the cost of one refused call.")
 	}
-	v := failed("%s", describe(x))
-	switch {
-	case x.Status == http.StatusRequestEntityTooLarge:
-		return v.withFix("%s", sizeFix(x.Header))
-	case isPage(x) && x.Status >= 500:
-		return v.withFix("The web server or CDN in front answered, because the API behind it is down or unreachable. "+
-			"Tell whoever runs it; meanwhile Belay retries and fails over.%s", e.statusPage())
-	case isPage(x) && x.Status == http.StatusForbidden:
-		return v.withFix(
-			"A firewall, proxy or CDN blocked the call before the API saw it. Try without a VPN, or ask for %s to be allowed.",
-			e.line.Host,
-		)
-	}
-	switch failure.Class {
-	case llm.ClassAuth:
+	if failure.Class == llm.ClassAuth && x.Status != http.StatusRequestEntityTooLarge && !isBlockPage(x) {
 		return e.keyRejected(x)
-	case llm.ClassRateLimit:
-		return v.withFix(
-			"The key is at its rate limit, so run doctor again later. To stay under it, set %s.",
-			e.setting("limits"),
-		)
-	case llm.ClassTimeout:
-		return v.withFix("If the model is merely slow, raise %s.%s", e.setting("timeouts"), e.statusPage())
-	case llm.ClassServer, llm.ClassOverloaded:
-		return v.withFix(
-			"The fault is the provider's, not your settings'. Belay retries it and fails over.%s",
-			e.statusPage(),
-		)
-	case llm.ClassNetwork, llm.ClassStreamCut:
-		return v.withFix(
-			"A proxy, VPN or relay on the way may be closing connections: try without it, and run doctor again to see whether it lasts.%s",
-			e.statusPage(),
-		)
 	}
-	return v.withFix("%s", classify.Advice(failure.Class))
+	return failed("%s", describe(x)).withFix("%s", e.callFix(x))
+}
+
+func isBlockPage(x probe.Exchange) bool {
+	return isPage(x) && (x.Status >= 500 || x.Status == http.StatusForbidden)
+}
+
+func (e *exam) callFix(x probe.Exchange) string {
+	switch class := x.Failure.Class; {
+	case x.Status == http.StatusRequestEntityTooLarge:
+		return sizeFix(x.Header)
+	case isPage(x) && x.Status >= 500:
+		return "The web server or CDN in front answered, because the API behind it is down or unreachable. " +
+			"Tell whoever runs it; meanwhile Belay retries and fails over." + e.statusPage()
+	case isBlockPage(x):
+		return "A firewall, proxy or CDN blocked the call before the API saw it. Try without a VPN, or ask for " +
+			e.path.Host + " to be allowed."
+	case class == llm.ClassRateLimit:
+		return "The key is at its rate limit, so run doctor again later. To stay under it, set " + e.setting("limits") + "."
+	case class == llm.ClassTimeout:
+		return "If the model is merely slow, raise " + e.setting("timeouts") + "." + e.statusPage()
+	case class == llm.ClassServer, class == llm.ClassOverloaded:
+		return "The fault is the provider's, not your settings'. Belay retries it and fails over." + e.statusPage()
+	case class == llm.ClassNetwork, class == llm.ClassStreamCut:
+		return "A proxy, VPN or relay on the way may be closing connections: try without it, " +
+			"and run doctor again to see whether it lasts." + e.statusPage()
+	}
+	return classify.Advice(x.Failure.Class)
 }
 
 func (e *exam) keyRejected(x probe.Exchange) verdict {
@@ -101,12 +95,8 @@ func (e *exam) keyRejected(x probe.Exchange) verdict {
 	if key.Empty() {
 		return failed("the provider wants a key, and none is set: %s", describe(x)).withFix("%s", e.keyFix())
 	}
-	v := failed(
-		"the provider rejected the key %s from %s: %s",
-		key.Hint(),
-		e.keySource(),
-		describe(x),
-	).withFix("%s", e.keyFix())
+	v := failed("the provider rejected the key %s from %s: %s", key.Hint(), e.keySource(), describe(x)).
+		withFix("%s", e.keyFix())
 	if issuer, known := issuerOf(key.Reveal()); known && issuer.Name != e.provider.Preset.Name {
 		v.detail += "; it looks like a key for " + issuer.Title
 	}
@@ -122,9 +112,7 @@ func sizeFix(header http.Header) string {
 }
 
 func isNginx(header http.Header) bool {
-	server := strings.ToLower(header.Get("Server"))
-	return strings.Contains(server, "nginx") || strings.Contains(server, "openresty") ||
-		strings.Contains(server, "tengine")
+	return containsAny(strings.ToLower(header.Get("Server")), "nginx", "openresty", "tengine")
 }
 
 // describe is a failure in the provider's own words, with what a support ticket needs.

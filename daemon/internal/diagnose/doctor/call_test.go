@@ -31,10 +31,8 @@ func TestARefusedCallIsNotRetried(t *testing.T) {
 			t.Errorf("%v: %d calls", test.words, provider.Count())
 		}
 	}
-	serving(
-		t,
-		failingAt(1, fakeprovider.Silence{}),
-	).with("timeouts", object{"request": "100ms"}).
+	serving(t, failingAt(1, fakeprovider.Silence{})).
+		with("timeouts", object{"request": "100ms"}).
 		examine().
 		fails("call", "within 100ms", "timeouts")
 }
@@ -71,10 +69,8 @@ func TestBrokenStreams(t *testing.T) {
 			serving(t, breaking(by)).with("protocol", protocol).examine().has("call", rpc.CheckOK).fails("stream", words)
 		}
 	}
-	serving(
-		t,
-		breaking(fakeprovider.Stall),
-	).with("timeouts", object{"idle": "100ms"}).
+	serving(t, breaking(fakeprovider.Stall)).
+		with("timeouts", object{"idle": "100ms"}).
 		examine().
 		fails("stream", "no further output within 100ms")
 }
@@ -82,17 +78,13 @@ func TestBrokenStreams(t *testing.T) {
 func TestTheTimeOutForFirstOutputEndsWithIt(t *testing.T) {
 	t.Parallel()
 	impatient := object{"firstOutput": "2s"}
-	serving(
-		t,
-		failingAt(2, fakeprovider.Silence{}),
-	).with("timeouts", impatient).
+	serving(t, failingAt(2, fakeprovider.Silence{})).
+		with("timeouts", impatient).
 		examine().
 		fails("stream", "no output within 2s")
 	long := fakeprovider.Answer{Text: "1 2 3 4 5 6 7 8 9 10 11 12", Piece: 1, Pace: 90 * time.Millisecond}
-	serving(
-		t,
-		failingAt(2, long),
-	).with("timeouts", impatient).
+	serving(t, failingAt(2, long)).
+		with("timeouts", impatient).
 		with("models", object{"coder": object{"tools": false}}).
 		examine().
 		lacks(rpc.CheckFail)
@@ -148,18 +140,14 @@ func TestTools(t *testing.T) {
 	serving(t, failingAt(3, fakeprovider.Refusal{Status: 400, Message: "coder does not support tools"})).examine().
 		fails("tools", "does not support tools", "providers.relay.models.coder.tools")
 	serving(t, failingAt(3, fakeprovider.Answer{Text: "hello"})).examine().warns("tools", "made none")
-	serving(
-		t,
-		failingAt(3, fakeprovider.Answer{Text: "Let me", Stop: llm.StopLimit}),
-	).examine().
+	serving(t, failingAt(3, fakeprovider.Answer{Text: "Let me", Stop: llm.StopLimit})).
+		examine().
 		allWell().
 		has("tools", rpc.CheckSkip)
 
 	provider := healthy()
-	serving(
-		t,
-		provider,
-	).with("models", object{"coder": object{"tools": false}}).
+	serving(t, provider).
+		with("models", object{"coder": object{"tools": false}}).
 		examine().
 		allWell().
 		has("tools", rpc.CheckSkip)
@@ -180,19 +168,13 @@ func TestRateLimits(t *testing.T) {
 	}
 	announcing("Requests", 50, 47).examine().allWell().has("rateLimits", rpc.CheckOK, "47 of 50 requests")
 	announcing("Requests", 50, 0).examine().warns("rateLimits", "used up")
-	announcing(
-		"Requests",
-		50,
-		47,
-	).with("limits", object{"requestsPerMinute": 500}).
+	announcing("Requests", 50, 47).
+		with("limits", object{"requestsPerMinute": 500}).
 		examine().
 		warns("rateLimits", "requestsPerMinute to 50")
 	announcing("Tokens", 6000, 5900).examine().warns("rateLimits", "smaller than one request")
-	announcing(
-		"Tokens",
-		80_000,
-		79_000,
-	).with("limits", object{"tokensPerMinute": 90_000}).
+	announcing("Tokens", 80_000, 79_000).
+		with("limits", object{"tokensPerMinute": 90_000}).
 		examine().
 		warns("rateLimits", "tokensPerMinute to 80000")
 }
@@ -208,20 +190,16 @@ func TestWindows(t *testing.T) {
 	configured := func(model string, window int) object { return object{model: object{"contextWindow": window}} }
 	serving(t, stating("coder", 32_768)).with("models", configured("coder", 128_000)).examine().
 		fails("window", "128,000", "providers.relay.models.coder.contextWindow to 32768")
-	serving(
-		t,
-		stating("coder", 32_768),
-	).with("models", configured("coder", 32_768)).
+	serving(t, stating("coder", 32_768)).
+		with("models", configured("coder", 32_768)).
 		examine().
 		allWell().
 		has("window", rpc.CheckOK)
 	serving(t, healthy()).with("models", configured("coder", 128_000)).examine().allWell().has("window", rpc.CheckSkip)
 
 	const known = "claude-sonnet-4-6"
-	serving(
-		t,
-		stating(known, 0),
-	).calling("anthropic", known).
+	serving(t, stating(known, 0)).
+		calling("anthropic", known).
 		with("models", configured(known, 9_000_000)).
 		examine().
 		warns("window", "catalogue")

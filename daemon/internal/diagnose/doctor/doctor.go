@@ -45,7 +45,8 @@ func (d Doctor) Run(ctx context.Context, subject string) (rpc.DoctorResult, erro
 		if ctx.Err() != nil {
 			break
 		}
-		if check := extra(ctx); check.Name != "" {
+		check := extra(ctx)
+		if check.Name != "" {
 			r.add(check.Target, check.Name, verdict{check.Status, check.Detail, check.Fix})
 		}
 	}
@@ -80,14 +81,7 @@ var layers = []struct {
 }
 
 func (r *run) examine(target *config.Target) {
-	e := &exam{
-		ctx:      r.ctx,
-		prober:   r.Prober,
-		settings: r.Settings,
-		target:   target,
-		provider: target.Provider,
-		model:    target.Model,
-	}
+	e := &exam{run: r, target: target, provider: target.Provider, model: target.Model}
 	defer e.hangUp()
 	stoppedAt := ""
 	for _, layer := range layers {
@@ -119,13 +113,8 @@ func (r *run) add(target, name string, v verdict) {
 	if r.ctx.Err() != nil {
 		return // what failed was cut short, which says nothing about it
 	}
-	check := rpc.Check{
-		Target: safe.Line(target),
-		Name:   name,
-		Status: v.status,
-		Detail: safe.Line(v.detail),
-		Fix:    safe.Line(v.fix),
-	}
+	check := rpc.Check{Target: safe.Line(target), Name: name, Status: v.status}
+	check.Detail, check.Fix = safe.Line(v.detail), safe.Line(v.fix)
 	r.checks = append(r.checks, check)
 	if r.Progress != nil {
 		r.Progress(rpc.ProgressValue{Check: &check})

@@ -26,10 +26,8 @@ func TestAHealthyTargetTakesThreeCallsInTurn(t *testing.T) {
 		for _, check := range found.checks {
 			names = append(names, check.Name)
 		}
-		if got := strings.Join(
-			names,
-			" ",
-		); got != "settings key dns proxy tcp tls baseUrl model call stream tools rateLimits window" {
+		got := strings.Join(names, " ")
+		if got != "settings key dns proxy tcp tls baseUrl model call stream tools rateLimits window" {
 			t.Errorf("%s: checks = %s", protocol, got)
 		}
 		if provider.Count() != 3 || provider.Peak() != 1 {
@@ -66,11 +64,8 @@ func TestRoutes(t *testing.T) {
 		"narrow": []string{"relay/coder", "twin/coder"},
 		"alone":  []string{"other/coder"},
 	}
-	runDoctor(
-		t,
-		m.doctor(),
-		"",
-	).fails("call").
+	runDoctor(t, m.doctor(), "").
+		fails("call").
 		has("settings", rpc.CheckOK, "3 targets").
 		has("route", rpc.CheckOK, "spread")
 	if second.Count() != 3 {
@@ -129,28 +124,22 @@ func TestKeys(t *testing.T) {
 
 	const anthropicKey = "sk-ant-api03-0123456789abcdef"
 	withKey(anthropicKey).allWell()
-	serving(
-		t,
-		healthy(),
-	).calling("openai", "coder").
+	serving(t, healthy()).
+		calling("openai", "coder").
 		withEnv("KEY", anthropicKey).
 		examine().
 		warns("key", "key for Anthropic, not for OpenAI")
 	// The test's DNS server does not know the vendor, so nothing could leave this machine.
-	at(
-		t,
-		"https://api.openai.com",
-	).withEnv("KEY", anthropicKey).
+	at(t, "https://api.openai.com").
+		withEnv("KEY", anthropicKey).
 		examine().
 		fails("key", "key for Anthropic, not for OpenAI")
 
 	for _, protocol := range protocols {
 		strict := healthy()
 		strict.Key = "another"
-		serving(
-			t,
-			strict,
-		).with("protocol", protocol).
+		serving(t, strict).
+			with("protocol", protocol).
 			examine().
 			fails("call", "rejected the key sk-d…cdef", "Put the right key in KEY")
 		if strict.Count() != 1 {

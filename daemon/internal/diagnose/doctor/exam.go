@@ -1,33 +1,33 @@
 package doctor
 
 import (
-	"context"
 	"fmt"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
+	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
+	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 // exam is the examination of one target. Each layer leaves what it learned for those after it.
 type exam struct {
-	ctx      context.Context
-	prober   probe.Prober
-	settings *config.Snapshot
+	*run
 	target   *config.Target
 	provider *config.Provider
 	// model gains the repairs that Belay would learn.
 	model catalog.Model
 
 	endpoint probe.Endpoint
-	line     *upstream.Line
-	// lineErr is why there is no line: a bad proxy setting, or a loop.
-	lineErr error
+	path     *upstream.Line
+	// pathErr is why there is no path to the host: a bad proxy setting, or a loop.
+	pathErr error
 	conn    net.Conn
 	// privateCA is set if an authority from the user's own file vouched for the host.
 	privateCA bool
@@ -63,6 +63,15 @@ func (e *exam) statusPage() string {
 		return ""
 	}
 	return fmt.Sprintf(" %s reports outages at %s", preset.Title, preset.StatusPage)
+}
+
+// apiPath is the path of a call that is not streamed.
+func (e *exam) apiPath(protocol llm.Protocol) string {
+	return shown(formats.Outbound(protocol).Path(e.model.ID, false))
+}
+
+func containsAny(text string, parts ...string) bool {
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
 // shown is a URL without its query, which may hold a key.

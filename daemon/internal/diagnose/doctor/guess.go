@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
-	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -24,7 +23,8 @@ func (e *exam) guesses() []probe.Endpoint {
 		places = append(places, guess)
 	}
 	for _, protocol := range []llm.Protocol{llm.Chat, llm.Anthropic, llm.Responses, llm.Gemini} {
-		if guess := e.endpoint; protocol != guess.Protocol {
+		if protocol != e.endpoint.Protocol {
+			guess := e.endpoint
 			guess.Protocol, guess.BaseURL = protocol, asSettingsRead(guess.BaseURL, protocol)
 			protocols = append(protocols, guess)
 		}
@@ -95,7 +95,7 @@ func difference(wrong, right string) string {
 func (e *exam) toPaste(guess probe.Endpoint) string {
 	base := shown(guess.BaseURL)
 	if !hasVersion(base) {
-		base += shown(formats.Outbound(guess.Protocol).Path(e.model.ID, false))
+		base += e.apiPath(guess.Protocol)
 	}
 	if strings.Contains(guess.BaseURL, "?") {
 		base += " (followed by its present query)"

@@ -14,7 +14,7 @@ const sharedPrefix = "sk-"
 
 func (e *exam) key() verdict {
 	var err error
-	if e.endpoint, err = e.prober.Endpoint(e.ctx, e.settings, e.provider); err != nil {
+	if e.endpoint, err = e.Prober.Endpoint(e.ctx, e.Settings, e.provider); err != nil {
 		return e.noKey(err.Error())
 	}
 	e.endpoint.Protocol = e.target.Protocol(llm.Chat)
@@ -38,13 +38,10 @@ func (e *exam) key() verdict {
 
 // noKey takes apart a message of the form "cause: fix", whose fix knows whether there is a keychain.
 func (e *exam) noKey(message string) verdict {
-	cut := max(
-		strings.LastIndex(message, ": run "),
-		strings.LastIndex(message, "; run "),
-		strings.LastIndex(message, ": set "),
-		strings.LastIndex(message, ": name "),
-		strings.LastIndex(message, ": open "),
-	)
+	cut := -1
+	for _, start := range []string{": run ", "; run ", ": set ", ": name ", ": open "} {
+		cut = max(cut, strings.LastIndex(message, start))
+	}
 	if cut < 0 {
 		return failed("%s", message).withFix("%s", e.keyFix())
 	}
@@ -54,7 +51,7 @@ func (e *exam) noKey(message string) verdict {
 
 func flawIn(key string) string {
 	switch {
-	case strings.Contains(key, "…") || strings.Contains(key, "...") || strings.Contains(key, "***") || strings.Contains(key, "•"):
+	case containsAny(key, "…", "...", "***", "•"):
 		return "is the shortened form that a dashboard shows, not the key"
 	case strings.ContainsFunc(key, func(r rune) bool { return r > '~' }):
 		return "holds a character outside ASCII, such as a dash that an editor replaced"

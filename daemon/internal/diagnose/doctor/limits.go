@@ -36,11 +36,8 @@ func (e *exam) rateLimits() verdict {
 		return warned("settings allow %g requests a minute, more than the provider does: %s", own.RequestsPerMinute, left).
 			withFix("Lower %s to %d.", e.setting("limits.requestsPerMinute"), requests.Limit)
 	case tokens.Limit > 0 && own.TokensPerMinute > tokens.Limit:
-		return warned(
-			"settings allow %s tokens a minute, more than the provider does: %s",
-			display.Count(own.TokensPerMinute),
-			left,
-		).
+		return warned("settings allow %s tokens a minute, more than the provider does: %s",
+			display.Count(own.TokensPerMinute), left).
 			withFix("Lower %s to %d.", e.setting("limits.tokensPerMinute"), tokens.Limit)
 	}
 	return passed("%s", left)
@@ -60,10 +57,8 @@ func (e *exam) window() verdict {
 	v := e.compareWindows()
 	// Only nginx is asked: it answers by itself, and its default limit is the one that people meet.
 	if v.status != rpc.CheckFail && isNginx(e.header) && e.endpoint.RefusesSize(e.ctx, e.model.ID, longConversation) {
-		size := warned(
-			"%s refuses a request of 2 MB with 413, so a long conversation will be cut off",
-			e.header.Get("Server"),
-		).
+		size := warned("%s refuses a request of 2 MB with 413, so a long conversation will be cut off",
+			e.header.Get("Server")).
 			withFix("%s", sizeFix(e.header))
 		if v.status == rpc.CheckWarn {
 			size.detail, size.fix = size.detail+"; also, "+v.detail, size.fix+" "+v.fix
@@ -75,13 +70,10 @@ func (e *exam) window() verdict {
 
 // compareWindows fails only on the provider's own word, since the catalogue may be out of date.
 func (e *exam) compareWindows() verdict {
-	configured := e.settings.Settings.Providers[e.provider.Name].Models[e.model.ID].ContextWindow
+	configured := e.Settings.Settings.Providers[e.provider.Name].Models[e.model.ID].ContextWindow
 	entry, _ := e.entry()
-	stated, catalogued := entry.ContextWindow, catalog.Lookup(
-		e.provider.Preset.Name,
-		e.model.ID,
-		rpc.ModelSettings{},
-	).ContextWindow
+	stated := entry.ContextWindow
+	catalogued := catalog.Lookup(e.provider.Preset.Name, e.model.ID, rpc.ModelSettings{}).ContextWindow
 	const fix = "Set %s to %d, so that agents compact in time."
 	setting := e.setting("models." + e.model.ID + ".contextWindow")
 	switch {
@@ -92,21 +84,14 @@ func (e *exam) compareWindows() verdict {
 		return warned("Belay's catalogue has a window of %s tokens, larger than the %s that the provider states",
 			display.Count(e.model.ContextWindow), display.Count(stated)).withFix(fix, setting, stated)
 	case stated > 0 && configured > 0:
-		return passed(
-			"%s tokens are configured, and the provider states %s",
-			display.Count(configured),
-			display.Count(stated),
-		)
+		return passed("%s tokens are configured, and the provider states %s",
+			display.Count(configured), display.Count(stated))
 	case stated > 0:
 		return passed("the provider states %s tokens", display.Count(stated))
 	case catalogued > 0 && configured > catalogued:
-		return warned(
-			"the configured window of %s tokens is larger than the %s in Belay's catalogue",
-			display.Count(
-				configured,
-			),
-			display.Count(catalogued),
-		).withFix(fix+" Keep yours if the provider has raised it.", setting, catalogued)
+		return warned("the configured window of %s tokens is larger than the %s in Belay's catalogue",
+			display.Count(configured), display.Count(catalogued)).
+			withFix(fix+" Keep yours if the provider has raised it.", setting, catalogued)
 	case catalogued > 0:
 		return passed("%s tokens, within what the catalogue has", display.Count(e.model.ContextWindow))
 	}

@@ -43,18 +43,15 @@ func (e *exam) modelRefused() bool {
 		return true
 	}
 	// Relays refuse an unknown model with any status, from 400 to 503.
-	return len(e.listing.Models) > 0 && !e.listed() && x.Failure.Class != llm.ClassAuth &&
-		x.Failure.Class != llm.ClassRateLimit &&
-		x.Failure.Class != llm.ClassUnsupported &&
-		e.blamesModel(e.endpoint, x)
+	otherCause := slices.Contains([]llm.Class{llm.ClassAuth, llm.ClassRateLimit, llm.ClassUnsupported}, x.Failure.Class)
+	return len(e.listing.Models) > 0 && !e.listed() && !otherCause && e.blamesModel(e.endpoint, x)
 }
 
 func (e *exam) modelMissing(ids []string) verdict {
 	v := failed("the provider does not serve %s: %s", e.model.ID, describe(e.minimal.Exchange))
 	if e.listed() {
-		return v.withFix(
-			"The provider lists it, so this key or account may lack access, or it is being retired. Ask the provider, or choose another model.",
-		)
+		return v.withFix("The provider lists it, so this key or account may lack access, or it is being retired. " +
+			"Ask the provider, or choose another model.")
 	}
 	if len(ids) == 0 {
 		for _, model := range catalog.Models(e.provider.Preset.Name) {
@@ -88,20 +85,16 @@ func (e *exam) listed() bool {
 }
 
 // entry finds the model in the list, also where its id is short for a dated or tagged one.
-func (e *exam) entry() (rpc.Model, bool) {
-	var alias *rpc.Model
+func (e *exam) entry() (alias rpc.Model, found bool) {
 	for _, model := range e.listing.Models {
 		if model.ID == e.model.ID {
 			return model, true
 		}
 		if e.minimal.Failure == nil && standsFor(e.model.ID, model.ID) {
-			alias = &model
+			alias, found = model, true
 		}
 	}
-	if alias == nil {
-		return rpc.Model{}, false
-	}
-	return *alias, true
+	return alias, found
 }
 
 func standsFor(short, full string) bool {

@@ -18,45 +18,41 @@ import (
 const proxyHint = "If your network needs a proxy, set network.proxy or HTTPS_PROXY."
 
 func (e *exam) dns() verdict {
-	if e.line, e.lineErr = e.prober.Client.Line(e.settings, e.provider); e.lineErr != nil {
+	e.path, e.pathErr = e.Prober.Client.Line(e.Settings, e.provider)
+	if e.pathErr != nil {
 		return skipped("not checked, because settings give no way to reach the host")
 	}
-	host := e.line.FirstHop()
+	host := e.path.FirstHop()
 	if _, err := netip.ParseAddr(host); err == nil {
 		return passed("%s is an address, and needs no look-up", host)
 	}
-	addresses, err := e.line.Lookup(e.ctx)
+	addresses, err := e.path.Lookup(e.ctx)
 	switch {
-	case err != nil && e.line.Proxy != nil:
-		return failed(
-			"%v",
-			err,
-		).withFix("Check the proxy's name in %s. It may exist only on the company's network or VPN.", e.line.Proxy.Source)
+	case err != nil && e.path.Proxy != nil:
+		return failed("%v", err).
+			withFix("Check the proxy's name in %s. It may exist only on the company's network or VPN.", e.path.Proxy.Source)
 	case err != nil:
-		return failed(
-			"%v",
-			err,
-		).withFix("Check the spelling of %s, and that this machine is online and on any VPN that the host needs. %s",
-			e.setting("baseUrl"), proxyHint)
-	case e.line.Proxy != nil:
-		return passed("the proxy %s is %s; it looks up %s itself", host, addresses[0], e.line.Host)
+		return failed("%v", err).withFix("Check the spelling of %s, and that this machine is online "+
+			"and on any VPN that the host needs. %s", e.setting("baseUrl"), proxyHint)
+	case e.path.Proxy != nil:
+		return passed("the proxy %s is %s; it looks up %s itself", host, addresses[0], e.path.Host)
 	}
 	return passed("%s is %s", host, strings.Join(addresses[:min(len(addresses), 2)], ", "))
 }
 
 func (e *exam) proxy() verdict {
-	if e.lineErr != nil && !errors.Is(e.lineErr, upstream.ErrLoop) {
-		return failed("%v", e.lineErr).withFix("Correct the proxy's URL, or remove it to connect directly.")
+	if e.pathErr != nil && !errors.Is(e.pathErr, upstream.ErrLoop) {
+		return failed("%v", e.pathErr).withFix("Correct the proxy's URL, or remove it to connect directly.")
 	}
-	if e.line == nil || e.line.Proxy == nil {
+	if e.path == nil || e.path.Proxy == nil {
 		return passed("none is used for this host")
 	}
-	proxy := e.line.Proxy
+	proxy := e.path.Proxy
 	var err error
-	if e.conn, err = e.line.Open(e.ctx); err != nil {
+	if e.conn, err = e.path.Open(e.ctx); err != nil {
 		return e.proxyFailed(err)
 	}
-	if e.line.Forwarded() {
+	if e.path.Forwarded() {
 		// Such a proxy shows what it thinks only when it is handed a request.
 		e.listing = e.endpoint.List(e.ctx)
 		if _, refused := errors.AsType[*upstream.Refusal](e.listing.Err); refused {
@@ -68,7 +64,7 @@ func (e *exam) proxy() verdict {
 }
 
 func (e *exam) proxyFailed(err error) verdict {
-	v, source := failed("%v", err), e.line.Proxy.Source
+	v, source := failed("%v", err), e.path.Proxy.Source
 	refusal, refused := errors.AsType[*upstream.Refusal](err)
 	if rejected, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return v.withFix("%s", e.certificateFix(rejected))
@@ -76,49 +72,36 @@ func (e *exam) proxyFailed(err error) verdict {
 	switch {
 	case !refused:
 		return v.withFix("Check the scheme, host and port in %s, and that you are on the network or VPN where the proxy is. "+
-			"To go round it, add %s to NO_PROXY.", source, e.line.Host)
+			"To go round it, add %s to NO_PROXY.", source, e.path.Host)
 	case refusal.Status == http.StatusProxyAuthRequired && len(refusal.Schemes) > 0 && !slices.Contains(refusal.Schemes, "basic"):
-		return v.withFix(
-			"It takes only %s logins, and Belay speaks Basic. Run a local relay such as px or cntlm, and point %s at that.",
-			strings.Join(refusal.Schemes, " and "),
-			source,
-		)
+		return v.withFix("It takes only %s logins, and Belay speaks Basic. Run a local relay such as px or cntlm, "+
+			"and point %s at that.", strings.Join(refusal.Schemes, " and "), source)
 	case refusal.Status == http.StatusProxyAuthRequired:
-		return v.withFix(
-			"Write %s as http://user:password@%s, with special characters percent-encoded.",
-			source,
-			e.line.Proxy.Address(),
-		)
+		return v.withFix("Write %s as http://user:password@%s, with special characters percent-encoded.",
+			source, e.path.Proxy.Address())
 	case refusal.Status >= 500:
-		return v.withFix(
-			"Check the host in %s. If it is inside your network, add it to NO_PROXY.%s",
-			e.setting("baseUrl"),
-			e.statusPage(),
-		)
+		return v.withFix("Check the host in %s. If it is inside your network, add it to NO_PROXY.%s",
+			e.setting("baseUrl"), e.statusPage())
 	}
-	return v.withFix(
-		"Ask whoever runs the proxy to allow %s. If the host is inside your network, add it to NO_PROXY.",
-		e.line.Address(),
-	)
+	return v.withFix("Ask whoever runs the proxy to allow %s. If the host is inside your network, add it to NO_PROXY.",
+		e.path.Address())
 }
 
 func (e *exam) tcp() verdict {
 	if e.conn != nil {
 		return passed("connected through the proxy")
 	}
-	started, err := time.Now(), e.lineErr
+	started, err := time.Now(), e.pathErr
 	if err == nil {
-		e.conn, err = e.line.Open(e.ctx)
+		e.conn, err = e.path.Open(e.ctx)
 	}
 	switch {
 	case err == nil:
 		return passed("connected to %s in %s", e.conn.RemoteAddr(), brief(time.Since(started)))
 	case errors.Is(err, upstream.ErrLoop):
-		return failed(
-			"%v",
-			err,
-		).withFix("Only agents point at the gateway. %s must point at the provider.", e.setting("baseUrl"))
-	case loopback.Is(e.line.Host):
+		return failed("%v", err).
+			withFix("Only agents point at the gateway. %s must point at the provider.", e.setting("baseUrl"))
+	case loopback.Is(e.path.Host):
 		server := "the server"
 		if e.provider.Preset.Local {
 			server = e.provider.Preset.Title
@@ -131,15 +114,15 @@ func (e *exam) tcp() verdict {
 
 func (e *exam) tls() verdict {
 	defer e.hangUp()
-	if !e.line.Encrypted() {
-		if loopback.Is(e.line.Host) {
+	if !e.path.Encrypted() {
+		if loopback.Is(e.path.Host) {
 			return skipped("plain HTTP, on this machine")
 		}
-		return warned("calls to %s use plain HTTP, so keys and code cross the network unencrypted", e.line.Host).
+		return warned("calls to %s use plain HTTP, so keys and code cross the network unencrypted", e.path.Host).
 			withFix("Begin %s with https:// if the server offers it.", e.setting("baseUrl"))
 	}
-	ignored := e.line.IgnoredAuthorities()
-	secure, err := e.line.Secure(e.ctx, e.conn)
+	ignored := e.path.IgnoredAuthorities()
+	secure, err := e.path.Secure(e.ctx, e.conn)
 	if err != nil {
 		v := failed("%v", err).withFix("%s", e.handshakeFix(err))
 		if ignored != "" {
@@ -152,7 +135,7 @@ func (e *exam) tls() verdict {
 	chain := state.VerifiedChains[0]
 	v := passed("%s, %s; the certificate is from %q and lasts until %s", tls.VersionName(state.Version),
 		cmp.Or(state.NegotiatedProtocol, "http/1.1"), upstream.Issuer(chain), chain[0].NotAfter.UTC().Format(time.DateOnly))
-	if voucher := e.line.Voucher(chain); voucher != "" {
+	if voucher := e.path.Voucher(chain); voucher != "" {
 		e.privateCA = true
 		v.detail += ", trusted through " + voucher
 	}
@@ -167,17 +150,14 @@ func (e *exam) handshakeFix(err error) string {
 		return e.certificateFix(rejected)
 	}
 	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		return "If the server speaks plain HTTP, begin " + e.setting(
-			"baseUrl",
-		) + " with http://. Otherwise check the port, " +
-			"or open a browser: a network's sign-in page may be in the way."
+		return "If the server speaks plain HTTP, begin " + e.setting("baseUrl") + " with http://. " +
+			"Otherwise check the port, or open a browser: a network's sign-in page may be in the way."
 	}
 	if failure, ok := errors.AsType[*upstream.Error](err); ok && failure.Stage == upstream.StageSettings {
 		return "Correct network.caFile, or remove it."
 	}
-	return "Check the port in " + e.setting(
-		"baseUrl",
-	) + ". A firewall or VPN that filters by host name also ends handshakes this way. " + proxyHint
+	return "Check the port in " + e.setting("baseUrl") +
+		". A firewall or VPN that filters by host name also ends handshakes this way. " + proxyHint
 }
 
 func (e *exam) certificateFix(rejected *tls.CertificateVerificationError) string {
@@ -193,7 +173,7 @@ func (e *exam) certificateFix(rejected *tls.CertificateVerificationError) string
 	case !upstream.IsUntrusted(rejected):
 		return "Use the name that the certificate is for in " + e.setting("baseUrl") + ". If that is a stranger's, " +
 			"a network's sign-in page or filter is answering: open a browser."
-	case isVendor || e.line.Proxy != nil:
+	case isVendor || e.path.Proxy != nil:
 		return "A company's proxy or a virus scanner probably inspects TLS here. If you trust it, get its root certificate" + trustIt
 	}
 	return "The server uses a private authority, or a company inspects TLS on the way. If you trust it, get its root certificate" + trustIt

@@ -41,14 +41,12 @@ func TestCertificates(t *testing.T) {
 	valid := authority.Issue(host)
 
 	under(valid).examine().fails("tls", "unknown authority", "Example Corp Inspection CA", "network.caFile")
-	under(
-		valid,
-	).withEnv("NODE_EXTRA_CA_CERTS", authority.File+".gone").
+	under(valid).
+		withEnv("NODE_EXTRA_CA_CERTS", authority.File+".gone").
 		examine().
 		fails("tls", "NODE_EXTRA_CA_CERTS (", "does not exist")
-	under(
-		valid,
-	).withEnv("NODE_EXTRA_CA_CERTS", authority.File).
+	under(valid).
+		withEnv("NODE_EXTRA_CA_CERTS", authority.File).
 		examine().
 		allWell().
 		has("tls", rpc.CheckOK, "h2", "through NODE_EXTRA_CA_CERTS")
@@ -63,10 +61,8 @@ func TestCertificates(t *testing.T) {
 }
 
 func TestTheWrongScheme(t *testing.T) {
-	at(
-		t,
-		"https://"+testnet.Serve(t, healthy()).Listener.Addr().String(),
-	).examine().
+	at(t, "https://"+testnet.Serve(t, healthy()).Listener.Addr().String()).
+		examine().
 		fails("tls", "does not speak TLS", "http://")
 	at(t, "https://"+testnet.Listen(t, func(net.Conn) {})).with("timeouts", object{"connect": "300ms"}).examine().
 		fails("tls", "within 300ms")
@@ -87,9 +83,8 @@ func TestProxies(t *testing.T) {
 	through(login("me:hunter2")).withEnv("NODE_EXTRA_CA_CERTS", "").examine().fails("tls", "inspects TLS", "Example Corp")
 	through(guarded).examine().fails("proxy", "407", "user:password@")
 	through(login("you:hunter2")).examine().fails("proxy", "rejected its user and password")
-	through(
-		testnet.Serve(t, &testnet.Proxy{Login: "me:x", Scheme: "Negotiate, NTLM"}).URL,
-	).examine().
+	through(testnet.Serve(t, &testnet.Proxy{Login: "me:x", Scheme: "Negotiate, NTLM"}).URL).
+		examine().
 		fails("proxy", "negotiate and ntlm")
 	through(testnet.Serve(t, &testnet.Proxy{Refuse: 403}).URL).examine().fails("proxy", "does not allow", "NO_PROXY")
 	through("http://me:hunter2@"+testnet.ClosedAddress(t)).examine().fails("proxy", "connection refused", "HTTPS_PROXY")
@@ -99,10 +94,8 @@ func TestProxies(t *testing.T) {
 
 	plain := testnet.Named(testnet.Serve(t, healthy()).URL, outside)
 	at(t, plain).withEnv("HTTP_PROXY", guarded).examine().fails("proxy", "407")
-	at(
-		t,
-		plain,
-	).withEnv("HTTP_PROXY", login("me:hunter2")).
+	at(t, plain).
+		withEnv("HTTP_PROXY", login("me:hunter2")).
 		examine().
 		lacks(rpc.CheckFail).
 		has("proxy", rpc.CheckOK, "passes requests on")

@@ -43,7 +43,8 @@ func (r *run) choose(subject string) (scope, error) {
 		return s, err
 	}
 	s.include(route.Targets...)
-	if _, isRoute = r.Settings.Settings.Routes[route.Name]; isRoute || len(route.Targets) > 1 {
+	_, isRoute = r.Settings.Settings.Routes[route.Name]
+	if isRoute || len(route.Targets) > 1 {
 		s.routes = []config.Route{route}
 	}
 	return s, nil
@@ -78,9 +79,8 @@ func (r *run) chooseAt(provider *config.Provider) (scope, error) {
 
 func (r *run) checkSettings(s scope, unresolved error) {
 	for _, problem := range r.Problems {
-		r.add("", "settings", failed("%s", problem.Message).
-			withFix("Correct it, and confirm with `belay config check`. Until then Belay keeps the last settings that were valid."),
-		)
+		r.add("", "settings", failed("%s", problem.Message).withFix("Correct it, and confirm with `belay config check`. "+
+			"Until then Belay keeps the last settings that were valid."))
 	}
 	switch {
 	case unresolved != nil:
@@ -104,13 +104,8 @@ func checkRoute(route config.Route) verdict {
 	case len(route.Targets) == 1:
 		return warned("route %q has one provider, %s, and no fallback", route.Name, provider.Name).withFix(fix)
 	case len(origins) == 1:
-		return warned(
-			"all %d targets of route %q share one provider, %s (%s)",
-			len(route.Targets),
-			route.Name,
-			provider.Name,
-			provider.Origin,
-		).withFix(fix)
+		return warned("all %d targets of route %q share one provider, %s (%s)",
+			len(route.Targets), route.Name, provider.Name, provider.Origin).withFix(fix)
 	}
 	return passed("route %q spans %d providers", route.Name, len(origins))
 }

@@ -42,21 +42,13 @@ func (e *exam) stream() verdict {
 	case len(answer.Arrivals) == 0:
 		return passed("finished properly in %s, with no text to time%s", brief(answer.Duration), cost(answer))
 	case isBuffered(answer.Arrivals) && e.hasMiddleman():
-		return warned(
-			"the stream seems to be buffered by %s: its %s arrived in %s, the first after %s",
-			e.middleman(),
-			pieces,
-			display.Plural(bursts(answer.Arrivals), "burst"),
-			brief(answer.Arrivals[0]),
-		).withFix("%s", e.bufferingFix())
+		middleman, fix := e.middleman()
+		return warned("the stream seems to be buffered by %s: its %s arrived in %s, the first after %s",
+			middleman, pieces, display.Plural(bursts(answer.Arrivals), "burst"), brief(answer.Arrivals[0])).
+			withFix("Answers still arrive, but late and in lumps, and a long one may time out. %s", fix)
 	}
-	return passed(
-		"%s, the first after %s and the end after %s%s",
-		pieces,
-		brief(answer.Arrivals[0]),
-		brief(answer.Duration),
-		cost(answer),
-	)
+	return passed("%s, the first after %s and the end after %s%s",
+		pieces, brief(answer.Arrivals[0]), brief(answer.Duration), cost(answer))
 }
 
 // isBuffered reports whether pieces that took time to make came all together, or a bufferful at a time.
@@ -79,23 +71,18 @@ func bursts(arrivals []time.Duration) int {
 	return n
 }
 
-// hasMiddleman is false on a direct line to a vendor, where one burst only means a very fast model.
+// hasMiddleman is false on a direct connection to a vendor, where one burst only means a very fast model.
 func (e *exam) hasMiddleman() bool {
 	_, isVendor := e.vendor()
-	return !isVendor || e.line.Proxy != nil || e.privateCA
+	return !isVendor || e.path.Proxy != nil || e.privateCA
 }
 
-func (e *exam) middleman() string {
+// middleman names whatever buffers the stream, and says how to stop it.
+func (e *exam) middleman() (name, fix string) {
 	if isNginx(e.header) {
-		return "a proxy, " + e.header.Get("Server")
+		return "a proxy, " + e.header.Get("Server"),
+			"Whoever runs that nginx should set `proxy_buffering off;` for this location."
 	}
-	return "a proxy or relay on the way"
-}
-
-func (e *exam) bufferingFix() string {
-	const effect = "Answers still arrive, but late and in lumps, and a long one may time out. "
-	if isNginx(e.header) {
-		return effect + "Whoever runs that nginx should set `proxy_buffering off;` for this location."
-	}
-	return effect + "Ask whoever runs it not to buffer, compress or scan text/event-stream responses from " + e.line.Host + "."
+	return "a proxy or relay on the way",
+		"Ask whoever runs it not to buffer, compress or scan text/event-stream responses from " + e.path.Host + "."
 }

@@ -20,9 +20,8 @@ import (
 
 // Errors for input that holds no failure.
 var (
-	ErrEmpty = errors.New(
-		"nothing to explain: give it a response as `curl -i` prints it, or an error message, on standard input",
-	)
+	ErrEmpty = errors.New("nothing to explain: give it a response as `curl -i` prints it, " +
+		"or an error message, on standard input")
 	ErrNoFailure = errors.New("nothing to explain: this response is a whole answer, not a failure")
 )
 

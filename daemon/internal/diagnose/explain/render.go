@@ -23,11 +23,8 @@ type Summary struct {
 
 // Summary rounds the wait up, since it is a floor.
 func (e Explanation) Summary() Summary {
-	return Summary{
-		Class:  e.Class,
-		WaitMs: (e.Wait + time.Millisecond - 1).Milliseconds(),
-		Advice: classify.Advice(e.Class),
-	}
+	waitMs := (e.Wait + time.Millisecond - 1).Milliseconds()
+	return Summary{Class: e.Class, WaitMs: waitMs, Advice: classify.Advice(e.Class)}
 }
 
 // Text is an explanation for a terminal.

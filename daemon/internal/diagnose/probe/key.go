@@ -48,10 +48,8 @@ func rejectionIn(x Exchange) *llm.Failure {
 	if x.Failure.Class != llm.ClassAuth || x.Status == 0 || x.Status == http.StatusProxyAuthRequired {
 		return nil
 	}
-	if message := strings.ToLower(
-		x.Failure.Message,
-	); strings.Contains(message, "scope") ||
-		strings.Contains(message, "permission") {
+	message := strings.ToLower(x.Failure.Message)
+	if strings.Contains(message, "scope") || strings.Contains(message, "permission") {
 		return nil
 	}
 	return x.Failure

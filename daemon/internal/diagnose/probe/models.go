@@ -29,12 +29,7 @@ const (
 
 // windowFields are where vendors and local servers put a model's context window.
 var windowFields = []string{
-	"max_input_tokens",
-	"inputTokenLimit",
-	"context_length",
-	"context_window",
-	"max_context_length",
-	"max_model_len",
+	"max_input_tokens", "inputTokenLimit", "context_length", "context_window", "max_context_length", "max_model_len",
 	"meta.n_ctx",
 }
 
@@ -58,11 +53,7 @@ func (p Prober) Models(ctx context.Context, settings *config.Snapshot, provider 
 }
 
 func offline(settings *config.Snapshot, provider *config.Provider, why string) rpc.ModelList {
-	var ids []string
-	for id := range settings.Settings.Providers[provider.Name].Models {
-		ids = append(ids, id)
-	}
-	slices.Sort(ids)
+	ids := slices.Sorted(maps.Keys(settings.Settings.Providers[provider.Name].Models))
 	for _, model := range catalog.Models(provider.Preset.Name) {
 		if !slices.Contains(ids, model.ID) {
 			ids = append(ids, model.ID)
@@ -101,7 +92,8 @@ func (e Endpoint) List(ctx context.Context) Listing {
 	for path = first; path != "" && !asked[path] && len(asked) < maxPages && len(seen) < maxModels; {
 		asked[path] = true
 		var page gjson.Result
-		if page, listing.Exchange = e.get(ctx, path, isList); listing.Failure != nil {
+		page, listing.Exchange = e.get(ctx, path, isList)
+		if listing.Failure != nil {
 			return Listing{Exchange: listing.Exchange}
 		}
 		for _, entry := range entries(page).Array() {
@@ -131,13 +123,10 @@ func isList(page gjson.Result) bool {
 }
 
 func entries(page gjson.Result) gjson.Result {
-	for _, field := range []string{"data", "models"} {
-		if list := page.Get(field); list.IsArray() {
+	for _, list := range []gjson.Result{page.Get("data"), page.Get("models"), page} {
+		if list.IsArray() {
 			return list
 		}
-	}
-	if page.IsArray() {
-		return page
 	}
 	return gjson.Result{}
 }
@@ -165,21 +154,15 @@ func (e Endpoint) readModel(entry gjson.Result) (rpc.Model, bool) {
 	if e.Protocol == llm.Gemini {
 		model.ID = strings.TrimPrefix(model.ID, "models/")
 	}
-	if methods := entry.Get(
-		"supportedGenerationMethods",
-	); methods.IsArray() &&
-		!strings.Contains(methods.Raw, `"generateContent"`) {
+	methods := entry.Get("supportedGenerationMethods")
+	if methods.IsArray() && !strings.Contains(methods.Raw, `"generateContent"`) {
 		return model, false
 	}
 	for _, field := range windowFields {
 		model.ContextWindow = cmp.Or(model.ContextWindow, max(int(entry.Get(field).Int()), 0))
 	}
-	if input, output := perMillion(
-		entry.Get("pricing.prompt"),
-	), perMillion(
-		entry.Get("pricing.completion"),
-	); input != nil &&
-		output != nil {
+	input, output := perMillion(entry.Get("pricing.prompt")), perMillion(entry.Get("pricing.completion"))
+	if input != nil && output != nil {
 		model.InputPrice, model.OutputPrice = input, output
 	}
 	return model, model.ID != "" && model.ID == safe.Line(model.ID)

@@ -3,6 +3,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"strings"
@@ -47,18 +48,10 @@ func (p Prober) Call(ctx context.Context, settings *config.Snapshot, target *con
 	}
 	endpoint.Protocol = target.Protocol(llm.Chat)
 	answer := endpoint.Ask(ctx, target.Model, Minimal)
-	result := Result{
-		Status:    answer.Status,
-		RequestID: classify.RequestID(answer.Header),
-		Duration:  answer.Duration,
-		Header:    answer.Header,
-	}
-	if failure := answer.Failure; failure != nil {
-		result.Class, result.Message = failure.Class, failure.Message
-		if failure.RequestID != "" {
-			result.RequestID = failure.RequestID
-		}
-	}
+	result := Result{Status: answer.Status, Duration: answer.Duration, Header: answer.Header}
+	failure := cmp.Or(answer.Failure, &llm.Failure{})
+	result.Class, result.Message = failure.Class, failure.Message
+	result.RequestID = cmp.Or(failure.RequestID, classify.RequestID(answer.Header))
 	return result
 }
 
@@ -79,13 +72,9 @@ func (p Prober) Endpoint(ctx context.Context, settings *config.Snapshot, provide
 	return p.endpoint(settings, provider, credentials), err
 }
 
-func (p Prober) endpoint(
-	settings *config.Snapshot,
-	provider *config.Provider,
-	credentials config.Credentials,
-) Endpoint {
+func (p Prober) endpoint(settings *config.Snapshot, provider *config.Provider, with config.Credentials) Endpoint {
 	return Endpoint{
-		BaseURL: provider.BaseURL, Protocol: provider.Protocol, Credentials: credentials,
+		BaseURL: provider.BaseURL, Protocol: provider.Protocol, Credentials: with,
 		client: p.Client, settings: settings, provider: provider,
 	}
 }

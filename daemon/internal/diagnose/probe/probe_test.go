@@ -100,22 +100,12 @@ func TestCheckKeyInEveryProtocol(t *testing.T) {
 	for _, protocol := range protocols {
 		server := &fakeprovider.Provider{Key: right, Models: []string{"m"}}
 		prober, settings, provider := setUp(t, "relay", protocol, server)
-		if verified, rejection := prober.CheckKey(
-			t.Context(),
-			settings,
-			provider,
-			keystore.Clean(right),
-		); !verified ||
-			rejection != nil {
+		verified, rejection := prober.CheckKey(t.Context(), settings, provider, keystore.Clean(right))
+		if !verified || rejection != nil {
 			t.Errorf("%s: the right key: %v, %v", protocol, verified, rejection)
 		}
-		if verified, rejection := prober.CheckKey(
-			t.Context(),
-			settings,
-			provider,
-			keystore.Clean("sk-wrong"),
-		); verified ||
-			rejection == nil {
+		verified, rejection = prober.CheckKey(t.Context(), settings, provider, keystore.Clean("sk-wrong"))
+		if verified || rejection == nil {
 			t.Errorf("%s: a wrong key: %v, %v", protocol, verified, rejection)
 		}
 		if server.Count() != 0 {
@@ -140,13 +130,8 @@ func TestCheckKeyClaimsNothingThatItCannotTell(t *testing.T) {
 		"a restricted key": refusing(401, "You have insufficient permissions for this operation. Missing scopes: api.model.read"),
 	} {
 		prober, settings, provider := setUp(t, "relay", llm.Chat, handler)
-		if verified, rejection := prober.CheckKey(
-			t.Context(),
-			settings,
-			provider,
-			keystore.Clean(dummyKey),
-		); verified ||
-			rejection != nil {
+		verified, rejection := prober.CheckKey(t.Context(), settings, provider, keystore.Clean(dummyKey))
+		if verified || rejection != nil {
 			t.Errorf("%s: %v, %v", name, verified, rejection)
 		}
 	}

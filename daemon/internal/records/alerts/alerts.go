@@ -45,8 +45,8 @@ type telling struct {
 	over bool
 }
 
-// first reports whether a cause is news, and notes that it has been told.
-func (w *Watcher) first(c cause) bool {
+// markTold notes that a cause is being told, and reports whether it is news.
+func (w *Watcher) markTold(c cause) (news bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if told := w.told[c]; told != nil && (!told.over || time.Since(told.at) < quietTime) {
@@ -61,14 +61,13 @@ func (w *Watcher) first(c cause) bool {
 	return true
 }
 
-// firstOfLate is first for a cause whose end nobody reports.
-func (w *Watcher) firstOfLate(c cause) bool {
+// markOver ends a cause whose end nobody reports.
+func (w *Watcher) markOver(c cause) {
 	w.mu.Lock()
+	defer w.mu.Unlock()
 	if told := w.told[c]; told != nil {
 		told.over = true
 	}
-	w.mu.Unlock()
-	return w.first(c)
 }
 
 // end notes the troubles that an answer shows to be over.
@@ -138,10 +137,13 @@ func (w *Watcher) watchTarget(event rpc.Event) {
 		return
 	}
 	// What follows from it on this route is the same news.
-	w.first(cause{kindFallback, event.Route})
-	w.first(cause{kindFailed, event.Route})
-	provider := providerOf(event.Target)
-	if isSpendCap(event) || !w.first(cause{event.Class, provider}) {
+	w.markTold(cause{kindFallback, event.Route})
+	w.markTold(cause{kindFailed, event.Route})
+	if isSpendCap(event) {
+		return
+	}
+	news := w.markTold(cause{event.Class, providerOf(event.Target)})
+	if !news {
 		return
 	}
 	actions := []rpc.Action{rpc.ActionRunDoctor, rpc.ActionShowActivity}
@@ -158,7 +160,8 @@ func (w *Watcher) watchFailure(event rpc.Event) {
 	case llm.ClassContextOverflow, llm.ClassInvalidRequest, llm.ClassContentFilter:
 		return // the client shows these, and acts on them
 	}
-	if w.first(cause{kindFailed, event.Route}) {
+	news := w.markTold(cause{kindFailed, event.Route})
+	if news {
 		alert := alertAbout(event, rpc.ActionRunDoctor, rpc.ActionShowActivity)
 		alert.NeedsPerson = true
 		alert.Message = fmt.Sprintf("No model of %s could answer. %s: %s", event.Route, event.Target, brief(event))
@@ -168,7 +171,11 @@ func (w *Watcher) watchFailure(event rpc.Event) {
 
 func (w *Watcher) watchAnswer(event rpc.Event) {
 	w.end(event)
-	if event.Fallback && w.first(cause{kindFallback, event.Route}) {
+	if !event.Fallback {
+		return
+	}
+	news := w.markTold(cause{kindFallback, event.Route})
+	if news {
 		alert := alertAbout(event, rpc.ActionShowActivity)
 		alert.Message = fmt.Sprintf("The fallback %s has taken over %s.", event.Target, event.Route)
 		w.Alert(alert)
@@ -178,7 +185,12 @@ func (w *Watcher) watchAnswer(event rpc.Event) {
 // Warn tells of a trouble that is not a request's. Its caller says each only once.
 func (w *Watcher) Warn(topic rpc.Topic, message string) {
 	// Everything that saves meets a full disk. Each has its notice, and one notification serves them all.
-	if topic == rpc.TopicStorage && !w.firstOfLate(cause{kind: kindStorage}) {
+	news := true
+	if topic == rpc.TopicStorage {
+		w.markOver(cause{kind: kindStorage})
+		news = w.markTold(cause{kind: kindStorage})
+	}
+	if !news {
 		w.Publish(rpc.Event{Type: rpc.EventNotice, Time: time.Now(), Topic: topic, Message: message})
 		return
 	}

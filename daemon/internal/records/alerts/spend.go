@@ -39,7 +39,8 @@ func (w *Watcher) watchSpend(event rpc.Event) {
 }
 
 func (w *Watcher) tellOfSpend(c cause, format string, args ...any) {
-	if w.first(c) {
+	news := w.markTold(c)
+	if news {
 		notice := rpc.Event{Topic: rpc.TopicSpend, Message: fmt.Sprintf(format, args...)}
 		w.tell(notice, rpc.Alert{Actions: []rpc.Action{rpc.ActionShowActivity, rpc.ActionOpenSettings}})
 	}

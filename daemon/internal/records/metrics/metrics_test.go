@@ -86,10 +86,8 @@ func TestLabelsAreBounded(t *testing.T) {
 			t.Errorf("%s has %d series", family, got)
 		}
 	}
-	if want := fmt.Sprintf(
-		`belay_attempts_total{class="ok",target="other"} %d`,
-		len(names)-labelLimit,
-	); !strings.Contains(
+	want := fmt.Sprintf(`belay_attempts_total{class="ok",target="other"} %d`, len(names)-labelLimit)
+	if !strings.Contains(
 		page,
 		want,
 	) {

@@ -104,9 +104,8 @@ func TestFreeIsZeroAndNonsenseIsUnknown(t *testing.T) {
 		l := open(t, t.TempDir())
 		l.Record(attempt("a/m", "", &rpc.Usage{Input: 5, Output: -9, Cost: c.cost}))
 		l.Close()
-		if spent := l.Report(
-			rpc.UsageParams{},
-		).Total.Spent; (spent.Cost != nil) != c.known || spent.Output != 0 ||
+		spent := l.Report(rpc.UsageParams{}).Total.Spent
+		if (spent.Cost != nil) != c.known || spent.Output != 0 ||
 			l.SpentToday() != 0 {
 			t.Errorf("%+v gives %+v", c, spent)
 		}
