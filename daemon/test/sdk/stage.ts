@@ -72,6 +72,7 @@ export class Stage {
     const env = {
       BELAY_HOME: this.home,
       BELAY_TOKEN: token,
+      GORACE: "halt_on_error=1",
       HOME: this.home,
       KEY: "sk-dummy-0123456789abcdef",
       DBUS_SESSION_BUS_ADDRESS: `unix:path=${join(this.home, "no-bus")}`,
