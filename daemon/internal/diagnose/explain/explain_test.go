@@ -137,3 +137,10 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestAWaitIsRoundedUp(t *testing.T) {
+	explanation := Explanation{Failure: &llm.Failure{Class: llm.ClassRateLimit, Wait: 1200 * time.Microsecond}}
+	if got := explanation.Summary().WaitMs; got != 2 {
+		t.Errorf("1.2 ms became %d ms", got)
+	}
+}

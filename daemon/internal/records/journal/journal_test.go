@@ -348,7 +348,11 @@ func TestFollowShowsEachMatchOnce(t *testing.T) {
 		next("2 3 4 5 6")
 		os.RemoveAll(folder(state))
 		next("")
-		write(j, "7")
-		next("7")
+		write(j, "7", "8")
+		next("7 8")
+		all, _ := segments(folder(state))
+		_ = os.Truncate(all[0].path, 0)
+		write(j, "9")
+		next("9")
 	})
 }
