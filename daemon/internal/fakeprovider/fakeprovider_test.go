@@ -102,6 +102,8 @@ func TestTheClientRejectsABadSplice(t *testing.T) {
 		{llm.Chat, `"index":1`, `"index":2`},
 		{llm.Chat, `"id":"a2"`, `"id":"a1"`},
 		{llm.Chat, `"finish_reason":"tool_calls"`, `"finish_reason":"stop"`},
+		{llm.Chat, "data: [DONE]\n\n", "data: [DONE]\n\ndata: [DONE]\n\n"},
+		{llm.Chat, `"finish_reason":null}]`, `"finish_reason":null}],"usage":{}`},
 		{llm.Anthropic, `"index":1`, `"index":2`},
 		{llm.Anthropic, `{\"path\"`, `\"path\"`},
 		{llm.Anthropic, `text_delta`, `thinking_delta`},
@@ -162,6 +164,7 @@ func TestWhatRealProvidersRejectIsRejected(t *testing.T) {
 		{messages, `"messages":[` + hi + `]`, "max_tokens"},
 		{responses, `"input":[` + hi + `,{"type":"reasoning","summary":[],"encrypted_content":"foreign"},{"role":"assistant","content":"x"}]`, "could not be verified"},
 		{responses, `"input":[` + hi + `,{"type":"function_call","call_id":"c","name":"f","arguments":"{}"}]`, "No tool output"},
+		{responses, `"input":[` + hi + `,{"type":"function_call_output","call_id":"c","output":""}]`, "No tool call"},
 		{gemini, fmt.Sprintf(geminiLoop, ""), "missing a thought_signature"},
 		{gemini, fmt.Sprintf(geminiLoop, `,"thoughtSignature":"Zm9yZWlnbg=="`), "Corrupted"},
 		{gemini, fmt.Sprintf(geminiLoop, `,"thoughtSignature":"skip_thought_signature_validator"`), ""},
@@ -249,6 +252,45 @@ func TestTheClientForgivesLessThanTheReaderOfEvents(t *testing.T) {
 		reply := Reply{Header: intact.Header, Body: body}
 		if _, err := ask(t, New(Sequence(reply)), Request{Protocol: llm.Chat}); !errors.Is(err, ErrMalformed) {
 			t.Errorf("%v for\n%s", err, body)
+		}
+	}
+}
+
+func TestAnErrorMayNotLeaveACallOpen(t *testing.T) {
+	answer := full
+	answer.Break = Break{At: AfterOutput, By: ErrorEvent}
+	for _, protocol := range inbound {
+		if _, err := ask(t, New(Sequence(answer)), Request{Protocol: protocol}); !errors.Is(err, ErrMalformed) {
+			t.Errorf("%s: %v", protocol, err)
+		}
+	}
+}
+
+func TestABreakComesAtItsOffset(t *testing.T) {
+	answer := Answer{Text: "0123456789", Piece: 1, Break: Break{At: InText, Offset: 3}}
+	if got, _ := ask(t, New(Sequence(answer)), Request{Protocol: llm.Chat}); got.Text != "012" {
+		t.Errorf("got %q", got.Text)
+	}
+}
+
+func TestAWrongKeyIsRefusedAndOnCallKeepsNothing(t *testing.T) {
+	seen := 0
+	p := &Provider{Script: Sequence(full), Key: "another", OnCall: func(*Call) { seen++ }}
+	got, _ := ask(t, p, Request{Protocol: llm.Chat})
+	if got.Status != http.StatusUnauthorized || seen != 1 || p.Count() != 1 || len(p.Calls()) != 0 {
+		t.Errorf("status %d; %d calls seen, %d counted, %d kept", got.Status, seen, p.Count(), len(p.Calls()))
+	}
+}
+
+func TestCallsAreComparedByNameAndValue(t *testing.T) {
+	for other, want := range map[ToolCall]bool{
+		{ID: "other", Name: "f", Arguments: `{ "b": 2, "a": 1 }`}: true,
+		{Name: "g", Arguments: `{"a":1,"b":2}`}:                   false,
+		{Name: "f", Arguments: `{"a":1,"b":"2"}`}:                 false,
+		{Name: "f", Arguments: `{"a":1,"b":2`}:                    false,
+	} {
+		if SameCalls([]ToolCall{{Name: "f", Arguments: `{"a":1,"b":2}`}}, []ToolCall{other}) != want {
+			t.Errorf("%+v: want %t", other, want)
 		}
 	}
 }
