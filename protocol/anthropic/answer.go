@@ -40,7 +40,7 @@ func readStop(reason string, calls int) (stop llm.Stop, mended string, err error
 	case "pause_turn", "compaction":
 		return llm.StopPaused, reason, nil
 	case "schema_enforcement_failed", "server_timeout", "error", "network_error", "insufficient_system_resource":
-		return 0, "", wire.Reported(reason, "The provider stopped its answer with the reason "+reason+".")
+		return 0, "", wire.FailedStop(reason)
 	}
 	if calls > 0 {
 		return llm.StopToolCalls, "tool_use", nil

@@ -78,7 +78,8 @@ func (c *client) readBlock(name string, event object) error {
 	}
 	block, delta := c.blocks[index], wiretest.Field(event, "delta")
 	if name == "content_block_stop" {
-		if delete(c.inputs, index); input != "" {
+		delete(c.inputs, index)
+		if input != "" {
 			block["input"], _ = wiretest.Decode(input)
 		}
 		if block["type"] == "tool_use" {
@@ -94,7 +95,8 @@ func (c *client) readBlock(name string, event object) error {
 		if !begun || !sound || delta["type"] != kind+"_delta" {
 			return errors.New("a delta does not suit its block")
 		}
-		if block[kind] = before + more; kind == "text" {
+		block[kind] = before + more
+		if kind == "text" {
 			c.seen.Shown += more
 		}
 	case "signature_delta":

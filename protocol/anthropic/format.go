@@ -3,6 +3,7 @@ package anthropic
 
 import (
 	"net/http"
+	"strconv"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/llm"
@@ -10,11 +11,6 @@ import (
 
 // Format implements both halves of the protocol.
 type Format struct{}
-
-var (
-	_ llm.Inbound  = Format{}
-	_ llm.Outbound = Format{}
-)
 
 // version is the one that translation writes. Later ones reject sampling parameters.
 const version = "2023-06-01"
@@ -39,8 +35,8 @@ func (Format) Models(models []llm.Listing) []byte {
 	for _, model := range models {
 		b.Open('{').Raw(`"type":"model"`).Key("id").Str(model.ID).Key("display_name").Str(model.ID)
 		b.Raw(`"created_at":"1970-01-01T00:00:00Z"`)
-		writeKnown(b.Key("max_input_tokens"), model.ContextWindow)
-		writeKnown(b.Key("max_tokens"), model.MaxOutput)
+		b.Key("max_input_tokens").Raw(orNull(model.ContextWindow))
+		b.Key("max_tokens").Raw(orNull(model.MaxOutput))
 		b.Close('}')
 	}
 	b.Close(']').Key("has_more").Bool(false)
@@ -50,10 +46,9 @@ func (Format) Models(models []llm.Listing) []byte {
 	return b.Key("first_id").Str(models[0].ID).Key("last_id").Str(models[len(models)-1].ID).Close('}').Buf
 }
 
-func writeKnown(b *rawjson.Builder, n int) {
+func orNull(n int) string {
 	if n == 0 {
-		b.Raw("null")
-	} else {
-		b.Int(n)
+		return "null"
 	}
+	return strconv.Itoa(n)
 }

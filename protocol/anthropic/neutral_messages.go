@@ -26,9 +26,9 @@ func (c *conversion) conversation(root rawjson.Value) {
 	if len(system) > 0 && strings.HasPrefix(string(system[0].Text), billingBlock) &&
 		!strings.Contains(string(system[0].Text), `\n`) {
 		system = system[1:]
-		c.notes.Dropped("the billing header in system")
+		c.Notes.Dropped("the billing header in system")
 	}
-	c.add(llm.System, system)
+	c.Add(llm.System, system...)
 	prompt, lastUser := len(c.Messages), 0
 	for i, message := range messages.Items() {
 		if roleOf(message) == "user" {
@@ -38,7 +38,7 @@ func (c *conversion) conversation(root rawjson.Value) {
 	for i, message := range messages.Items() {
 		switch content := message.Get("content"); roleOf(message) {
 		case "user":
-			c.add(llm.User, c.parts(nil, content))
+			c.Add(llm.User, c.parts(nil, content)...)
 		case "assistant":
 			c.assistantMessage(content, prompt)
 		default:
@@ -47,27 +47,21 @@ func (c *conversion) conversation(root rawjson.Value) {
 	}
 }
 
-func (c *conversion) add(role llm.Role, parts []llm.Part) {
-	if len(parts) > 0 {
-		c.Messages = append(c.Messages, llm.Message{Role: role, Parts: parts})
-	}
-}
-
 // assistantMessage does what Anthropic does with a compaction block: its
 // summary takes the place of everything after the system prompt.
 func (c *conversion) assistantMessage(content rawjson.Value, prompt int) {
-	parts := appendText(nil, wire.Literal(content))
+	parts := wire.AppendText(nil, wire.Literal(content))
 	for _, block := range content.Items() {
 		if typeOf(block) != "compaction" {
 			parts = c.block(parts, block)
 		} else if summary := wire.Literal(block.Get("content")); !summary.Empty() {
 			c.Messages, parts = c.Messages[:prompt], nil
-			c.add(llm.User, appendText(nil, summary))
+			c.Add(llm.User, wire.AppendText(nil, summary)...)
 		} else if block.Get("encrypted_content").Present() {
-			c.refuse("an encrypted compaction block")
+			c.Refuse("an encrypted compaction block")
 		}
 	}
-	c.add(llm.Assistant, parts)
+	c.Add(llm.Assistant, parts...)
 }
 
 func (c *conversion) systemMessage(message rawjson.Value, past bool) {
@@ -76,32 +70,25 @@ func (c *conversion) systemMessage(message rawjson.Value, past bool) {
 	}
 	parts := c.parts(nil, message.Get("content"))
 	if !past || message.Get("clear_at").Str() != "next_user_message" {
-		c.add(llm.System, parts)
+		c.Add(llm.System, parts...)
 	}
 }
 
 func (c *conversion) parts(parts []llm.Part, content rawjson.Value) []llm.Part {
-	parts = appendText(parts, wire.Literal(content))
+	parts = wire.AppendText(parts, wire.Literal(content))
 	for _, block := range content.Items() {
 		parts = c.block(parts, block)
 	}
 	return parts
 }
 
-func appendText(parts []llm.Part, text llm.Quoted) []llm.Part {
-	if text.Empty() {
-		return parts
-	}
-	return append(parts, wire.TextPart(text))
-}
-
 func (c *conversion) block(parts []llm.Part, block rawjson.Value) []llm.Part {
 	switch kind := typeOf(block); kind {
 	case "text":
 		if block.Get("citations").Len() > 0 {
-			c.notes.Dropped("citations")
+			c.Notes.Dropped("citations")
 		}
-		return appendText(parts, wire.Literal(block.Get("text")))
+		return wire.AppendText(parts, wire.Literal(block.Get("text")))
 	case "tool_use":
 		return append(parts, llm.Part{Kind: llm.ToolCallPart, Call: toolCall(block)})
 	case "tool_result":
@@ -111,26 +98,24 @@ func (c *conversion) block(parts []llm.Part, block rawjson.Value) []llm.Part {
 			IsError: block.Get("is_error").Bool(),
 		}})
 	case "thinking", "redacted_thinking":
-		return append(
-			parts,
-			llm.Part{Kind: llm.ThinkingPart, Text: wire.Literal(block.Get("thinking")), Signature: signatureOf(block)},
-		)
+		text := wire.Literal(block.Get("thinking"))
+		return append(parts, llm.Part{Kind: llm.ThinkingPart, Text: text, Signature: signatureOf(block)})
 	case "image":
 		return c.attachment(parts, llm.ImagePart, block)
 	case "document":
-		return c.attachment(appendText(parts, wire.Literal(block.Get("context"))), llm.DocumentPart, block)
+		return c.attachment(wire.AppendText(parts, wire.Literal(block.Get("context"))), llm.DocumentPart, block)
 	case "search_result":
 		heading := wire.Join("\n", wire.Literal(block.Get("title")), wire.Literal(block.Get("source")))
-		return c.parts(appendText(parts, heading), block.Get("content"))
+		return c.parts(wire.AppendText(parts, heading), block.Get("content"))
 	case "tool_reference":
-		return appendText(parts, llm.Quote("The tool "+block.Get("tool_name").Str()+" is now available."))
+		return wire.AppendText(parts, llm.Quote("The tool "+block.Get("tool_name").Str()+" is now available."))
 	case "tool_addition", "tool_removal":
 		c.changeTools(kind, block.Get("tool"))
 	default:
 		if slices.Contains(tracesOfHostedTools, kind) {
-			c.notes.Dropped(kind + " blocks")
+			c.Notes.Dropped(kind + " blocks")
 		} else {
-			c.refuse("a block of type " + wire.Name(kind))
+			c.Refuse("a block of type " + wire.Name(kind))
 		}
 	}
 	return parts
@@ -168,22 +153,23 @@ func (c *conversion) attachment(parts []llm.Part, kind llm.PartKind, block rawjs
 	source, title := block.Get("source"), block.Get("title")
 	media := &llm.Media{Type: source.Get("media_type").Str(), Name: title.Str()}
 	if block.Get("citations", "enabled").Bool() {
-		c.notes.Dropped("citations")
+		c.Notes.Dropped("citations")
 	}
 	switch typeOf(source) {
 	case "text":
-		return appendText(parts, wire.Join("\n", wire.Literal(title), wire.Literal(source.Get("data"))))
+		return wire.AppendText(parts, wire.Join("\n", wire.Literal(title), wire.Literal(source.Get("data"))))
 	case "content":
-		return c.parts(appendText(parts, wire.Literal(title)), source.Get("content"))
+		return c.parts(wire.AppendText(parts, wire.Literal(title)), source.Get("content"))
 	case "url":
 		media.URL = source.Get("url").Str()
 	case "base64":
-		var ok bool
-		if media.Base64, ok = wire.Base64(source.Get("data").Str()); !ok {
-			c.refuse("an attachment whose data is not base64")
+		data, ok := wire.Base64(source.Get("data").Str())
+		media.Base64 = data
+		if !ok {
+			c.Refuse("an attachment whose data is not base64")
 		}
 	default:
-		c.refuse("an attachment with a source of type " + wire.Name(typeOf(source)))
+		c.Refuse("an attachment with a source of type " + wire.Name(typeOf(source)))
 	}
 	return append(parts, llm.Part{Kind: kind, Media: media})
 }

@@ -22,27 +22,20 @@ func (f Format) Parse(body []byte) (*llm.Call, error) {
 
 // ParseCount is Parse for count_tokens, which has no output limit.
 func (Format) ParseCount(body []byte) (*llm.Call, error) {
-	root, fault := wire.Root(body)
+	call, fault := wire.NewCall(llm.Anthropic, body)
 	if fault != nil {
 		return nil, fault
 	}
-	s := survey{llm.Call{
-		Protocol:    llm.Anthropic,
-		Body:        root,
-		Model:       root.Get("model").Str(),
-		Stream:      root.Get("stream").Bool(),
-		HasTools:    root.Get("tools").Len() > 0,
-		Indivisible: outputFormat(root).Present(),
-		TextBytes:   len(body),
-		MaxOutput:   root.Get("max_tokens").Int(),
-	}}
+	root, s := call.Body, survey{call}
+	call.Indivisible = outputFormat(root).Present()
+	call.MaxOutput = root.Get("max_tokens").Int()
 	if fault := cmp.Or(checkParameters(root), s.conversation(root)); fault != nil {
 		return nil, fault
 	}
 	if id := root.Get("thread", "previous_message_id").Str(); id != "" {
 		s.Stateful, s.StateID = "thread.previous_message_id", id
 	}
-	return &s.Call, nil
+	return call, nil
 }
 
 func outputFormat(root rawjson.Value) rawjson.Value {
@@ -54,16 +47,12 @@ func outputFormat(root rawjson.Value) rawjson.Value {
 
 func checkParameters(root rawjson.Value) *llm.FieldError {
 	return cmp.Or(
-		wire.Count(root, "max_tokens"),
-		wire.Allow(root, "stream", rawjson.Bool),
-		wire.Allow(root, "temperature", rawjson.Number),
-		wire.Allow(root, "top_p", rawjson.Number),
+		wire.Count(root, "max_tokens", 0),
 		wire.Allow(root, "top_k", rawjson.Number),
 		wire.Allow(root, "stop_sequences", rawjson.Array),
 		wire.Allow(root, "thinking", rawjson.Object),
-		wire.Under("thinking", wire.Count(root.Get("thinking"), "budget_tokens")),
+		wire.Under("thinking", wire.Count(root.Get("thinking"), "budget_tokens", 0)),
 		wire.Allow(root, "output_config", rawjson.Object),
-		wire.Allow(root, "tools", rawjson.Array),
 		wire.Each(root, "tools", checkTool),
 		wire.Allow(root, "tool_choice", rawjson.Object),
 		wire.Under("tool_choice", checkToolChoice(root.Get("tool_choice"))),
@@ -98,7 +87,7 @@ func isFunction(tool rawjson.Value) bool {
 }
 
 // survey checks a conversation and measures it in the same pass.
-type survey struct{ llm.Call }
+type survey struct{ *llm.Call }
 
 func (s *survey) conversation(root rawjson.Value) *llm.FieldError {
 	if messages := root.Get("messages"); messages.Kind() == rawjson.Array && !messages.At(0).Exists() {
@@ -134,10 +123,8 @@ func (s *survey) block(block rawjson.Value) *llm.FieldError {
 	case "text":
 		return wire.Need(block, "text", rawjson.String)
 	case "image", "document":
-		s.HasImages = s.HasImages || kind == "image"
 		if source := block.Get("source"); typeOf(source) != "text" && typeOf(source) != "content" {
-			s.Attachments++
-			s.TextBytes -= len(source.Raw())
+			wire.Attach(s.Call, source, kind == "image")
 		}
 		return cmp.Or(wire.Need(block, "source", rawjson.Object), wire.Under("source", s.source(block.Get("source"))))
 	case "thinking", "redacted_thinking":
@@ -177,7 +164,7 @@ func opening(content rawjson.Value) string {
 			continue
 		}
 		edit := rawjson.Edit(block)
-		edit.Set(block, "cache_control", "null")
+		edit.Set(block, "cache_control", "null") // so that the block is spaced alike with a mark and without
 		edit.Delete(block, "cache_control")
 		b.Raw(edit.String())
 	}

@@ -9,17 +9,9 @@ import (
 	"github.com/belay-llm/belay/protocol/sse"
 )
 
-// reader follows one attempt's stream. When it relays, it passes a sound frame
-// as it came, and edits or adds frames where an SDK would throw or lose text.
+// reader follows one attempt's stream.
 type reader struct {
-	parser  rawjson.Parser
-	relayTo *llm.Call
-	out     []llm.Event
-	// frame is the one being read, event its data and edit any mending of it.
-	frame sse.Event
-	event rawjson.Value
-	edit  rawjson.Editor
-
+	wire.Reader
 	phase  phase
 	finish llm.Event
 	reason string
@@ -28,7 +20,6 @@ type reader struct {
 	open          map[int]*block
 	last          *block
 	blocks, calls int
-	kept          wire.Size
 	// bare is a call that closed without arguments. What follows tells whether it was cut off.
 	bare *llm.ToolCall
 	cut  bool
@@ -36,90 +27,58 @@ type reader struct {
 
 // NewReader starts reading a stream.
 func (Format) NewReader(relayTo *llm.Call) llm.StreamReader {
-	return &reader{relayTo: relayTo, open: map[int]*block{}, finish: llm.Event{Kind: llm.Finish}}
+	return &reader{Reader: wire.Reader{RelayTo: relayTo}, open: map[int]*block{}, finish: llm.Event{Kind: llm.Finish}}
 }
 
 func (r *reader) Read(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
-	event, kind, err := wire.OpenFrame(&r.parser, frame)
-	if err != nil || kind == "" || r.phase == ended {
-		return dst, err
-	}
-	r.out, r.frame, r.event, r.edit = dst, sse.Event{Name: kind, Data: frame.Data}, event, *rawjson.Edit(event)
-	switch kind {
+	return r.ReadFrame(dst, frame, r.read)
+}
+
+func (r *reader) read() error {
+	switch r.Frame.Name {
 	case blockDelta:
-		err = r.delta()
+		return r.delta()
 	case blockStart:
-		err = r.startBlock()
+		_, err := r.begin(r.givenIndex(), r.Event.Get("content_block"), &r.Edit)
+		return err
 	case blockStop:
 		r.stopBlock()
 	case messageStart:
-		err = r.startMessage()
+		return r.startMessage()
 	case messageDelta:
-		err = r.closeMessage()
+		return r.closeMessage()
 	case messageStop:
-		err = r.stopMessage(true)
+		return r.stopMessage(true)
 	case "error":
-		err = reportedIn(event)
+		return reportedIn(r.Event)
 	default:
-		r.passAsItIs()
+		r.EmitFrame(r.Frame.Name, r.Frame.Data)
 	}
-	if err == nil {
-		err = r.kept.Check()
-	}
-	return r.result(dst, err)
+	return nil
 }
 
 // End accepts a stream that gave its stop reason and lacks only message_stop.
 func (r *reader) End(dst []llm.Event) ([]llm.Event, error) {
-	switch r.out = dst; r.phase {
-	case closing:
-		return r.result(dst, r.stopMessage(false))
-	case ended:
-		return r.result(dst, nil)
+	switch {
+	case r.Ended:
+		return dst, nil
+	case r.phase == closing:
+		return r.Collect(dst, func() error { return r.stopMessage(false) })
 	}
-	return r.result(dst, llm.ErrUnfinished)
-}
-
-// result gives none of a faulty frame's events.
-func (r *reader) result(dst []llm.Event, err error) ([]llm.Event, error) {
-	if err == nil {
-		dst = r.out
-	}
-	r.out = nil
-	return dst, err
-}
-
-func (r *reader) emit(event llm.Event) { r.out = append(r.out, event) }
-
-// pass relays the current frame, with any mending.
-func (r *reader) pass() {
-	if r.relayTo != nil && typeOf(r.event) != r.frame.Name {
-		r.edit.Set(r.event, "type", rawjson.Quote(r.frame.Name))
-	}
-	r.passAsItIs()
-}
-
-func (r *reader) passAsItIs() {
-	if r.relayTo == nil {
-		return
-	}
-	if r.edit.Changed() {
-		r.frame.Data = r.edit.String()
-	}
-	r.emit(llm.Event{Kind: llm.Frame, Name: r.frame.Name, Text: r.frame.Data})
+	return dst, llm.ErrUnfinished
 }
 
 // supply relays a frame that the provider should have sent.
 func (r *reader) supply(name string, fields func(*rawjson.Builder)) {
-	if r.relayTo != nil {
+	if r.RelayTo != nil {
 		var b rawjson.Builder
 		fields(b.Open('{').Key("type").Str(name))
-		r.emit(llm.Event{Kind: llm.Frame, Name: name, Text: b.Close('}').String()})
+		r.EmitFrame(name, b.Close('}').String())
 	}
 }
 
 func (r *reader) startMessage() error {
-	message := r.event.Get("message")
+	message := r.Event.Get("message")
 	switch {
 	case r.blocks > 0 || r.phase > inContent:
 		return wire.Garbled("a second message began inside the first")
@@ -130,16 +89,15 @@ func (r *reader) startMessage() error {
 		return nil
 	}
 	r.phase, r.finish.Usage = inContent, addUsage(nil, message.Get("usage"))
-	r.emit(
-		llm.Event{Kind: llm.Start, ID: message.Get("id").Str(), Name: message.Get("model").Str(), Usage: r.finish.Usage},
-	)
+	id, model := message.Get("id").Str(), message.Get("model").Str()
+	r.Emit(llm.Event{Kind: llm.Start, ID: id, Name: model, Usage: r.finish.Usage})
 	if r.finish.Usage == nil {
-		r.edit.Set(message, "usage", noUsage)
+		r.Edit.Set(message, "usage", noUsage)
 	}
 	if content := message.Get("content"); content.Kind() != rawjson.Array || content.Len() > 0 {
-		r.edit.Set(message, "content", "[]")
+		r.Edit.Set(message, "content", "[]")
 	}
-	r.pass()
+	r.Pass()
 	return r.readOpeningContent(message.Get("content"))
 }
 
@@ -158,14 +116,14 @@ func (r *reader) readOpeningContent(content rawjson.Value) error {
 func (r *reader) ensureStarted() {
 	if r.phase == unopened {
 		r.phase = inContent
-		r.emit(llm.Event{Kind: llm.Start})
-		r.supply(messageStart, func(b *rawjson.Builder) { writeEmptyMessage(b, llm.Event{}, r.relayTo.Model) })
+		r.Emit(llm.Event{Kind: llm.Start})
+		r.supply(messageStart, func(b *rawjson.Builder) { writeEmptyMessage(b, llm.Event{}, r.RelayTo.Model) })
 	}
 }
 
 func (r *reader) closeMessage() error {
-	delta := r.event.Get("delta")
-	r.finish.Usage = addUsage(r.finish.Usage, r.event.Get("usage"))
+	delta := r.Event.Get("delta")
+	r.finish.Usage = addUsage(r.finish.Usage, r.Event.Get("usage"))
 	reason := delta.Get("stop_reason").Str()
 	if reason == "" && r.phase != closing {
 		return nil // only a count so far, which the true end will carry
@@ -175,16 +133,16 @@ func (r *reader) closeMessage() error {
 		return err
 	}
 	if delta.Kind() != rawjson.Object {
-		r.edit.Set(r.event, "delta", `{"stop_reason":`+rawjson.Quote(r.reason)+`}`)
+		r.Edit.Set(r.Event, "delta", `{"stop_reason":`+rawjson.Quote(r.reason)+`}`)
 	} else if reason != r.reason {
-		r.edit.Set(delta, "stop_reason", rawjson.Quote(r.reason))
+		r.Edit.Set(delta, "stop_reason", rawjson.Quote(r.reason))
 	}
-	if r.event.Get("usage", "output_tokens").Kind() != rawjson.Number {
+	if r.Event.Get("usage", "output_tokens").Kind() != rawjson.Number {
 		var b rawjson.Builder
 		writeUsage(&b, r.finish.Usage)
-		r.edit.Set(r.event, "usage", b.String()[len(`"usage":`):])
+		r.Edit.Set(r.Event, "usage", b.String()[len(`"usage":`):])
 	}
-	r.pass()
+	r.Pass()
 	return nil
 }
 
@@ -193,14 +151,15 @@ func (r *reader) settle(reason string) (err error) {
 	r.ensureStarted()
 	if r.phase != closing {
 		r.phase = closing
-		r.emit(llm.Event{Kind: llm.Closing})
+		r.Emit(llm.Event{Kind: llm.Closing})
 	}
 	r.closeAll()
 	stop, _, _ := readStop(reason, 0)
 	if stop != llm.StopLimit {
 		r.releaseBare()
 	}
-	if r.finish.Stop, r.reason, err = readStop(reason, r.calls); err == nil && r.cut && stop != llm.StopLimit {
+	r.finish.Stop, r.reason, err = readStop(reason, r.calls)
+	if err == nil && r.cut && stop != llm.StopLimit {
 		return wire.ErrCutCall
 	}
 	return err
@@ -220,11 +179,11 @@ func (r *reader) stopMessage(sent bool) error {
 		})
 	}
 	if sent {
-		r.pass()
+		r.Pass()
 	} else {
 		r.supply(messageStop, func(*rawjson.Builder) {})
 	}
-	r.phase = ended
-	r.emit(r.finish)
+	r.Ended = true
+	r.Emit(r.finish)
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
@@ -17,8 +16,6 @@ const (
 	blockOverhead  = 256
 	maxDeltaFields = 32
 )
-
-var errNameless = wire.Garbled("a tool call has no name")
 
 // block is one content block of a stream.
 type block struct {
@@ -38,14 +35,8 @@ func (b *block) live() bool {
 	return b.kind == "text" || b.kind == "thinking" || b.kind == "redacted_thinking"
 }
 
-func (r *reader) startBlock() error {
-	start := r.event.Get("content_block")
-	_, err := r.begin(r.givenIndex(), start, &r.edit)
-	return err
-}
-
 func (r *reader) givenIndex() int {
-	index := r.event.Get("index")
+	index := r.Event.Get("index")
 	if index.Kind() != rawjson.Number && r.last != nil {
 		return r.last.given
 	}
@@ -60,7 +51,7 @@ func (r *reader) begin(given int, start rawjson.Value, edit *rawjson.Editor) (*b
 	}
 	r.ensureStarted()
 	if !b.live() {
-		r.emit(llm.Event{Kind: llm.ToolBegin})
+		r.Emit(llm.Event{Kind: llm.ToolBegin})
 	}
 	if r.last != nil && r.last.live() && r.open[r.last.given] == r.last {
 		r.close(r.last, false)
@@ -69,8 +60,9 @@ func (r *reader) begin(given int, start rawjson.Value, edit *rawjson.Editor) (*b
 		r.close(reused, false)
 	}
 	r.releaseBare()
-	r.open[given], r.last, r.blocks = b, b, r.blocks+1
-	r.kept.Rest += blockOverhead + len(start.Raw())
+	r.open[given], r.last = b, b
+	r.blocks++
+	r.Kept.Rest += blockOverhead + len(start.Raw())
 
 	supplied := edit == nil
 	if supplied {
@@ -84,7 +76,7 @@ func (r *reader) begin(given int, start rawjson.Value, edit *rawjson.Editor) (*b
 	}
 	if text != "" {
 		r.supplyDelta(b, b.kind+"_delta", b.kind, text)
-		r.out = appendOutput(r.out, b.outputKind(), text)
+		r.Out = appendOutput(r.Out, b.outputKind(), text)
 	}
 	return b, err
 }
@@ -101,13 +93,12 @@ func (b *block) readStart(start rawjson.Value, edit *rawjson.Editor) (text strin
 			return field.Str(), nil
 		}
 	case "tool_use":
-		if b.call = toolCall(start); b.call.Name == "" {
-			return "", errNameless
+		b.call = toolCall(start)
+		if b.call.Name == "" {
+			return "", wire.ErrNameless
 		}
-		if b.call.ID == "" {
-			b.call.ID = callIDOr("")
-			edit.Set(start, "id", rawjson.Quote(b.call.ID))
-		}
+		b.call.ID = callIDOr(b.call.ID)
+		edit.SetStr(start, "id", b.call.ID)
 		if start.Get("input").Kind() != rawjson.Object {
 			b.call.Arguments = cmp.Or(start.Get("input").Str(), "{}")
 			edit.Set(start, "input", "{}")
@@ -126,10 +117,8 @@ func (b *block) outputKind() llm.EventKind {
 }
 
 func (r *reader) passAt(b *block) {
-	if index := r.event.Get("index"); r.relayTo != nil && (index.Kind() != rawjson.Number || index.Int() != b.index) {
-		r.edit.Set(r.event, "index", strconv.Itoa(b.index))
-	}
-	r.pass()
+	r.SetIndex("index", b.index)
+	r.Pass()
 }
 
 func (r *reader) supplyDelta(b *block, kind, field, text string) {
@@ -139,7 +128,7 @@ func (r *reader) supplyDelta(b *block, kind, field, text string) {
 }
 
 func (r *reader) delta() error {
-	delta, b := r.event.Get("delta"), r.open[r.givenIndex()]
+	delta, b := r.Event.Get("delta"), r.open[r.givenIndex()]
 	switch kind := typeOf(delta); {
 	case kind == "text_delta":
 		return r.output(b, "text", delta.Get("text"))
@@ -153,14 +142,14 @@ func (r *reader) delta() error {
 		if part.Kind() != rawjson.String {
 			return nil
 		}
-		r.kept.Arguments += len(part.Raw())
+		r.Kept.Arguments += len(part.Raw())
 		b.input.WriteString(part.Str())
 	case b == nil || kind == "":
 		return nil
 	case kind == "signature_delta":
 		b.signature = llm.SignatureFrom(llm.Anthropic, delta.Get("signature").Str())
 	case !b.live():
-		r.kept.Rest += blockOverhead + len(delta.Raw())
+		r.Kept.Rest += blockOverhead + len(delta.Raw())
 		b.extend(delta)
 	}
 	r.passAt(b)
@@ -175,14 +164,15 @@ func (r *reader) output(b *block, kind string, field rawjson.Value) (err error) 
 			return nil
 		}
 		start, _ := rawjson.Parse(emptyBlocks[kind])
-		if b, err = r.begin(r.givenIndex(), start, nil); err != nil {
+		b, err = r.begin(r.givenIndex(), start, nil)
+		if err != nil {
 			return err
 		}
 	}
 	if field.Kind() == rawjson.String {
 		r.passAt(b)
 	}
-	r.out = appendOutput(r.out, b.outputKind(), text)
+	r.Out = appendOutput(r.Out, b.outputKind(), text)
 	return nil
 }
 
@@ -230,14 +220,15 @@ func (r *reader) close(b *block, sent bool) {
 	switch {
 	case b.kind == "text":
 	case b.live():
-		r.emit(llm.Event{Kind: llm.ThinkingEnd, Signature: b.signature})
+		r.Emit(llm.Event{Kind: llm.ThinkingEnd, Signature: b.signature})
 	case input != "" && !wire.IsObject(input):
 		r.cut = true
 	case b.call == nil:
-		r.emit(llm.Event{Kind: llm.Opaque, Name: string(llm.Anthropic), Text: b.whole(input)})
+		r.Emit(llm.Event{Kind: llm.Opaque, Name: string(llm.Anthropic), Text: b.whole(input)})
 	default:
 		r.releaseBare()
-		if r.bare = b.call; input != "" {
+		r.bare = b.call
+		if input != "" {
 			b.call.Arguments = input
 			r.releaseBare()
 		}
@@ -246,8 +237,9 @@ func (r *reader) close(b *block, sent bool) {
 
 func (r *reader) releaseBare() {
 	if r.bare != nil {
-		r.emit(llm.Event{Kind: llm.ToolDone, Call: r.bare})
-		r.bare, r.calls = nil, r.calls+1
+		r.Emit(llm.Event{Kind: llm.ToolDone, Call: r.bare})
+		r.bare = nil
+		r.calls++
 	}
 }
 

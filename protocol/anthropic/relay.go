@@ -10,8 +10,6 @@ import (
 // repair fits a request to a target. Both lanes end here.
 type repair struct {
 	wire.Repair
-	// resume is the hidden turn, if there is anything to say in one.
-	resume *llm.Resume
 	// stripThinking removes even the blocks that Anthropic signed.
 	stripThinking bool
 	calls         map[string]*callID
@@ -21,26 +19,24 @@ type repair struct {
 
 // Relay edits a call for a provider that speaks Messages too.
 func (Format) Relay(call *llm.Call, plan llm.Plan) (llm.Outgoing, error) {
-	return newRepair(call.Body, plan, nil).run(), nil
+	return newRepair(wire.NewRepair(call, plan)).run(), nil
 }
 
 // RelayCount is Relay for a call to count_tokens, whose path is Path's followed by "/count_tokens".
 func (Format) RelayCount(call *llm.Call, plan llm.Plan) (llm.Outgoing, error) {
 	plan.Resume = nil
-	r := newRepair(call.Body, plan, nil)
-	r.Drop("max_tokens")
-	r.Drop("stream")
+	r := newRepair(wire.NewRepair(call, plan))
+	r.Drop("max_tokens", "stream")
 	r.Rules.MaxOutput = 0
 	return r.run(), nil
 }
 
-func newRepair(body rawjson.Value, plan llm.Plan, notes wire.Notes) *repair {
-	r := &repair{Repair: wire.NewRepair(body, plan, notes), stripThinking: plan.Rules.Has(llm.StripReasoning)}
+func newRepair(edits wire.Repair) *repair {
 	// Anthropic rejects a blank turn, and a model may as well start over as go on from one.
-	if plan.Resume != nil && wire.TrimEnd(plan.Resume.Delivered) != "" {
-		r.resume = plan.Resume
+	if edits.Resume != nil && wire.TrimEnd(edits.Resume.Delivered) == "" {
+		edits.Resume = nil
 	}
-	return r
+	return &repair{Repair: edits, stripThinking: edits.Rules.Has(llm.StripReasoning)}
 }
 
 func (r *repair) run() llm.Outgoing {
@@ -50,13 +46,13 @@ func (r *repair) run() llm.Outgoing {
 	r.mendHistory()
 	r.offerAddedTools()
 	r.appendHiddenTurn()
-	r.unmark(r.Body)
+	r.Unmark(r.Body)
 	return r.Finish()
 }
 
 func (r *repair) fitTools() {
 	for _, tool := range r.Body.Get("tools").Items() {
-		r.unmark(tool)
+		r.Unmark(tool)
 		if r.Rules.Has(llm.PlainSchemas) && isFunction(tool) {
 			r.Delete(tool, "strict")
 			r.Set(tool, "input_schema", schema.Plain(tool.Get("input_schema").Raw()))
@@ -65,23 +61,18 @@ func (r *repair) fitTools() {
 	}
 }
 
-func (r *repair) unmark(v rawjson.Value) {
-	if r.Rules.Has(llm.NoCacheMarks) && r.Delete(v, "cache_control") {
-		r.Notes.Dropped("cache_control")
-	}
-}
-
 // appendHiddenTurn adds no cache marks: the client's still cover all that went before.
 func (r *repair) appendHiddenTurn() {
-	if r.resume == nil {
+	if r.Resume == nil {
 		return
 	}
 	var b rawjson.Builder
-	if b.Open('{').Raw(`"role":"assistant"`); r.resume.Prompt != "" {
-		b.Key("content").Open('[').Raw(textBlock(llm.Quote(r.resume.Delivered))).Close(']').Close('}')
-		b.Open('{').Raw(`"role":"user"`).Key("content").Open('[').Raw(textBlock(llm.Quote(r.resume.Prompt))).Close(']')
+	b.Open('{').Raw(`"role":"assistant"`)
+	if r.Resume.Prompt != "" {
+		b.Key("content").Open('[').Raw(textBlock(llm.Quote(r.Resume.Delivered))).Close(']').Close('}')
+		b.Open('{').Raw(`"role":"user"`).Key("content").Open('[').Raw(textBlock(llm.Quote(r.Resume.Prompt))).Close(']')
 	} else {
-		prefill := wire.TrimEnd(r.resume.Delivered)
+		prefill := wire.TrimEnd(r.Resume.Delivered)
 		b.Key("content").Open('[').Raw(textBlock(llm.Quote(prefill))).Close(']')
 		r.FlagPrefill(&b)
 	}

@@ -14,17 +14,17 @@ const placeholder llm.Quoted = `"(no content)"`
 
 // mendHistory removes what a failover or a splice left in the conversation and Anthropic would reject.
 func (r *repair) mendHistory() {
-	if system := r.Body.Get(
-		"system",
-	); system.Kind() == rawjson.Array && !r.mendBlocks(system).Exists() &&
-		system.Len() > 0 {
+	system := r.Body.Get("system")
+	lastOfSystem := r.mendBlocks(system)
+	if system.Len() > 0 && !lastOfSystem.Exists() {
 		r.Remove(system)
 	}
 	messages := r.Body.Get("messages")
 	var last, emptied rawjson.Value
 	for _, message := range messages.Items() {
+		kept := r.mendMessage(message)
 		switch {
-		case r.mendMessage(message):
+		case kept:
 			last, emptied = message, rawjson.Value{}
 		case roleOf(message) == "user":
 			emptied = message
@@ -34,7 +34,7 @@ func (r *repair) mendHistory() {
 	case !last.Exists() || (emptied.Exists() && roleOf(last) == "assistant"):
 		// Without its last user message, the conversation would turn into a prefill.
 		r.Append(messages, `{"role":"user","content":`+string(placeholder)+`}`)
-	case roleOf(last) == "assistant" && r.resume == nil:
+	case roleOf(last) == "assistant" && r.Resume == nil:
 		r.trimPrefill(last.Get("content"))
 	}
 }
@@ -67,8 +67,9 @@ func isThinking(block rawjson.Value) bool {
 // mendBlocks returns the last block that stays.
 func (r *repair) mendBlocks(blocks rawjson.Value) (last rawjson.Value) {
 	for _, block := range blocks.Items() {
-		if r.mendBlock(block) {
-			r.unmark(block)
+		kept := r.mendBlock(block)
+		if kept {
+			r.Unmark(block)
 			last = block
 		} else {
 			r.Remove(block)
@@ -93,9 +94,9 @@ func (r *repair) mendBlock(block rawjson.Value) (keep bool) {
 			r.Set(block, "signature", `""`)
 		}
 	case "tool_use":
-		r.renameCall(block.Get("id"), true)
+		r.fitCallID(block, "id")
 	case "tool_result":
-		r.renameCall(block.Get("tool_use_id"), false)
+		r.fitCallID(block, "tool_use_id")
 		r.mendBlocks(block.Get("content"))
 	}
 	return true
@@ -114,8 +115,8 @@ func (r *repair) keepsThinking(block rawjson.Value) bool {
 // callID counts the uses of one id. Some vendors reuse theirs, and Anthropic wants each unique.
 type callID struct{ calls, results int }
 
-func (r *repair) renameCall(field rawjson.Value, isCall bool) {
-	id := field.Str()
+func (r *repair) fitCallID(block rawjson.Value, key string) {
+	id := block.Get(key).Str()
 	if r.calls == nil {
 		r.calls = map[string]*callID{}
 	}
@@ -125,20 +126,16 @@ func (r *repair) renameCall(field rawjson.Value, isCall bool) {
 		r.calls[id] = uses
 	}
 	nth := uses.calls
-	if isCall {
+	if key == "id" {
 		uses.calls++
 	} else {
 		nth = min(uses.results, uses.calls-1)
 		uses.results = nth + 1
 	}
-	unique := id
 	if nth > 0 {
-		unique += "#" + strconv.Itoa(nth)
+		id += "#" + strconv.Itoa(nth)
 	}
-	if fitted := r.FitID(unique); fitted != id {
-		r.Replace(field, rawjson.Quote(fitted))
-		r.Notes.Add("renamed tool-call ids")
-	}
+	r.RenameCall(block, key, r.FitID(id))
 }
 
 func (r *repair) trimPrefill(content rawjson.Value) {

@@ -2,11 +2,11 @@ package anthropic
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -41,7 +41,8 @@ func (r *repair) fitThinking(limit int) {
 	// A client's own budget may pass its own limit, with interleaved thinking.
 	ours := t.budget != asked.budget || limit != r.Body.Get("max_tokens").Int()
 	if t.mode == thinkingManual && ours && limit > 0 && t.budget >= limit {
-		if t.budget = max(minBudget, limit/2); t.budget >= limit {
+		t.budget = max(minBudget, limit/2)
+		if t.budget >= limit {
 			t.mode = thinkingOff
 		}
 	}
@@ -49,7 +50,7 @@ func (r *repair) fitThinking(limit int) {
 	if t.mode == thinkingManual && (forced || r.hasPrefill() || r.turnLacksThinking()) {
 		t.mode, r.stripThinking = thinkingOff, true
 	}
-	if t.mode == thinkingAdaptive && r.resume != nil && r.resume.Prompt == "" {
+	if t.mode == thinkingAdaptive && r.Resume != nil && r.Resume.Prompt == "" {
 		t.mode = thinkingOff
 	}
 	r.writeThinking(asked, r.withinTargetsRange(t))
@@ -86,9 +87,7 @@ func (r *repair) withinTargetsRange(t thinking) thinking {
 			}
 		}
 	}
-	t.effort = t.effort.Nearest(
-		slices.DeleteFunc(slices.Clone(r.Rules.Efforts), func(e llm.Effort) bool { return !slices.Contains(levels, e) }),
-	)
+	t.effort = t.effort.Nearest(wire.LevelsAmong(r.Rules, levels))
 	return t
 }
 
@@ -112,8 +111,8 @@ func (r *repair) fitForcedTool(t *thinking) bool {
 }
 
 func (r *repair) hasPrefill() bool {
-	if r.resume != nil {
-		return r.resume.Prompt == ""
+	if r.Resume != nil {
+		return r.Resume.Prompt == ""
 	}
 	return roleOf(r.Body.Get("messages").At(-1)) == "assistant"
 }
@@ -142,8 +141,8 @@ func (r *repair) inspectStep(content rawjson.Value) (thought, calls, foreign boo
 		case isThinking(block):
 			thought, foreign = thought || r.keepsThinking(block), true
 		case typeOf(block) == "tool_use":
-			calls, foreign = true, foreign || !strings.HasPrefix(block.Get("id").Str(), "toolu_") ||
-				isMinted(block.Get("id").Str())
+			id := block.Get("id").Str()
+			calls, foreign = true, foreign || !strings.HasPrefix(id, "toolu_") || isMinted(id)
 		}
 	}
 	return thought, calls, foreign
@@ -196,7 +195,8 @@ func (r *repair) dropThinkingEdits() {
 	for _, edit := range edits.Items() {
 		if strings.HasPrefix(typeOf(edit), "clear_thinking") {
 			r.Remove(edit)
-			if left--; left == 0 {
+			left--
+			if left == 0 {
 				r.Drop("context_management")
 			}
 		}

@@ -88,10 +88,8 @@ func TestParseMeasuresTheCall(t *testing.T) {
 
 func TestOpeningIgnoresCacheMarks(t *testing.T) {
 	opening := func(message string) string { return wiretest.Parse(t, format, request(message)).Opening }
-	if marked := opening(
-		user(`{"type":"text","text":"hi","cache_control":{"type":"ephemeral"}}`),
-	); marked != opening(hello) ||
-		marked == opening(user(``)) {
+	marked := opening(user(`{"type":"text","text":"hi","cache_control":{"type":"ephemeral"}}`))
+	if marked != opening(hello) || marked == opening(user(``)) {
 		t.Errorf("openings are %s and %s", marked, opening(hello))
 	}
 	const image = `{"type":"image", "source": {"type":"url","url":"u"}`

@@ -65,9 +65,8 @@ func TestASoundStreamIsRelayedByteForByte(t *testing.T) {
 	if err != nil || !slices.Equal(wiretest.Split(relayed), frames) {
 		t.Fatalf("relayed %s (%v)", relayed, err)
 	}
-	if story := wiretest.Story(
-		events,
-	); story != "~h|~m|sign:belay1:anthropic:SIG|sign:belay1:anthropic!:R|Hel|lo \"é\"\n|f{\"a\": 1}|calls" {
+	story := wiretest.Story(events)
+	if story != "~h|~m|sign:belay1:anthropic:SIG|sign:belay1:anthropic!:R|Hel|lo \"é\"\n|f{\"a\": 1}|calls" {
 		t.Errorf("read %q", story)
 	}
 	if usage := *events[len(events)-1].Usage; usage != (llm.Usage{Input: 5, CacheRead: 20, CacheWrite: 3, Output: 8}) {
@@ -275,10 +274,8 @@ func TestBreaks(t *testing.T) {
 		opened + start(0, `{"type":"tool_use"}`):                                                   llm.ErrGarbled,
 		over:                                                                                       llm.ErrGarbled,
 	} {
-		if _, _, err := streams(
-			t,
-		).Check(t, wiretest.Frames(stream)); !errors.Is(err, expected) ||
-			strings.Contains(err.Error(), "secret") {
+		_, _, err := streams(t).Check(t, wiretest.Frames(stream))
+		if !errors.Is(err, expected) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s gave %v, want %v", stream, err, expected)
 		}
 	}
@@ -392,11 +389,8 @@ func TestReadWhole(t *testing.T) {
 		[]byte(`{"content":[{"type":"tool_use","name":"f","input":"{\"a\":1}"}],"stop_reason":"end_turn"}`),
 	)
 	want{"content.0.input": `{"a":1}`, "stop_reason": `"tool_use"`, "usage.input_tokens": "0"}.Check(t, relay)
-	if answer, _, _ = format.ReadWhole(
-		[]byte(`{"content":[` + callStart + `],"stop_reason":"max_tokens"}`),
-	); wiretest.Story(
-		answer,
-	) != "limit" {
+	answer, _, _ = format.ReadWhole([]byte(`{"content":[` + callStart + `],"stop_reason":"max_tokens"}`))
+	if wiretest.Story(answer) != "limit" {
 		t.Errorf("read %s", wiretest.Story(answer))
 	}
 	for _, body := range []string{`<html>`, `{"choices":[]}`, `{"type":"error","error":{}}`, wholeMessage[:60]} {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/schema"
 	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
@@ -14,7 +15,8 @@ var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 func (t *translation) conversation(instruction llm.Quoted) {
 	system, turns := t.arrange()
-	if system = appendText(system, instruction); len(system) > 0 {
+	system = wire.AppendText(system, instruction)
+	if len(system) > 0 {
 		t.Key("system").Open('[')
 		t.blocks(system, true)
 		t.Close(']')
@@ -36,35 +38,27 @@ func (t *translation) conversation(instruction llm.Quoted) {
 // arrange makes turns that alternate and begin with the user's. A system
 // message after the first turn stays in its place, so that the prompt only ever grows at its end.
 func (t *translation) arrange() (system []llm.Part, turns []llm.Message) {
-	add := func(role llm.Role, part llm.Part) {
-		if len(turns) == 0 || turns[len(turns)-1].Role != role {
-			turns = append(turns, llm.Message{Role: role})
-		}
-		turns[len(turns)-1].Parts = append(turns[len(turns)-1].Parts, part)
-	}
-	for _, message := range t.request.Messages {
+	for _, message := range t.Request.Messages {
 		for _, part := range message.Parts {
 			switch {
 			case !t.carries(part):
 			case message.Role != llm.System:
-				add(message.Role, part)
+				turns = wire.AppendTurn(turns, message.Role, part)
 			case part.Kind != llm.TextPart:
-				add(llm.User, part)
+				turns = wire.AppendTurn(turns, llm.User, part)
 			case len(turns) == 0:
 				system = append(system, part)
 			default:
-				add(llm.User, wire.TextPart(reminder(part.Text)))
+				turns = wire.AppendTurn(turns, llm.User, wire.TextPart(reminder(part.Text)))
 			}
 		}
 	}
 	if len(turns) == 0 || turns[0].Role != llm.User {
-		turns = slices.Insert(turns, 0, llm.Message{Parts: appendText(nil, placeholder)})
+		turns = slices.Insert(turns, 0, llm.Message{Parts: wire.AppendText(nil, placeholder)})
 	}
-	if n := len(
-		t.request.Messages,
-	); turns[len(turns)-1].Role == llm.Assistant &&
-		t.request.Messages[n-1].Role != llm.Assistant {
-		add(llm.User, wire.TextPart(placeholder))
+	given := t.Request.Messages
+	if turns[len(turns)-1].Role == llm.Assistant && given[len(given)-1].Role != llm.Assistant {
+		turns = wire.AppendTurn(turns, llm.User, wire.TextPart(placeholder))
 	}
 	for _, turn := range turns {
 		// Signed thinking must keep its place, so only what follows the last of it may move.
@@ -97,8 +91,8 @@ func (t *translation) carries(part llm.Part) bool {
 		return !wire.Blank(part.Text)
 	case llm.ThinkingPart:
 		signed := part.Signature != nil && part.Signature.Issuer == llm.Anthropic
-		if !signed && !t.rules.Has(llm.NeedsReasoningContent) {
-			t.notes.Dropped("thinking that this target cannot verify")
+		if !signed && !t.Rules.Has(llm.NeedsReasoningContent) {
+			t.Notes.Dropped("thinking that this target cannot verify")
 			return false
 		}
 	}
@@ -128,7 +122,7 @@ func (t *translation) block(part llm.Part) {
 		writeThinking(&t.Builder, part.Text, part.Signature)
 	case llm.ToolCallPart:
 		t.Raw(`"type":"tool_use"`).Key("id").Str(part.Call.ID).Key("name").Str(part.Call.Name)
-		t.Key("input").Raw(inputOf(part.Call))
+		t.Key("input").Raw(schema.Arguments(part.Call.Arguments))
 	case llm.ToolResultPart:
 		t.result(part.Result)
 	}
@@ -147,24 +141,13 @@ func writeThinking(b *rawjson.Builder, text llm.Quoted, signature *llm.Signature
 	b.Key("signature").Str(signature.For(llm.Anthropic))
 }
 
-// inputOf is always an object, although a history may hold arguments that are not.
-func inputOf(call *llm.ToolCall) string {
-	switch arguments := wire.Trim(call.Arguments); {
-	case arguments == "":
-		return "{}"
-	case wire.IsObject(arguments):
-		return arguments
-	}
-	return `{"input":` + rawjson.Quote(call.Arguments) + `}`
-}
-
 func (t *translation) result(result *llm.ToolResult) {
 	t.Raw(`"type":"tool_result"`).Key("tool_use_id").Str(result.CallID)
 	parts := slices.DeleteFunc(slices.Clone(result.Parts), func(part llm.Part) bool { return !t.carries(part) })
 	if result.IsError {
 		t.Key("is_error").Bool(true)
 		if len(parts) == 0 {
-			parts = appendText(nil, placeholder)
+			parts = wire.AppendText(nil, placeholder)
 		}
 	}
 	if len(parts) > 0 {
@@ -177,7 +160,7 @@ func (t *translation) result(result *llm.ToolResult) {
 func (t *translation) image(media *llm.Media) {
 	kind := strings.Replace(strings.ToLower(media.Type), "/jpg", "/jpeg", 1)
 	if media.URL == "" && !slices.Contains(imageTypes, kind) {
-		t.refuse("an image that is not PNG, JPEG, GIF or WebP")
+		t.Refuse("Anthropic Messages cannot carry an image that is not PNG, JPEG, GIF or WebP")
 	}
 	t.Raw(`"type":"image"`)
 	t.source(kind, media)
@@ -194,7 +177,7 @@ func (t *translation) document(media *llm.Media) {
 	}
 	text, ok := wire.DocumentText(media)
 	if !ok {
-		t.refuse("a document that is neither a PDF nor text")
+		t.Refuse("Anthropic Messages cannot carry a document that is neither a PDF nor text")
 	}
 	t.Key("source").Open('{').Raw(`"type":"text","media_type":"text/plain"`).Key("data").Str(text).Close('}')
 }

@@ -1,6 +1,7 @@
 package anthropic
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
@@ -34,12 +35,11 @@ func (t *translation) enforceable(raw string) (string, bool) {
 		if schema.Get("oneOf").Exists() {
 			return "", false
 		}
-		dropped := schema.Get("minItems").Int() > 1 && edit.Delete(schema, "minItems")
-		for _, bound := range bounds {
-			dropped = edit.Delete(schema, bound) || dropped
-		}
-		if dropped {
-			t.notes.Dropped("bounds in a strict schema")
+		for key, value := range schema.Fields() {
+			if slices.Contains(bounds, key) || key == "minItems" && value.Int() > 1 {
+				edit.Remove(value)
+				t.Notes.Dropped("bounds in a strict schema")
+			}
 		}
 	}
 	return edit.String(), true
@@ -65,7 +65,8 @@ func mayRecur(root rawjson.Value) bool {
 			if ref == "" || done {
 				continue
 			}
-			if cleared[ref] = false; seen || !definitions[ref].Exists() || recurs(definitions[ref]) {
+			cleared[ref] = false
+			if seen || !definitions[ref].Exists() || recurs(definitions[ref]) {
 				return true
 			}
 			cleared[ref] = true

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/schema"
 	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
@@ -40,36 +41,29 @@ func (Format) ReadWhole(body []byte) ([]llm.Event, []byte, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		answer, calls = append(answer, llm.Event{Kind: llm.ToolDone, Call: call}), calls+1
+		answer = append(answer, llm.Event{Kind: llm.ToolDone, Call: call})
+		calls++
 	}
 	stop, mended, err := readStop(reason, calls)
 	if err != nil {
 		return nil, nil, err
 	}
-	if mended != reason {
-		edit.Set(message, "stop_reason", rawjson.Quote(mended))
-	}
+	edit.SetStr(message, "stop_reason", mended)
 	if usage == nil {
 		edit.Set(message, "usage", noUsage)
 	}
 	if edit.Changed() {
 		body = edit.Bytes()
 	}
-	return append(
-		answer,
-		llm.Event{Kind: llm.Finish, Stop: stop, Text: message.Get("stop_sequence").Str(), Usage: usage},
-	), body, nil
+	finish := llm.Event{Kind: llm.Finish, Stop: stop, Text: message.Get("stop_sequence").Str(), Usage: usage}
+	return append(answer, finish), body, nil
 }
 
 func isError(v rawjson.Value) bool { return typeOf(v) == "error" || v.Get("error").Present() }
 
 // reportedIn leaves out any content beside the error.
 func reportedIn(v rawjson.Value) error {
-	edit := rawjson.Edit(v)
-	for _, key := range []string{"content", "content_block", "delta"} {
-		edit.Delete(v, key)
-	}
-	return &llm.ReportedError{Body: edit.String()}
+	return &llm.ReportedError{Body: v.Without("content", "content_block", "delta")}
 }
 
 func wholeCall(edit *rawjson.Editor, block rawjson.Value) (*llm.ToolCall, error) {
@@ -79,16 +73,14 @@ func wholeCall(edit *rawjson.Editor, block rawjson.Value) (*llm.ToolCall, error)
 	}
 	switch {
 	case call.Name == "":
-		return nil, errNameless
+		return nil, wire.ErrNameless
 	case input.Kind() != rawjson.Object && !wire.IsObject(call.Arguments):
 		return nil, wire.ErrCutCall
 	case input.Kind() != rawjson.Object:
 		edit.Set(block, "input", call.Arguments)
 	}
-	if call.ID == "" {
-		call.ID = callIDOr("")
-		edit.Set(block, "id", rawjson.Quote(call.ID))
-	}
+	call.ID = callIDOr(call.ID)
+	edit.SetStr(block, "id", call.ID)
 	return call, nil
 }
 
@@ -157,7 +149,7 @@ func (c *content) add(event llm.Event) {
 	case llm.ToolDone:
 		c.flush(nil)
 		c.Open('{').Raw(`"type":"tool_use"`).Key("id").Str(callIDOr(event.Call.ID)).Key("name").Str(event.Call.Name)
-		c.Key("input").Raw(inputOf(event.Call)).Close('}')
+		c.Key("input").Raw(schema.Arguments(event.Call.Arguments)).Close('}')
 	case llm.Opaque:
 		if event.Name == string(llm.Anthropic) {
 			c.flush(nil)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/schema"
 	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/sse"
@@ -64,7 +65,8 @@ func (w *writer) Relay(dst []byte, frame sse.Event) []byte {
 	case frame.Name == "ping":
 		return sse.Append(dst, frame)
 	}
-	dst, w.signature = append(dst, w.signature...), nil
+	dst = append(dst, w.signature...)
+	w.signature = nil
 	switch frame.Name {
 	case messageStart:
 		event, _ := w.parser.Parse(frame.Data)
@@ -75,7 +77,8 @@ func (w *writer) Relay(dst []byte, frame sse.Event) []byte {
 	case blockStop:
 		event, _ := w.parser.Parse(frame.Data)
 		index := event.Get("index").Int()
-		if w.unclosed = slices.DeleteFunc(w.unclosed, func(i int) bool { return i == index }); index == w.blocks-1 {
+		w.unclosed = slices.DeleteFunc(w.unclosed, func(i int) bool { return i == index })
+		if index == w.blocks-1 {
 			w.kind = ""
 		}
 	case messageDelta:
@@ -117,7 +120,7 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 	case llm.ToolDone:
 		var b rawjson.Builder
 		b.Open('{').Raw(`"type":"tool_use"`).Key("id").Str(callIDOr(event.Call.ID)).Key("name").Str(event.Call.Name)
-		w.wholeBlock(b.Raw(`"input":{}`).Close('}').String(), inputOf(event.Call))
+		w.wholeBlock(b.Raw(`"input":{}`).Close('}').String(), schema.Arguments(event.Call.Arguments))
 	case llm.Opaque:
 		w.opaque(event)
 	case llm.Finish:
@@ -144,7 +147,7 @@ func (w *writer) Fail(dst []byte, failure *llm.Failure) []byte {
 	if wire.Transient(failure) {
 		body = errorBody("overloaded_error", failure)
 	}
-	return wire.AppendFrame(dst, "error", string(body))
+	return sse.Append(dst, sse.Event{Name: "error", Data: wire.OneLine(string(body))})
 }
 
 // take gives the caller's buffer back, and keeps no hold on it.
@@ -184,7 +187,8 @@ func (w *writer) begin(kind, block string) {
 
 func (w *writer) began(kind string) {
 	w.unclosed = append(w.unclosed, w.blocks)
-	w.blocks, w.kind, w.phase = w.blocks+1, kind, inContent
+	w.blocks++
+	w.kind, w.phase = kind, inContent
 }
 
 func (w *writer) delta(kind, field, text string) {

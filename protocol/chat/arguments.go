@@ -1,7 +1,6 @@
 package chat
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
@@ -41,16 +40,15 @@ func complete(call *llm.ToolCall, stop llm.Stop, last bool) (bool, error) {
 	if !call.Custom && (blank || call.Arguments == "null") {
 		call.Arguments = "{}"
 	}
-	arguments, _ := rawjson.Parse(call.Arguments)
 	switch {
-	case call.Name != "" && (call.Custom || arguments.Kind() == rawjson.Object):
+	case call.Name != "" && (call.Custom || wire.IsObject(call.Arguments)):
 		return true, nil
 	case cutShort:
 		return false, nil
 	case call.Name == "":
-		return false, wire.Garbled("a tool call has no name")
+		return false, wire.ErrNameless
 	}
-	return false, fmt.Errorf("%w: a tool call's arguments are not a whole JSON object", llm.ErrUnfinished)
+	return false, wire.ErrCutCall
 }
 
 // supplyArguments sends {} for the calls that had no arguments, which clients would fail to parse.

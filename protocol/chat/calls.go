@@ -34,10 +34,19 @@ func readPiece(entry rawjson.Value) piece {
 // function is the object in which a piece should have had its name and arguments.
 func (p piece) function() string {
 	var b rawjson.Builder
-	if b.Open('{'); p.name != "" {
+	b.Open('{')
+	if p.name != "" {
 		b.Key("name").Str(p.name)
 	}
 	return b.Key("arguments").Str(p.text).Close('}').String()
+}
+
+// identify gives the piece that opens a call the id and the type that clients need.
+func (p piece) identify(edit *rawjson.Editor, id string) {
+	edit.SetStr(p.entry, "id", id)
+	if !filled(p.entry.Get("type")) {
+		edit.SetStr(p.entry, "type", wire.ToolType(p.custom))
+	}
 }
 
 // pendingCall is a tool call that is arriving in pieces.
@@ -141,29 +150,20 @@ func (c *calls) begin(edit *rawjson.Editor, p *piece) *pendingCall {
 	if p.id == "" || c.byID[p.id] != nil {
 		call.ID = toolid.Mint("call_")
 	}
-	if call.ID != p.id && !c.legacy {
-		edit.Set(p.entry, "id", rawjson.Quote(call.ID))
-	}
-	if !filled(p.entry.Get("type")) && !c.legacy {
-		edit.Set(p.entry, "type", callType(p.custom))
+	if !c.legacy {
+		p.identify(edit, call.ID)
 	}
 	// Some vendors open with {} or null and then send the real arguments. If none come, the finish supplies {}.
 	if (p.text == "{}" || p.text == "null") && !p.custom {
 		p.text = ""
 		edit.Replace(p.input, `""`)
 	}
-	c.list, c.byIndex[p.index] = append(c.list, call), call
+	c.list = append(c.list, call)
+	c.byIndex[p.index] = call
 	if p.id != "" {
 		c.byID[p.id] = call
 	}
 	return call
-}
-
-func callType(custom bool) string {
-	if custom {
-		return `"custom"`
-	}
-	return `"function"`
 }
 
 // extend removes a repeated id or name, which some SDKs would append to the first.

@@ -2,8 +2,8 @@
 package chat
 
 import (
+	"cmp"
 	"net/http"
-	"slices"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/wire"
@@ -13,15 +13,7 @@ import (
 // Format is both halves of the protocol.
 type Format struct{}
 
-var (
-	_ llm.Inbound  = Format{}
-	_ llm.Outbound = Format{}
-)
-
-const (
-	doneMarker = "[DONE]"
-	maxCallID  = 40
-)
+const doneMarker = "[DONE]"
 
 // Path implements llm.Outbound.
 func (Format) Path(string, bool) string { return "/chat/completions" }
@@ -31,16 +23,6 @@ func (Format) Headers(header http.Header, key string) { wire.SetBearer(header, k
 
 // Models implements llm.Inbound.
 func (Format) Models(models []llm.Listing) []byte { return wire.OpenAIModels(models) }
-
-// notes lists each change to a request once, for the journal.
-type notes []string
-
-func (n *notes) add(note string) {
-	const most, longest = 32, 80 // field names are the client's own text
-	if len(*n) < most && len(note) <= longest && !slices.Contains(*n, note) {
-		*n = append(*n, note)
-	}
-}
 
 func wantsUsage(call *llm.Call) bool {
 	return call.Body.Get("stream_options", "include_usage").Bool()
@@ -52,14 +34,6 @@ func wantsFunctionCall(call *llm.Call) bool {
 }
 
 func isSystem(role string) bool { return role == "system" || role == "developer" }
-
-// quoted is a string's literal, or "" for any other value.
-func quoted(v rawjson.Value) llm.Quoted {
-	if v.Kind() != rawjson.String {
-		return ""
-	}
-	return llm.Quoted(v.Raw())
-}
 
 // filled reports whether a value says anything: vendors write an absent field as null, false, "", [] or {}.
 func filled(v rawjson.Value) bool {
@@ -82,22 +56,17 @@ func firstOf(object rawjson.Value, keys ...string) rawjson.Value {
 
 // callBody finds the name and input of a tool call, or of a legacy function_call.
 func callBody(call rawjson.Value) (body, input rawjson.Value, custom bool) {
-	if body = call.Get("function"); body.Kind() == rawjson.Object {
+	if body := call.Get("function"); body.Kind() == rawjson.Object {
 		return body, body.Get("arguments"), false
 	}
-	if body = call.Get("custom"); body.Kind() == rawjson.Object {
+	if body := call.Get("custom"); body.Kind() == rawjson.Object {
 		return body, body.Get("input"), true
 	}
 	return call, call.Get("arguments"), false
 }
 
 // inputText reads arguments, which some servers write as an object in place of its text.
-func inputText(input rawjson.Value) string {
-	if input.Kind() == rawjson.Object {
-		return input.Raw()
-	}
-	return input.Str()
-}
+func inputText(input rawjson.Value) string { return cmp.Or(input.Object(), input.Str()) }
 
 func thoughtSignature(call rawjson.Value) string {
 	return call.Get("extra_content", "google", "thought_signature").Str()

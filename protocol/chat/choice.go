@@ -82,9 +82,7 @@ func (r *reader) follow(edit *rawjson.Editor, c *choice, entry rawjson.Value) er
 	if err := r.followCalls(edit, c, delta); err != nil {
 		return err
 	}
-	if len(c.calls.list) > maxCalls {
-		return wire.Garbled("it has too many tool calls")
-	}
+	r.kept.Calls = len(c.calls.list)
 	if err := r.kept.Check(); err != nil {
 		return err
 	}
@@ -129,7 +127,8 @@ func (r *reader) followWords(c *choice, s said) {
 }
 
 func (r *reader) endThinking(c *choice) {
-	if signature := c.details.seal(); c.thinking || signature != nil {
+	signature := c.details.seal()
+	if c.thinking || signature != nil {
 		r.emit(c, llm.Event{Kind: llm.ThinkingEnd, Signature: signature})
 	}
 	c.thinking = false
@@ -149,7 +148,7 @@ func (r *reader) followCalls(edit *rawjson.Editor, c *choice, delta rawjson.Valu
 }
 
 func (r *reader) followCall(edit *rawjson.Editor, c *choice, entry rawjson.Value) error {
-	r.weigh(entry)
+	r.countBytes(entry)
 	began, err := c.calls.add(edit, entry)
 	if began {
 		c.hasOutput, c.finished = true, false
@@ -160,8 +159,8 @@ func (r *reader) followCall(edit *rawjson.Editor, c *choice, entry rawjson.Value
 	return err
 }
 
-// weigh leaves out the envelope of a piece that only continues its arguments.
-func (r *reader) weigh(entry rawjson.Value) {
+// countBytes leaves out the envelope of a piece that only continues its arguments.
+func (r *reader) countBytes(entry rawjson.Value) {
 	body, input, _ := callBody(entry)
 	r.kept.Arguments += len(input.Raw())
 	if filled(body.Get("name")) || filled(entry.Get("id")) {
@@ -182,7 +181,8 @@ func (r *reader) finish(edit *rawjson.Editor, c *choice, entry rawjson.Value, re
 		return err
 	}
 	if !r.closing {
-		r.closing, r.marks = true, append(r.marks, llm.Event{Kind: llm.Closing})
+		r.closing = true
+		r.marks = append(r.marks, llm.Event{Kind: llm.Closing})
 	}
 	if c.thinking || len(whole) > 0 {
 		r.endThinking(c)

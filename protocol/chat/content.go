@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -55,7 +56,7 @@ func readSaid(message rawjson.Value) (s said) {
 		case "refusal":
 			refusal = value
 		case "reasoning_content", "reasoning", "reasoning_text":
-			if !quoted(value).Empty() && (name == "reasoning_content" || !reasoning.Exists()) {
+			if !wire.Literal(value).Empty() && (name == "reasoning_content" || !reasoning.Exists()) {
 				reasoning = value
 			}
 		case "reasoning_details":
@@ -90,7 +91,8 @@ func (d *details) add(items rawjson.Value) {
 		if item.Get("type").Str() != "reasoning.text" {
 			d.flush()
 			if filled(item.Get("data")) {
-				d.done, d.signed = append(d.done, item.Raw()), true
+				d.done = append(d.done, item.Raw())
+				d.signed = true
 			}
 			continue
 		}

@@ -5,22 +5,22 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
 // readFinish returns the choice's finish reason, or "" if it goes on.
 func readFinish(choice rawjson.Value) string {
-	switch reason := choice.Get("finish_reason").Str(); reason {
-	case "null", "none":
-		return ""
-	default:
+	if reason := choice.Get("finish_reason").Str(); reason != "null" && reason != "none" {
 		return reason
 	}
+	return ""
 }
 
 func stopOf(reason string, hasCalls bool) llm.Stop {
 	// Gemini's compatible endpoint writes "content_filter: PROHIBITED_CONTENT".
-	switch reason, _, _ = strings.Cut(strings.ToLower(reason), ":"); reason {
+	reason, _, _ = strings.Cut(strings.ToLower(reason), ":")
+	switch reason {
 	case "length", "max_tokens", "model_length", "model_context_window_exceeded":
 		return llm.StopLimit
 	case "content_filter", "sensitive", "safety", "refusal", "recitation", "prohibited_content", "guardrail_intervened":
@@ -48,9 +48,8 @@ func finishReason(stop llm.Stop, hasCalls, legacy bool) string {
 
 // failedFinish reports whether a finish reason is a failure in disguise.
 func failedFinish(reason string) bool {
-	switch reason = strings.ToLower(reason); reason {
-	case "":
-		return false
+	reason = strings.ToLower(reason)
+	switch reason {
 	case "error", "abort", "aborted", "timeout", "insufficient_system_resource", "missing_thought_signature":
 		return true
 	}
@@ -60,9 +59,7 @@ func failedFinish(reason string) bool {
 // reportedFailure finds an error in a chunk or a whole body, and leaves the model's output out of it.
 func reportedFailure(root, choices rawjson.Value) error {
 	if filled(root.Get("error")) || root.Get("base_resp", "status_code").Int() != 0 || bareFailure(root, choices) {
-		edit := rawjson.Edit(root)
-		edit.Delete(root, "choices")
-		return &llm.ReportedError{Body: edit.String()}
+		return &llm.ReportedError{Body: root.Without("choices")}
 	}
 	for _, choice := range choices.Items() {
 		if nested := choice.Get("error"); filled(nested) {
@@ -70,7 +67,7 @@ func reportedFailure(root, choices rawjson.Value) error {
 		}
 		for _, reason := range []string{readFinish(choice), choice.Get("native_finish_reason").Str()} {
 			if failedFinish(reason) {
-				return reported(reason, "The provider ended its answer with the finish reason "+reason+".")
+				return wire.FailedStop(reason)
 			}
 		}
 	}
@@ -85,12 +82,6 @@ func bareFailure(root, choices rawjson.Value) bool {
 	kind := cmp.Or(root.Get("object").Str(), root.Get("type").Str())
 	message := firstOf(root, "message", "msg", "detail", "error_msg")
 	return strings.HasSuffix(kind, "error") || kind == "" && message.Exists() && !message.Get("content").Exists()
-}
-
-func reported(code, message string) error {
-	return &llm.ReportedError{
-		Body: `{"error":{"code":` + rawjson.Quote(code) + `,"message":` + rawjson.Quote(message) + "}}",
-	}
 }
 
 // findUsage also looks where Groq and Moonshot put it.
@@ -121,12 +112,8 @@ func readUsage(usage rawjson.Value) *llm.Usage {
 
 func writeUsage(b *rawjson.Builder, u *llm.Usage) {
 	b.Key("usage").Open('{')
-	b.Key("prompt_tokens").
-		Int(u.Prompt()).
-		Key("completion_tokens").
-		Int(u.Output).
-		Key("total_tokens").
-		Int(u.Prompt() + u.Output)
+	b.Key("prompt_tokens").Int(u.Prompt()).Key("completion_tokens").Int(u.Output)
+	b.Key("total_tokens").Int(u.Prompt() + u.Output)
 	b.Key("prompt_tokens_details").Open('{').Key("cached_tokens").Int(u.CacheRead)
 	if u.CacheWrite > 0 {
 		b.Key("cache_write_tokens").Int(u.CacheWrite)

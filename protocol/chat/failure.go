@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -20,54 +21,39 @@ var overflowWordings = []string{"prompt is too long", "maximum context length is
 
 // Error implements llm.Inbound.
 func (Format) Error(failure *llm.Failure) []byte {
-	if root, _ := rawjson.Parse(failure.Body); failure.Protocol == llm.Chat && root.Get("error", "message").Str() != "" {
+	if root, own := wire.OwnError(failure, llm.Chat); own {
 		if failure.Class != llm.ClassContextOverflow {
 			return []byte(failure.Body)
 		}
 		edit, detail := rawjson.Edit(root), root.Get("error")
-		if detail.Get("code").Str() != overflowCode {
-			edit.Set(detail, "code", rawjson.Quote(overflowCode))
-		}
-		if message := detail.Get("message").Str(); overflowMessage(message) != message {
-			edit.Set(detail, "message", rawjson.Quote(overflowMessage(message)))
-		}
+		edit.SetStr(detail, "code", overflowCode)
+		edit.SetStr(detail, "message", overflowMessage(detail.Get("message").Str()))
 		return edit.Bytes()
 	}
-	kind, code := errorNames(failure.Class)
-	return errorBody(failure, kind, cmp.Or(code, failure.Code))
+	names := errorNames[failure.Class]
+	return errorBody(failure, cmp.Or(names.kind, serverError), cmp.Or(names.code, failure.Code))
 }
 
 // streamError calls whatever may pass a server_error, the one name that every agent retries inside a stream.
 func streamError(failure *llm.Failure) []byte {
-	kind, code := errorNames(failure.Class)
-	if kind == serverError || failure.Class == llm.ClassRateLimit {
-		kind, code = serverError, serverError
+	if names, known := errorNames[failure.Class]; known && failure.Class != llm.ClassRateLimit {
+		return errorBody(failure, names.kind, names.code)
 	}
-	return errorBody(failure, kind, code)
+	return errorBody(failure, serverError, serverError)
 }
 
 // errorNames are the type and code that OpenAI gives a class; the code is "" if it has no single one.
-func errorNames(class llm.Class) (kind, code string) {
-	switch class {
-	case llm.ClassRateLimit:
-		return "rate_limit_error", "rate_limit_exceeded"
-	case llm.ClassQuota:
-		return "insufficient_quota", "insufficient_quota"
-	case llm.ClassAuth:
-		return "authentication_error", "invalid_api_key"
-	case llm.ClassPermission:
-		return "permission_error", ""
-	case llm.ClassNotFound:
-		return invalidRequest, "model_not_found"
-	case llm.ClassContextOverflow:
-		return invalidRequest, overflowCode
-	case llm.ClassContentFilter:
-		return invalidRequest, "content_filter"
-	case llm.ClassInvalidRequest, llm.ClassUnsupported, llm.ClassConfig:
-		return invalidRequest, ""
-	default:
-		return serverError, ""
-	}
+var errorNames = map[llm.Class]struct{ kind, code string }{
+	llm.ClassRateLimit:       {"rate_limit_error", "rate_limit_exceeded"},
+	llm.ClassQuota:           {"insufficient_quota", "insufficient_quota"},
+	llm.ClassAuth:            {"authentication_error", "invalid_api_key"},
+	llm.ClassPermission:      {"permission_error", ""},
+	llm.ClassNotFound:        {invalidRequest, "model_not_found"},
+	llm.ClassContextOverflow: {invalidRequest, overflowCode},
+	llm.ClassContentFilter:   {invalidRequest, "content_filter"},
+	llm.ClassInvalidRequest:  {invalidRequest, ""},
+	llm.ClassUnsupported:     {invalidRequest, ""},
+	llm.ClassConfig:          {invalidRequest, ""},
 }
 
 func errorBody(failure *llm.Failure, kind, code string) []byte {
@@ -77,7 +63,7 @@ func errorBody(failure *llm.Failure, kind, code string) []byte {
 	}
 	var b rawjson.Builder
 	b.Raw(`{"error":{"message":`).Str(message).Key("type").Str(kind)
-	return b.Key("param").Raw(orNull(failure.Param)).Key("code").Raw(orNull(code)).Close('}').Close('}').Buf
+	return b.Key("param").StrOrNull(failure.Param).Key("code").StrOrNull(code).Close('}').Close('}').Buf
 }
 
 func overflowMessage(message string) string {
@@ -86,11 +72,4 @@ func overflowMessage(message string) string {
 		return message
 	}
 	return overflowWordings[0] + ": " + message
-}
-
-func orNull(text string) string {
-	if text == "" {
-		return "null"
-	}
-	return rawjson.Quote(text)
 }

@@ -101,17 +101,8 @@ const conversation = `"messages":[{"role":"developer","content":"S"},
 	{"role":"assistant","function_call":{"name":"g","arguments":"{}"}},{"role":"function","name":"g","content":"q"}]`
 
 func TestNeutral(t *testing.T) {
-	f, g := llm.Tool{
-		Name:        "f",
-		Description: `"d"`,
-		Schema:      `{"type":"object"}`,
-		Strict:      true,
-	}, llm.Tool{
-		Name:          "g",
-		Custom:        true,
-		Grammar:       "x",
-		GrammarSyntax: "lark",
-	}
+	f := llm.Tool{Name: "f", Description: `"d"`, Schema: `{"type":"object"}`, Strict: true}
+	g := llm.Tool{Name: "g", Custom: true, Grammar: "x", GrammarSyntax: "lark"}
 	const tools = `"tools":[{"type":"function","function":{"name":"f","description":"d","parameters":{"type":"object"},"strict":true}},
 		{"type":"custom","custom":{"name":"g","format":{"type":"grammar","grammar":{"definition":"x","syntax":"lark"}}}}],`
 	for fields, want := range map[string]llm.Request{

@@ -14,7 +14,6 @@ import (
 
 // Limits on what one answer makes a reader keep.
 const (
-	maxCalls   = 4096
 	maxName    = 1024
 	maxChoices = 128
 	maxPrelude = 4
@@ -108,7 +107,7 @@ func (r *reader) chunk(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
 	case isPing(root.Get("type").Str()):
 		return dst, nil
 	case err != nil:
-		return nil, fmt.Errorf("%w: %w", llm.ErrGarbled, err)
+		return nil, wire.Garbled(err.Error())
 	case root.Kind() != rawjson.Object || choices.Present():
 		return nil, wire.Garbled("an event is not a chunk")
 	}
@@ -131,15 +130,14 @@ func isUnknown(name string, root rawjson.Value) bool {
 
 func errorEvent(root rawjson.Value, data string) error {
 	if root.Kind() != rawjson.Object {
-		return reported("error", cmp.Or(root.Str(), data, "The provider sent an error event."))
+		return wire.Reported("error", cmp.Or(root.Str(), data, "The provider sent an error event."))
 	}
-	edit := rawjson.Edit(root)
-	edit.Delete(root, "choices")
-	return &llm.ReportedError{Body: `{"error":` + edit.String() + "}"}
+	return &llm.ReportedError{Body: `{"error":` + root.Without("choices") + "}"}
 }
 
 func (r *reader) start(dst []llm.Event, root rawjson.Value) []llm.Event {
-	if r.id = root.Get("id").Str(); r.id == "" {
+	r.id = root.Get("id").Str()
+	if r.id == "" {
 		r.id = toolid.Mint(idPrefix)
 	}
 	model := root.Get("model").Str()
@@ -180,7 +178,8 @@ func (r *reader) observe(dst []llm.Event, frame sse.Event, root, choices rawjson
 	}
 	dst = append(append(dst, r.marks...), r.events...)
 	if usage := readUsage(findUsage(root, choices)); usage != nil {
-		r.usage, r.usageRelayed = usage, r.usageRelayed || filled(root.Get("usage"))
+		r.usage = usage
+		r.usageRelayed = r.usageRelayed || filled(root.Get("usage"))
 		if !r.wantsUsage && !filled(choices) {
 			return dst, nil // Belay asked for it, and this client may not expect empty choices
 		}
@@ -192,8 +191,8 @@ func (r *reader) observe(dst []llm.Event, frame sse.Event, root, choices rawjson
 }
 
 func (r *reader) mendEnvelope(edit *rawjson.Editor, root, choices rawjson.Value) {
-	if r.relays && root.Get("id").Str() != r.id {
-		edit.Set(root, "id", rawjson.Quote(r.id))
+	if r.relays {
+		edit.SetStr(root, "id", r.id)
 	}
 	if !choices.Present() {
 		edit.Set(root, "choices", "[]")
@@ -220,7 +219,8 @@ func (r *reader) done(dst []llm.Event) ([]llm.Event, error) {
 		if !c.finished {
 			finish := fmt.Sprintf(`%s[{"index":%d,"delta":{},"finish_reason":"stop"}]}`, r.head, c.index)
 			var err error
-			if events, err = r.chunk(events, sse.Event{Data: finish}); err != nil {
+			events, err = r.chunk(events, sse.Event{Data: finish})
+			if err != nil {
 				return dst, err
 			}
 		}

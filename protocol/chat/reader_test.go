@@ -377,11 +377,8 @@ func TestMarksPrecedeAFramesOtherEvents(t *testing.T) {
 func TestACallCutByTheLimitIsLeftOut(t *testing.T) {
 	for _, cut := range []string{"", `{\"x`} {
 		second := tool(`{"index":1,"id":"b","function":{"name":"g","arguments":"` + cut + `"}}`)
-		if events, err := read(
-			nil,
-			[]string{tool(openCall), second, finish("length")},
-		); err != nil ||
-			summary(events) != "a=f{} limit" {
+		events, err := read(nil, []string{tool(openCall), second, finish("length")})
+		if err != nil || summary(events) != "a=f{} limit" {
 			t.Errorf("%q: %s, %v", cut, summary(events), err)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/belay-llm/belay/protocol/internal/toolid"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -83,11 +84,11 @@ func TestRepairs(t *testing.T) {
 		"needs reasoning":      {quirks(llm.NeedsReasoningContent), round("a", "", ""), round("a", "", `,"reasoning_content":""`), true},
 		"has reasoning":        {quirks(llm.NeedsReasoningContent), round("a", "", thought), round("a", "", thought), false},
 		"no reasoning content": {quirks(llm.NoReasoningContent), round("a", signed("S"), thought), round("a", "", ""), true},
-		"placeholder":          {quirks(llm.NeedsThoughtSignature), round("a", "", ""), round("a", signed(unsignedCall), ""), true},
+		"placeholder":          {quirks(llm.NeedsThoughtSignature), round("a", "", ""), round("a", signed(wire.UnsignedCall), ""), true},
 		"recalled signature":   {quirks(llm.NeedsThoughtSignature), round("known", "", ""), round("known", signed("RECALLED"), ""), false},
 		"own signature":        {quirks(llm.NeedsThoughtSignature | llm.NoReasoningContent), round("known", signed("S"), ""), round("known", signed("S"), ""), false},
 		"strip": {quirks(llm.StripReasoning | llm.NeedsThoughtSignature | llm.NeedsReasoningContent),
-			round("known", signed("S"), thought), round("known", signed(unsignedCall), `,"reasoning_content":""`), true},
+			round("known", signed("S"), thought), round("known", signed(wire.UnsignedCall), `,"reasoning_content":""`), true},
 		"strict ids":  {quirks(llm.StrictCallIDs), round("a.b", "", ""), round(toolid.Fit("a.b", 40), "", ""), true},
 		"nine":        {quirks(llm.StrictCallIDs | llm.NineCharCallIDs), round("a", "", ""), round(toolid.Nine("a"), "", ""), true},
 		"indexed ids": {quirks(llm.StrictCallIDs | llm.IndexedCallIDs), round("a", "", ""), round("functions.f:0", "", ""), true},

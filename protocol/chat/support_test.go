@@ -94,11 +94,8 @@ func read(relayTo *llm.Call, frames []string) (events []llm.Event, err error) {
 		if name, rest, named := strings.Cut(data, "|"); named && !strings.HasPrefix(name, "{") {
 			frame = sse.Event{Name: name, Data: rest}
 		}
-		if events, err = reader.Read(
-			events,
-			frame,
-		); err != nil ||
-			len(events) > 0 && events[len(events)-1].Kind == llm.Finish {
+		events, err = reader.Read(events, frame)
+		if err != nil || len(events) > 0 && events[len(events)-1].Kind == llm.Finish {
 			return events, err
 		}
 	}
@@ -143,7 +140,8 @@ func assemble(t *testing.T, stream []byte) (c client) {
 		if c.done {
 			t.Fatalf("an event after [DONE]:\n%s", stream)
 		}
-		if c.done = event.Data == doneMarker; !c.done {
+		c.done = event.Data == doneMarker
+		if !c.done {
 			if problem := c.add(event.Data); problem != "" {
 				t.Fatalf("%s in %s of\n%s", problem, event.Data, stream)
 			}
@@ -173,7 +171,8 @@ func (c *client) add(data string) (problem string) {
 		c.id != "" && chunk.ID != c.id {
 		return "a bad envelope"
 	}
-	if c.id = chunk.ID; chunk.Usage != nil {
+	c.id = chunk.ID
+	if chunk.Usage != nil {
 		c.usages++
 	}
 	for _, choice := range chunk.Choices {

@@ -2,7 +2,6 @@ package chat
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
@@ -11,54 +10,33 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-// commonLevels are the efforts that nearly every vendor takes.
-var commonLevels = []llm.Effort{llm.EffortLow, llm.EffortMedium, llm.EffortHigh}
-
-// translator writes the plain form of a request, which repair then fits to the target.
-type translator struct {
-	rawjson.Builder
-	rules   llm.Rules
-	notes   notes
-	refusal error
-}
+// translation writes the plain form of a request, which repair then fits to the target.
+type translation struct{ wire.Translation }
 
 // Translate implements llm.Outbound.
 func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, error) {
 	plan.Rules.Quirks |= llm.StrictCallIDs
-	t := translator{rules: plan.Rules, notes: slices.Clone(request.Notes)}
-	t.Buf = make([]byte, 0, wire.SizeOf(request))
-	t.Open('{').Key("model").Str(plan.Model)
+	t := translation{wire.NewTranslation(request, plan)}
 	t.messages(request.Messages)
 	t.tools(request)
 	t.output(request.Output)
 	t.parameters(request)
-	t.Close('}')
-	if t.refusal != nil {
-		return llm.Outgoing{}, t.refusal
-	}
-	root, err := rawjson.ParseBytes(t.Buf)
+	edits, err := t.Repair()
 	if err != nil {
-		return llm.Outgoing{}, &llm.UnsupportedError{
-			Reason: fmt.Sprintf("the request cannot be written as Chat Completions: %v", err),
-		}
+		return llm.Outgoing{}, err
 	}
-	r := repair(root, plan, t.notes)
-	if r.edit.Changed() {
-		t.Buf = r.edit.Bytes()
-	}
-	return llm.Outgoing{Body: t.Buf, Notes: r.notes}, nil
+	r := repair{Repair: edits}
+	return r.run(), nil
 }
 
-func (t *translator) tools(request *llm.Request) {
+func (t *translation) tools(request *llm.Request) {
 	if len(request.Tools) == 0 {
 		return
 	}
 	t.Key("tools").Open('[')
 	for _, tool := range request.Tools {
-		t.Raw(`{"type":"function","function":{"name":`).Str(tool.Name)
-		if !tool.Description.Empty() {
-			t.Key("description").Raw(string(tool.Description))
-		}
+		t.Raw(`{"type":"function","function":{`)
+		t.Describe(tool)
 		parameters := schema.ObjectRoot(tool.Schema)
 		t.Key("parameters").Raw(withProperties(parameters))
 		if tool.Strict && parameters == tool.Schema {
@@ -91,7 +69,7 @@ func withProperties(parameters string) string {
 	return edit.String()
 }
 
-func (t *translator) output(format *llm.OutputFormat) {
+func (t *translation) output(format *llm.OutputFormat) {
 	switch {
 	case format == nil:
 	case format.Schema == "":
@@ -102,43 +80,30 @@ func (t *translator) output(format *llm.OutputFormat) {
 	}
 }
 
-func (t *translator) parameters(request *llm.Request) {
+func (t *translation) parameters(request *llm.Request) {
 	if request.MaxOutput > 0 {
 		t.Key("max_tokens").Int(request.MaxOutput)
 	}
-	if request.Temperature != nil {
-		t.Key("temperature").Float(*request.Temperature)
-	}
-	if request.TopP != nil {
-		t.Key("top_p").Float(*request.TopP)
-	}
+	t.Sample("temperature", request.Temperature, false)
+	t.Sample("top_p", request.TopP, false)
 	if request.TopK != nil {
-		t.notes.add("dropped top_k")
+		t.Notes.Dropped("top_k")
 	}
-	if len(request.Stop) > 0 {
-		t.Key("stop").Open('[')
-		for _, sequence := range request.Stop {
-			t.Raw(string(sequence))
-		}
-		t.Close(']')
-	}
+	t.Stops("stop")
 	t.effort(request.Effort)
-	if request.Stream {
-		t.Key("stream").Bool(true)
-		if !slices.Contains(t.rules.Drop, "stream_options") {
-			t.Raw(`"stream_options":{"include_usage":true}`) // saves repair a copy of the body
-		}
+	if request.Stream && !slices.Contains(t.Rules.Drop, "stream_options") {
+		t.Raw(`"stream_options":{"include_usage":true}`) // saves repair a copy of the body
 	}
 }
 
-func (t *translator) effort(level llm.Effort) {
+func (t *translation) effort(level llm.Effort) {
 	switch {
 	case level == "":
-	case len(t.rules.Efforts) > 0:
+	case len(t.Rules.Efforts) > 0:
 		t.Key("reasoning_effort").Str(string(level))
 	case level == llm.EffortNone:
-		t.notes.add("dropped effort none, which the target is not known to take")
+		t.Notes.Dropped("effort none, which the target is not known to take")
 	default:
-		t.Key("reasoning_effort").Str(string(level.Nearest(commonLevels)))
+		t.Key("reasoning_effort").Str(string(level.Nearest(wire.CommonLevels)))
 	}
 }

@@ -1,35 +1,32 @@
 package chat
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/schema"
 	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-const paragraph = `\n\n`
-
 // messages merges neighbours of one role: parallel calls must share a message,
 // and many chat templates insist that roles alternate.
-func (t *translator) messages(messages []llm.Message) {
+func (t *translation) messages(messages []llm.Message) {
 	t.Key("messages").Open('[')
-	for len(messages) > 0 {
-		role, parts := messages[0].Role, slices.Clip(messages[0].Parts)
-		for messages = messages[1:]; len(messages) > 0 && messages[0].Role == role; messages = messages[1:] {
-			parts = append(parts, messages[0].Parts...)
-		}
+	turns := make([]llm.Message, 0, len(messages))
+	for _, message := range messages {
+		turns = wire.AppendTurn(turns, message.Role, message.Parts...)
+	}
+	for _, turn := range turns {
+		role, parts := turn.Role, turn.Parts
 		if role != llm.User && slices.ContainsFunc(parts, isMedia) {
-			t.refusal = &llm.UnsupportedError{Reason: "Chat Completions takes images and documents only from the user"}
+			t.Refuse("Chat Completions takes images and documents only from the user")
 		}
 		switch role {
 		case llm.System:
 			if slices.ContainsFunc(parts, isText) {
 				t.Raw(`{"role":"system","content":`)
-				t.joined(parts, llm.TextPart, paragraph).Close('}')
+				t.Joined(parts, llm.TextPart, wire.Paragraph).Close('}')
 			}
 		case llm.Assistant:
 			t.assistant(parts)
@@ -44,29 +41,15 @@ func isText(part llm.Part) bool  { return part.Kind == llm.TextPart && !part.Tex
 func isCall(part llm.Part) bool  { return part.Kind == llm.ToolCallPart }
 func isMedia(part llm.Part) bool { return part.Kind == llm.ImagePart || part.Kind == llm.DocumentPart }
 
-// joined writes the parts of one kind as a single string, the only form of content that every vendor takes.
-func (t *translator) joined(parts []llm.Part, kind llm.PartKind, separator string) *translator {
-	t.Raw(`"`)
-	before := ""
-	for _, part := range parts {
-		if part.Kind == kind && !part.Text.Empty() {
-			t.Buf = append(append(t.Buf, before...), part.Text[1:len(part.Text)-1]...)
-			before = separator
-		}
-	}
-	t.Close('"')
-	return t
-}
-
-func (t *translator) assistant(parts []llm.Part) {
+func (t *translation) assistant(parts []llm.Part) {
 	hasText, hasCalls := slices.ContainsFunc(parts, isText), slices.ContainsFunc(parts, isCall)
 	if !hasText && !hasCalls {
-		t.notes.add("dropped an assistant message without text or tool calls")
+		t.Notes.Dropped("an assistant message without text or tool calls")
 		return
 	}
 	t.Raw(`{"role":"assistant","content":`)
 	if hasText {
-		t.joined(parts, llm.TextPart, "")
+		t.Joined(parts, llm.TextPart, "")
 	} else {
 		t.Raw("null")
 	}
@@ -83,9 +66,9 @@ func (t *translator) assistant(parts []llm.Part) {
 	t.Close('}')
 }
 
-func (t *translator) call(call llm.ToolCall) {
+func (t *translation) call(call llm.ToolCall) {
 	call.Custom, call.Arguments = false, schema.Arguments(call.Arguments)
-	if !t.rules.Has(llm.NeedsThoughtSignature) {
+	if !t.Rules.Has(llm.NeedsThoughtSignature) {
 		call.ThoughtSignature = ""
 	}
 	writeCall(t.Open('{'), &call)
@@ -94,7 +77,7 @@ func (t *translator) call(call llm.ToolCall) {
 
 // thinking gives back what a Chat vendor may have made. That of other protocols
 // goes only to a target that insists on the field.
-func (t *translator) thinking(parts []llm.Part) {
+func (t *translation) thinking(parts []llm.Part) {
 	var thoughts []llm.Part
 	var details []string
 	for _, part := range parts {
@@ -104,15 +87,15 @@ func (t *translator) thinking(parts []llm.Part) {
 		switch own := unsealDetails(part.Signature); {
 		case own != "":
 			details = append(details, own)
-		case part.Signature != nil && !t.rules.Has(llm.NeedsReasoningContent):
-			t.notes.add("dropped another vendor's thinking")
+		case part.Signature != nil && !t.Rules.Has(llm.NeedsReasoningContent):
+			t.Notes.Dropped("another vendor's thinking")
 		case !part.Text.Empty():
 			thoughts = append(thoughts, part)
 		}
 	}
 	if len(thoughts) > 0 {
 		t.Key("reasoning_content")
-		t.joined(thoughts, llm.ThinkingPart, paragraph)
+		t.Joined(thoughts, llm.ThinkingPart, wire.Paragraph)
 	}
 	if len(details) > 0 {
 		t.Key("reasoning_details").Open('[').Raw(strings.Join(details, ",")).Close(']')
@@ -121,7 +104,7 @@ func (t *translator) thinking(parts []llm.Part) {
 
 // user writes the tool results first. They hold only text, so their images and
 // documents move into the user's message that follows.
-func (t *translator) user(parts []llm.Part) {
+func (t *translation) user(parts []llm.Part) {
 	var moved, own []llm.Part
 	for _, part := range parts {
 		switch {
@@ -137,7 +120,7 @@ func (t *translator) user(parts []llm.Part) {
 	}
 	t.Raw(`{"role":"user","content":`)
 	if !slices.ContainsFunc(content, isMedia) {
-		t.joined(content, llm.TextPart, paragraph).Close('}')
+		t.Joined(content, llm.TextPart, wire.Paragraph).Close('}')
 		return
 	}
 	t.Open('[')
@@ -147,56 +130,46 @@ func (t *translator) user(parts []llm.Part) {
 	t.Close(']').Close('}')
 }
 
-func (t *translator) result(result *llm.ToolResult) (moved []llm.Part) {
+func (t *translation) result(result *llm.ToolResult) (moved []llm.Part) {
 	parts := result.Parts
 	if slices.ContainsFunc(parts, isMedia) {
 		moved = slices.DeleteFunc(slices.Clone(parts), func(part llm.Part) bool { return !isMedia(part) })
 		moved = slices.Insert(moved, 0, llm.Part{Text: `"Attached to the tool result above:"`})
 		parts = append(slices.Clip(parts), llm.Part{Text: `"(See the attachment in the next message.)"`})
-		t.notes.add("moved a tool result's attachments to a user message")
+		t.Notes.Add("moved a tool result's attachments to a user message")
 	}
 	if result.IsError {
 		parts = slices.Concat([]llm.Part{{Text: `"The tool failed."`}}, parts)
 	}
 	t.Raw(`{"role":"tool","tool_call_id":`).Str(result.CallID).Key("content")
-	t.joined(parts, llm.TextPart, paragraph).Close('}')
+	t.Joined(parts, llm.TextPart, wire.Paragraph).Close('}')
 	return moved
 }
 
-func (t *translator) part(part llm.Part) {
+func (t *translation) part(part llm.Part) {
 	switch media := part.Media; {
 	case part.Kind == llm.TextPart:
 		t.Raw(`{"type":"text","text":`).Raw(string(part.Text)).Close('}')
 	case part.Kind == llm.ImagePart:
 		t.Raw(`{"type":"image_url","image_url":{"url":`)
-		if t.url(media, "image/png"); media.Detail == "low" || media.Detail == "high" {
+		t.URL(media, "image/png")
+		if media.Detail == "low" || media.Detail == "high" {
 			t.Key("detail").Str(media.Detail)
 		}
 		t.Close('}').Close('}')
 	case media.URL != "":
-		t.refusal = &llm.UnsupportedError{Reason: "Chat Completions cannot fetch a document by URL"}
+		t.Refuse("Chat Completions cannot fetch a document by URL")
 	default:
 		t.document(media)
 	}
 }
 
 // document writes plain text as text, because file parts take only PDFs.
-func (t *translator) document(media *llm.Media) {
+func (t *translation) document(media *llm.Media) {
 	if text, ok := wire.NamedText(media); ok {
 		t.Raw(`{"type":"text","text":`).Str(text).Close('}')
 		return
 	}
 	t.Raw(`{"type":"file","file":{"filename":`).Str(wire.FileName(media)).Key("file_data")
-	t.url(media, "application/pdf")
-	t.Close('}').Close('}')
-}
-
-func (t *translator) url(media *llm.Media, usualType string) {
-	if media.URL != "" {
-		t.Str(media.URL)
-		return
-	}
-	header := rawjson.Quote("data:" + cmp.Or(media.Type, usualType) + ";base64,")
-	t.Raw(header[:len(header)-1])
-	t.Buf = append(append(t.Buf, media.Base64...), '"')
+	t.URL(media, "application/pdf").Close('}').Close('}')
 }

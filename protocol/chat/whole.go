@@ -2,7 +2,6 @@ package chat
 
 import (
 	"bytes"
-	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -18,7 +17,7 @@ func (Format) ReadWhole(body []byte) (answer []llm.Event, relay []byte, err erro
 	body = bytes.TrimPrefix(body, []byte("\uFEFF"))
 	root, err := rawjson.ParseBytes(body)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%w: %w", llm.ErrGarbled, err)
+		return nil, nil, wire.Garbled(err.Error())
 	}
 	choices := root.Get("choices")
 	if failure := reportedFailure(root, choices); failure != nil {
@@ -57,9 +56,7 @@ func readChoice(edit *rawjson.Editor, entry rawjson.Value) (events []llm.Event, 
 		}
 		edit.Set(entry, "message", `{"role":"assistant","content":null}`)
 	}
-	if message.Get("role").Str() != "assistant" {
-		edit.Set(message, "role", `"assistant"`)
-	}
+	edit.SetStr(message, "role", "assistant")
 	flattenContent(edit, message)
 	calls, err := readCalls(edit, message, stopOf(reason, false))
 	if err != nil {
@@ -101,31 +98,26 @@ func readCalls(edit *rawjson.Editor, message rawjson.Value, stop llm.Stop) (call
 	seen := map[string]bool{"": true}
 	for i, entry := range entries {
 		p := readPiece(entry)
-		call := &llm.ToolCall{
-			ID:               p.id,
-			Name:             p.name,
-			Arguments:        p.text,
-			Custom:           p.custom,
-			ThoughtSignature: thoughtSignature(entry),
-		}
-		if ok, err := complete(call, stop, i == len(entries)-1); err != nil {
+		call := &llm.ToolCall{ID: p.id, Name: p.name, Arguments: p.text, Custom: p.custom}
+		call.ThoughtSignature = thoughtSignature(entry)
+		ok, err := complete(call, stop, i == len(entries)-1)
+		if err != nil {
 			return nil, err
-		} else if !ok {
+		}
+		if !ok {
 			edit.Remove(entry)
 			continue
 		}
 		if seen[call.ID] {
 			call.ID = toolid.Mint("call_")
 		}
-		seen[call.ID], calls = true, append(calls, call)
-		if !call.Custom && call.Arguments != p.input.Str() {
-			edit.Set(p.body, "arguments", rawjson.Quote(call.Arguments))
+		seen[call.ID] = true
+		calls = append(calls, call)
+		if !call.Custom {
+			edit.SetStr(p.body, "arguments", call.Arguments)
 		}
-		if entry != legacy && call.ID != p.id {
-			edit.Set(entry, "id", rawjson.Quote(call.ID))
-		}
-		if entry != legacy && !filled(entry.Get("type")) {
-			edit.Set(entry, "type", callType(p.custom))
+		if entry != legacy {
+			p.identify(edit, call.ID)
 		}
 	}
 	if len(calls) == 0 && filled(list) {
@@ -155,14 +147,8 @@ func (Format) Whole(call *llm.Call, answer []llm.Event) []byte {
 	}
 	id, model := identity(call, start)
 	b := rawjson.Builder{Buf: make([]byte, 0, 512+(text.Len()+thinking.Len())*9/8)}
-	b.Open('{').
-		Key("id").
-		Str(id).
-		Raw(`"object":"chat.completion"`).
-		Key("created").
-		Int(int(time.Now().Unix())).
-		Key("model").
-		Str(model)
+	b.Open('{').Key("id").Str(id).Raw(`"object":"chat.completion"`)
+	b.Key("created").Int(int(time.Now().Unix())).Key("model").Str(model)
 	b.Raw(`"choices":[{"index":0,"message":{"role":"assistant","content":`)
 	if text.Len() == 0 && len(calls) > 0 {
 		b.Raw("null")

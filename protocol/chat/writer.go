@@ -35,7 +35,8 @@ func chunkHead(id, model string, created int) string {
 
 // identity keeps the provider's id only if it is one of this protocol's.
 func identity(call *llm.Call, start llm.Event) (id, model string) {
-	if id = start.ID; !strings.HasPrefix(id, idPrefix) {
+	id = start.ID
+	if !strings.HasPrefix(id, idPrefix) {
 		id = toolid.Mint(idPrefix)
 	}
 	return id, cmp.Or(start.Name, call.Model)
@@ -43,11 +44,11 @@ func identity(call *llm.Call, start llm.Event) (id, model string) {
 
 // forClient gives a call an id that any Chat vendor will take back on the next turn.
 func forClient(call *llm.ToolCall) *llm.ToolCall {
-	if len(call.ID) <= maxCallID {
+	if len(call.ID) <= toolid.MaxLen {
 		return call
 	}
 	fitted := *call
-	fitted.ID = toolid.Fit(call.ID, maxCallID)
+	fitted.ID = toolid.Fit(call.ID, toolid.MaxLen)
 	return &fitted
 }
 

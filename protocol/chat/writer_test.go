@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/belay-llm/belay/protocol/internal/toolid"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -74,7 +75,7 @@ func TestClientsGetIDsThatOpenAITakesBack(t *testing.T) {
 			llm.Event{Kind: llm.Finish},
 		),
 	)
-	if id := c.calls[0].ID; len(id) > maxCallID {
+	if id := c.calls[0].ID; len(id) > toolid.MaxLen {
 		t.Errorf("id %s", id)
 	}
 }

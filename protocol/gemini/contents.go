@@ -12,22 +12,19 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-// unsignedCall is the signature that Gemini documents for calls that it did not make.
-const unsignedCall = "skip_thought_signature_validator"
-
 type pastCall struct {
 	name     string
 	position int
 }
 
-func (t *translator) conversation() {
-	messages := t.request.Messages
+func (t *translation) conversation() {
+	messages := t.Request.Messages
 	var system []llm.Part
 	for ; len(messages) > 0 && messages[0].Role == llm.System; messages = messages[1:] {
 		system = append(system, t.sendable(messages[0].Parts)...)
 	}
 	if slices.ContainsFunc(system, func(part llm.Part) bool { return part.Kind != llm.TextPart }) {
-		t.refusal = &llm.UnsupportedError{Reason: "Gemini takes only text in a system prompt"}
+		t.Refuse("Gemini takes only text in a system prompt")
 	} else if len(system) > 0 {
 		t.Raw(`"systemInstruction":{"parts":[`)
 		t.parts(system)
@@ -35,10 +32,10 @@ func (t *translator) conversation() {
 	}
 
 	t.Key("contents").Open('[')
-	turns := t.turns(slices.Concat(messages, hiddenTurn(t.plan.Resume)))
+	turns := t.turns(slices.Concat(messages, hiddenTurn(t.Resume)))
 	if len(turns) == 0 || turns[0].Role != llm.User {
 		t.Raw(`{"role":"user","parts":[{"text":"Begin."}]}`)
-		t.note("added an opening user turn")
+		t.Notes.Add("added an opening user turn")
 	}
 	for _, turn := range turns {
 		if turn.Role == llm.Assistant {
@@ -61,30 +58,24 @@ func hiddenTurn(resume *llm.Resume) []llm.Message {
 }
 
 // turns merges neighbours, so that roles alternate and parallel calls and their responses stay together.
-func (t *translator) turns(messages []llm.Message) []llm.Message {
+func (t *translation) turns(messages []llm.Message) []llm.Message {
 	turns := make([]llm.Message, 0, len(messages))
 	for _, message := range messages {
 		if message.Role == llm.System {
 			message.Role = llm.User
-			t.note("sent a later system message as the user's")
+			t.Notes.Add("sent a later system message as the user's")
 		}
-		switch parts, last := t.sendable(message.Parts), len(turns)-1; {
-		case len(parts) == 0:
-		case last >= 0 && turns[last].Role == message.Role:
-			turns[last].Parts = append(turns[last].Parts, parts...)
-		default:
-			turns = append(turns, llm.Message{Role: message.Role, Parts: parts})
-		}
+		turns = wire.AppendTurn(turns, message.Role, t.sendable(message.Parts)...)
 	}
 	return turns
 }
 
 // sendable is a copy of parts without empty text, which Gemini rejects, and
 // without thinking, which it takes back only as the signatures of calls.
-func (t *translator) sendable(parts []llm.Part) []llm.Part {
+func (t *translation) sendable(parts []llm.Part) []llm.Part {
 	return slices.DeleteFunc(slices.Clone(parts), func(part llm.Part) bool {
 		if part.Kind == llm.ThinkingPart {
-			t.note("dropped earlier thinking")
+			t.Notes.Dropped("earlier thinking")
 			return true
 		}
 		return part.Kind == llm.TextPart && part.Text.Empty()
@@ -92,7 +83,7 @@ func (t *translator) sendable(parts []llm.Part) []llm.Part {
 }
 
 // parts writes the text, images and documents among parts.
-func (t *translator) parts(parts []llm.Part) {
+func (t *translation) parts(parts []llm.Part) {
 	for _, part := range parts {
 		if part.Kind == llm.TextPart {
 			t.Raw(`{"text":`).Raw(string(part.Text)).Close('}')
@@ -102,7 +93,7 @@ func (t *translator) parts(parts []llm.Part) {
 	}
 }
 
-func (t *translator) modelTurn(parts []llm.Part) {
+func (t *translation) modelTurn(parts []llm.Part) {
 	t.Raw(`{"role":"model","parts":[`)
 	t.parts(parts)
 	clear(t.calls)
@@ -123,31 +114,31 @@ func (t *translator) modelTurn(parts []llm.Part) {
 	t.Close(']').Close('}')
 }
 
-func (t *translator) identify(id, name string) {
+func (t *translation) identify(id, name string) {
 	if t.takes("id") {
-		t.Key("id").Str(toolid.Fit(id, maxCallID))
+		t.Key("id").Str(toolid.Fit(id, toolid.MaxLen))
 	}
 	t.Key("name").Str(name)
 }
 
 // signature puts the placeholder on old steps too, so that a step's bytes do not change as it ages.
-func (t *translator) signature(call *llm.ToolCall, first bool) string {
+func (t *translation) signature(call *llm.ToolCall, first bool) string {
 	signature := call.ThoughtSignature
-	if signature == "" && t.plan.ThoughtSignature != nil {
-		signature = t.plan.ThoughtSignature(call.ID)
+	if signature == "" && t.ThoughtSignature != nil {
+		signature = t.ThoughtSignature(call.ID)
 	}
 	switch {
-	case signature != "" && !t.Has(llm.StripReasoning):
+	case signature != "" && !t.Rules.Has(llm.StripReasoning):
 		return signature
 	case first && t.takes("thoughtSignature"):
-		t.note("added a placeholder thoughtSignature")
-		return unsignedCall
+		t.Notes.Add("added a placeholder thoughtSignature")
+		return wire.UnsignedCall
 	}
 	return ""
 }
 
 // userTurn puts responses first, in the order of their calls, by which older models pair them.
-func (t *translator) userTurn(parts []llm.Part) {
+func (t *translation) userTurn(parts []llm.Part) {
 	var results []*llm.ToolResult
 	for _, part := range parts {
 		if part.Kind == llm.ToolResultPart {
@@ -168,10 +159,10 @@ func (t *translator) userTurn(parts []llm.Part) {
 }
 
 // response returns the parts that must go beside it: only Gemini 3 and later take media inside one.
-func (t *translator) response(result *llm.ToolResult) (beside []llm.Part) {
+func (t *translation) response(result *llm.ToolResult) (beside []llm.Part) {
 	call, known := t.calls[result.CallID]
 	if !known {
-		t.note("sent a tool result without a call as text")
+		t.Notes.Add("sent a tool result without a call as text")
 		return t.sendable(slices.Concat([]llm.Part{{Text: `"A tool's result:"`}}, result.Parts))
 	}
 	field := "output"
@@ -180,25 +171,22 @@ func (t *translator) response(result *llm.ToolResult) (beside []llm.Part) {
 	}
 	t.Raw(`{"functionResponse":{`)
 	t.identify(result.CallID, call.name)
-	t.Key("response").Open('{').Key(field).Raw(`"`)
-	var inside []llm.Part
-	separator := ""
+	t.Key("response").Open('{').Key(field)
+	var texts, inside []llm.Part
 	for _, part := range result.Parts {
 		if text, ok := documentText(part); ok {
 			part = wire.TextPart(llm.Quote(text))
 		}
 		switch {
-		case part.Kind == llm.TextPart && !part.Text.Empty():
-			t.Buf = append(append(t.Buf, separator...), part.Text[1:len(part.Text)-1]...)
-			separator = `\n\n`
 		case part.Media == nil:
-		case part.Media.URL == "" && t.Has(llm.NeedsThoughtSignature):
+			texts = append(texts, part)
+		case part.Media.URL == "" && t.Rules.Has(llm.NeedsThoughtSignature):
 			inside = append(inside, part)
 		default:
 			beside = append(beside, part)
 		}
 	}
-	t.Close('"').Close('}')
+	t.Joined(texts, llm.TextPart, wire.Paragraph).Close('}')
 	if len(inside) > 0 {
 		t.Key("parts").Open('[')
 		t.parts(inside)
@@ -209,13 +197,13 @@ func (t *translator) response(result *llm.ToolResult) (beside []llm.Part) {
 }
 
 // media writes a document of text as text, because Gemini takes few media types and no names.
-func (t *translator) media(part llm.Part) {
+func (t *translation) media(part llm.Part) {
 	if text, ok := documentText(part); ok {
 		t.Raw(`{"text":`).Str(text).Close('}')
 		return
 	}
 	if part.Media.Name != "" {
-		t.note("dropped a file's name")
+		t.Notes.Dropped("a file's name")
 	}
 	kind := cmp.Or(part.Media.Type, guessType(part))
 	if part.Media.URL != "" {

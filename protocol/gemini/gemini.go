@@ -12,10 +12,6 @@ import (
 // Format is the protocol's outbound half. No agent calls Belay in it.
 type Format struct{}
 
-var _ llm.Outbound = Format{}
-
-const maxCallID = 40
-
 // Path implements llm.Outbound.
 func (Format) Path(model string, stream bool) string {
 	collection, name := "/models/", strings.TrimPrefix(model, "models/")

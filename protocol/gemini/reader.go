@@ -1,9 +1,7 @@
 package gemini
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
@@ -12,9 +10,6 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/sse"
 )
-
-// maxCalls limits the tool calls of one answer.
-const maxCalls = 4096
 
 // reader finishes only when the stream ends: there is no sentinel, and relays
 // send usage, or even more output, after the finish reason.
@@ -32,24 +27,25 @@ type reader struct {
 }
 
 // NewReader implements llm.Outbound. It never emits frames.
-func (Format) NewReader(*llm.Call) llm.StreamReader { return &reader{} }
+func (Format) NewReader(*llm.Call) llm.StreamReader { return newReader() }
+
+func newReader() *reader { return &reader{callIDs: map[string]bool{}} }
 
 // ReadWhole implements llm.Outbound.
 func (Format) ReadWhole(body []byte) (answer []llm.Event, relay []byte, err error) {
-	root, err := rawjson.ParseBytes(bytes.TrimPrefix(body, []byte("\uFEFF")))
+	r := newReader()
+	data := wire.Trim(strings.TrimPrefix(string(body), "\uFEFF"))
+	answer, err = r.frame(nil, data)
 	if err != nil {
-		return nil, nil, fmt.Errorf("%w: %w", llm.ErrGarbled, err)
-	}
-	var r reader
-	if answer, err = r.frame(nil, root); err != nil {
 		return nil, nil, err
 	}
 	if !r.started {
 		return nil, nil, wire.Garbled("it has no candidates")
 	}
 	// One whole response has visibly ended; a list of chunks may have been cut short.
-	r.finished = r.finished || root.Kind() == rawjson.Object && len(r.events) > 0
-	if answer, err = r.End(answer); err != nil {
+	r.finished = r.finished || data[0] == '{' && len(r.events) > 0
+	answer, err = r.End(answer)
+	if err != nil {
 		return nil, nil, err
 	}
 	return answer, body, nil
@@ -64,14 +60,12 @@ func (r *reader) Read(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
 		return r.End(dst)
 	}
 	finished := r.finished
-	root, err := r.parser.Parse(data)
-	var events []llm.Event
-	if err != nil {
-		err = fmt.Errorf("%w: %w", llm.ErrGarbled, err)
-	} else if events, err = r.frame(dst, root); err == nil {
+	events, err := r.frame(dst, data)
+	if err == nil {
 		return events, nil
 	}
-	if r.finished = finished && r.finished; r.finished {
+	r.finished = finished && r.finished
+	if r.finished {
 		return r.End(dst) // the answer is whole, and must not be bought twice
 	}
 	return dst, err
@@ -86,20 +80,26 @@ func (r *reader) End(dst []llm.Event) ([]llm.Event, error) {
 	case r.thinking:
 		dst = append(dst, llm.Event{Kind: llm.ThinkingEnd})
 	}
-	if r.ended = true; r.stop == llm.StopFinished && len(r.callIDs) > 0 {
+	r.ended = true
+	if r.stop == llm.StopFinished && len(r.callIDs) > 0 {
 		r.stop = llm.StopToolCalls
 	}
 	return append(dst, llm.Event{Kind: llm.Finish, Stop: r.stop, Usage: r.usage}), nil
 }
 
 // frame reads a response, or the list of them that comes where alt=sse is ignored.
-func (r *reader) frame(dst []llm.Event, root rawjson.Value) (_ []llm.Event, err error) {
+func (r *reader) frame(dst []llm.Event, data string) ([]llm.Event, error) {
+	root, err := r.parser.Parse(data)
+	if err != nil {
+		return dst, wire.Garbled(err.Error())
+	}
 	r.marks, r.events = r.marks[:0], r.events[:0]
 	if root.Kind() != rawjson.Array {
 		dst, err = r.response(dst, root)
 	}
 	for _, item := range root.Items() {
-		if dst, err = r.response(dst, item); err != nil {
+		dst, err = r.response(dst, item)
+		if err != nil {
 			break
 		}
 	}
@@ -120,15 +120,8 @@ func (r *reader) response(dst []llm.Event, response rawjson.Value) ([]llm.Event,
 	}
 	if !r.started {
 		r.started = true
-		dst = append(
-			dst,
-			llm.Event{
-				Kind:  llm.Start,
-				ID:    response.Get("responseId").Str(),
-				Name:  response.Get("modelVersion").Str(),
-				Usage: r.usage,
-			},
-		)
+		id, model := response.Get("responseId").Str(), response.Get("modelVersion").Str()
+		dst = append(dst, llm.Event{Kind: llm.Start, ID: id, Name: model, Usage: r.usage})
 	}
 	for _, part := range candidate.Get("content", "parts").Items() {
 		if err := r.part(part); err != nil {
@@ -160,7 +153,8 @@ func (r *reader) output(event llm.Event) {
 	if r.thinking {
 		r.events = append(r.events, llm.Event{Kind: llm.ThinkingEnd})
 	}
-	r.thinking, r.finished, r.events = false, false, append(r.events, event)
+	r.thinking, r.finished = false, false
+	r.events = append(r.events, event)
 }
 
 func (r *reader) call(function, part rawjson.Value) error {
@@ -173,22 +167,17 @@ func (r *reader) call(function, part rawjson.Value) error {
 		call.Arguments = args.Raw()
 	}
 	r.kept.Arguments += len(part.Raw())
-	switch {
-	case call.Name == "" || args.Present() && args.Kind() != rawjson.Object || function.Get("willContinue").Bool():
+	r.kept.Calls++
+	if call.Name == "" || args.Present() && args.Kind() != rawjson.Object || function.Get("willContinue").Bool() {
 		return wire.Garbled("a function call lacks its name or its arguments")
-	case len(r.callIDs) == maxCalls:
-		return wire.Garbled("it has too many function calls")
 	}
 	if err := r.kept.Check(); err != nil {
 		return err
 	}
 	// Signatures are recalled by id, so it must be unique, and pass through every client unchanged.
-	if len(call.ID) < 8 || call.ID != toolid.Fit(call.ID, maxCallID) || strings.Contains(call.ID, call.Name) ||
+	if len(call.ID) < 8 || call.ID != toolid.Fit(call.ID, toolid.MaxLen) || strings.Contains(call.ID, call.Name) ||
 		r.callIDs[call.ID] {
 		call.ID = toolid.Mint("call_")
-	}
-	if r.callIDs == nil {
-		r.callIDs = map[string]bool{}
 	}
 	r.callIDs[call.ID] = true
 	r.marks = append(r.marks, llm.Event{Kind: llm.ToolBegin})
@@ -203,7 +192,7 @@ func (r *reader) finish(reason string) error {
 	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE",
 		"UNEXPECTED_TOOL_CALL", "TOO_MANY_TOOL_CALLS", "OTHER", "IMAGE_OTHER", "NO_IMAGE":
 		// Its finishMessage is left out, because it quotes the model.
-		return reported(reason, "Gemini ended its answer with the finish reason "+reason+".")
+		return wire.FailedStop(reason)
 	case "SAFETY", "RECITATION", "LANGUAGE", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "MODEL_ARMOR",
 		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		r.stop = llm.StopBlocked
@@ -214,9 +203,10 @@ func (r *reader) finish(reason string) error {
 	default:
 		r.stop = llm.StopFinished
 	}
-	if r.finished = true; !r.closing {
-		r.closing, r.marks = true, append(r.marks, llm.Event{Kind: llm.Closing})
+	if !r.closing {
+		r.marks = append(r.marks, llm.Event{Kind: llm.Closing})
 	}
+	r.finished, r.closing = true, true
 	return nil
 }
 
@@ -224,18 +214,11 @@ func reportedFailure(response rawjson.Value) error {
 	if failure := response.Get("error"); failure.Present() {
 		return &llm.ReportedError{Body: `{"error":` + failure.Raw() + "}"}
 	}
-	if reason := response.Get("promptFeedback", "blockReason").
-		Str(); reason != "" &&
-		!strings.HasSuffix(reason, "UNSPECIFIED") {
-		return reported("content_filter", "Gemini blocked the prompt: "+reason+".")
+	reason := response.Get("promptFeedback", "blockReason").Str()
+	if reason != "" && !strings.HasSuffix(reason, "UNSPECIFIED") {
+		return wire.Reported("content_filter", "Gemini blocked the prompt: "+reason+".")
 	}
 	return nil
-}
-
-func reported(code, message string) error {
-	return &llm.ReportedError{
-		Body: `{"error":{"code":` + rawjson.Quote(code) + `,"message":` + rawjson.Quote(message) + "}}",
-	}
 }
 
 func readUsage(metadata rawjson.Value) *llm.Usage {

@@ -28,7 +28,8 @@ func read(stream string) (answer []llm.Event, err error) {
 		if err != nil {
 			return reader.End(answer)
 		}
-		if answer, err = reader.Read(answer, frame); err != nil {
+		answer, err = reader.Read(answer, frame)
+		if err != nil {
 			return answer, err
 		}
 	}

@@ -1,10 +1,10 @@
 package gemini
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/schema"
 	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
@@ -12,36 +12,20 @@ import (
 
 const maxStops = 5
 
-var (
-	levels       = []llm.Effort{llm.EffortMinimal, llm.EffortLow, llm.EffortMedium, llm.EffortHigh}
-	commonLevels = levels[1:]
-)
+var levels = []llm.Effort{llm.EffortMinimal, llm.EffortLow, llm.EffortMedium, llm.EffortHigh}
 
-type translator struct {
-	rawjson.Builder
-	llm.Rules
-	plan    llm.Plan
-	request *llm.Request
-	notes   []string
-	refusal error
+type translation struct {
+	wire.Translation
 	// calls are those of the latest model turn, by id: a response names its function.
 	calls map[string]pastCall
 }
 
 // Translate implements llm.Outbound.
 func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, error) {
+	t := translation{Translation: wire.NewTranslation(request, plan), calls: map[string]pastCall{}}
 	if len(request.Stop) > maxStops {
-		return llm.Outgoing{}, &llm.UnsupportedError{Reason: "Gemini takes at most five stop sequences"}
+		t.Refuse("Gemini takes at most five stop sequences")
 	}
-	t := translator{
-		Rules:   plan.Rules,
-		plan:    plan,
-		request: request,
-		notes:   slices.Clone(request.Notes),
-		calls:   map[string]pastCall{},
-	}
-	t.Buf = make([]byte, 0, wire.SizeOf(request))
-	t.Open('{')
 	t.conversation()
 	t.tools()
 	t.Key("generationConfig").Open('{')
@@ -50,69 +34,67 @@ func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, erro
 	t.output()
 	t.thinking()
 	t.Close('}').Close('}')
-	if t.refusal != nil {
-		return llm.Outgoing{}, t.refusal
+	if t.Err != nil {
+		return llm.Outgoing{}, t.Err
 	}
-	return llm.Outgoing{Body: t.Buf, Notes: t.notes}, nil
+	return llm.Outgoing{Body: t.Buf, Notes: t.Notes}, nil
 }
 
-func (t *translator) note(text string) {
-	if !slices.Contains(t.notes, text) {
-		t.notes = append(t.notes, text)
-	}
-}
-
-// takes reports whether the target accepts a field. Gemini's errors spell fields in either case.
-func (t *translator) takes(field string) bool {
-	rejected := slices.ContainsFunc(t.Drop, func(name string) bool {
+// rejects reports whether the target has refused a field. Gemini's errors spell fields in either case.
+func (t *translation) rejects(field string) bool {
+	return slices.ContainsFunc(t.Rules.Drop, func(name string) bool {
 		return strings.EqualFold(strings.ReplaceAll(name, "_", ""), field)
 	})
-	if rejected {
-		t.note("dropped " + field)
-	}
-	return !rejected
 }
 
-func (t *translator) tools() {
-	if len(t.request.Tools) == 0 {
+// takes reports whether the target accepts a field, and notes one that it does not.
+func (t *translation) takes(field string) bool {
+	if t.rejects(field) {
+		t.Notes.Dropped(field)
+		return false
+	}
+	return true
+}
+
+func (t *translation) tools() {
+	if len(t.Request.Tools) == 0 {
 		return
 	}
 	t.Raw(`"tools":[{"functionDeclarations":[`)
-	for _, tool := range t.request.Tools {
-		t.Open('{').Key("name").Str(tool.Name)
-		if !tool.Description.Empty() {
-			t.Key("description").Raw(string(tool.Description))
-		}
+	for _, tool := range t.Request.Tools {
+		t.Open('{')
+		t.Describe(tool)
 		switch {
 		case tool.Schema == "":
 		case !t.takes("parametersJsonSchema"):
 			t.Key("parameters").Raw(schema.Plain(tool.Schema))
-		case t.Has(llm.PlainSchemas):
+		case t.Rules.Has(llm.PlainSchemas):
 			t.Key("parametersJsonSchema").Raw(schema.Plain(tool.Schema))
-			t.note("simplified tool schemas")
+			t.Notes.Add("simplified tool schemas")
 		default:
 			t.Key("parametersJsonSchema").Raw(schema.ObjectRoot(tool.Schema))
 		}
-		if t.Close('}'); tool.Strict {
-			t.note("dropped strict")
+		t.Close('}')
+		if tool.Strict {
+			t.Notes.Dropped("strict")
 		}
 	}
 	t.Close(']').Close('}').Close(']')
-	if t.request.SerialTools {
-		t.note("dropped the ban on parallel tool calls")
+	if t.Request.SerialTools {
+		t.Notes.Dropped("the ban on parallel tool calls")
 	}
-	t.toolChoice(t.request.ToolChoice)
+	t.toolChoice(t.Request.ToolChoice)
 }
 
-func (t *translator) toolChoice(choice llm.ToolChoice) {
+func (t *translation) toolChoice(choice llm.ToolChoice) {
 	const opening = `"toolConfig":{"functionCallingConfig":{"mode":`
-	thinks := t.request.Effort != llm.EffortNone || t.Has(llm.AlwaysThinks)
+	thinks := t.Request.Effort != llm.EffortNone || t.Rules.Has(llm.AlwaysThinks)
 	switch {
 	case choice.Mode == llm.ToolsAuto, !t.takes("toolConfig"):
 	case choice.Mode == llm.ToolsNone:
 		t.Raw(opening + `"NONE"}}`)
-	case t.Has(llm.NoForcedTool), t.Has(llm.NoForcedToolWhileThinking) && thinks:
-		t.note("relaxed tool_choice to auto")
+	case t.Rules.Has(llm.NoForcedTool), t.Rules.Has(llm.NoForcedToolWhileThinking) && thinks:
+		t.Notes.Add("relaxed tool_choice to auto")
 	case choice.Mode == llm.ToolsRequired:
 		t.Raw(opening + `"ANY"}}`)
 	default:
@@ -120,66 +102,56 @@ func (t *translator) toolChoice(choice llm.ToolChoice) {
 	}
 }
 
-func (t *translator) outputLimit() int {
-	if t.MaxOutput > 0 {
-		return min(t.request.MaxOutput, t.MaxOutput)
+func (t *translation) outputLimit() int {
+	if t.Rules.MaxOutput > 0 {
+		return min(t.Request.MaxOutput, t.Rules.MaxOutput)
 	}
-	return t.request.MaxOutput
+	return t.Request.MaxOutput
 }
 
-func (t *translator) limits() {
+func (t *translation) limits() {
 	if limit := t.outputLimit(); limit > 0 && t.takes("maxOutputTokens") {
-		if t.Key("maxOutputTokens").Int(limit); limit < t.request.MaxOutput {
-			t.note("lowered maxOutputTokens")
+		t.Key("maxOutputTokens").Int(limit)
+		if limit < t.Request.MaxOutput {
+			t.Notes.Add("lowered maxOutputTokens")
 		}
 	}
-	if len(t.request.Stop) > 0 && t.takes("stopSequences") {
-		t.Key("stopSequences").Open('[')
-		for _, sequence := range t.request.Stop {
-			t.Raw(string(sequence))
-		}
-		t.Close(']')
+	if len(t.Request.Stop) > 0 && t.takes("stopSequences") {
+		t.Stops("stopSequences")
 	}
 }
 
-func (t *translator) sampling() {
-	sends := func(field string, rejected bool) bool {
-		if rejected || t.Has(llm.NoSampling) {
-			t.note("dropped " + field)
-			return false
-		}
-		return t.takes(field)
+func (t *translation) sampling() {
+	write := func(key string, value *float64, rejected bool) {
+		t.Sample(key, value, rejected || t.Rules.Has(llm.NoSampling) || t.rejects(key))
 	}
-	if value := t.request.Temperature; value != nil && sends("temperature", false) {
-		t.Key("temperature").Float(*value)
-	}
-	if value := t.request.TopP; value != nil && sends("topP", t.Has(llm.OneSampler) && t.request.Temperature != nil) {
-		t.Key("topP").Float(*value)
-	}
-	if value := t.request.TopK; value != nil && sends("topK", false) {
-		t.Key("topK").Int(*value)
+	write("temperature", t.Request.Temperature, false)
+	write("topP", t.Request.TopP, t.Rules.Has(llm.OneSampler) && t.Request.Temperature != nil)
+	if k := t.Request.TopK; k != nil {
+		write("topK", new(float64(min(*k, 100_000))), false)
 	}
 }
 
-func (t *translator) output() {
-	if format := t.request.Output; format != nil {
-		if t.Key("responseMimeType").Str("application/json"); format.Schema != "" {
+func (t *translation) output() {
+	if format := t.Request.Output; format != nil {
+		t.Key("responseMimeType").Str("application/json")
+		if format.Schema != "" {
 			t.Key("responseJsonSchema").Raw(format.Schema)
 		}
 	}
 }
 
-func (t *translator) thinking() {
-	effort := t.request.Effort
+func (t *translation) thinking() {
+	effort := t.Request.Effort
 	if effort == "" || !t.takes("thinkingConfig") {
 		return
 	}
-	if t.Has(llm.NoReasoning) {
-		t.note("dropped thinkingConfig")
+	if t.Rules.Has(llm.NoReasoning) {
+		t.Notes.Dropped("thinkingConfig")
 		return
 	}
 	t.Key("thinkingConfig").Open('{')
-	if t.Has(llm.LevelThinking) || !t.Has(llm.BudgetThinking) && len(t.Efforts) > 0 {
+	if t.Rules.Has(llm.LevelThinking) || !t.Rules.Has(llm.BudgetThinking) && len(t.Rules.Efforts) > 0 {
 		if t.takes("thinkingLevel") {
 			t.Key("thinkingLevel").Str(string(t.level(effort)))
 		}
@@ -192,33 +164,27 @@ func (t *translator) thinking() {
 	t.Close('}')
 }
 
-func (t *translator) level(effort llm.Effort) llm.Effort {
-	supported := slices.DeleteFunc(
-		slices.Clone(t.Efforts),
-		func(level llm.Effort) bool { return !slices.Contains(levels, level) },
-	)
+func (t *translation) level(effort llm.Effort) llm.Effort {
+	supported := wire.LevelsAmong(t.Rules, levels)
 	if len(supported) == 0 {
-		supported = commonLevels
+		supported = wire.CommonLevels
 	}
 	level := effort.Nearest(supported)
 	if level != effort {
-		t.note("moved the effort to the nearest supported level")
+		t.Notes.Add("moved the effort to the nearest supported level")
 	}
 	return level
 }
 
 // budget stays in the range that Flash and Flash-Lite share, or in that of Pro, which always thinks.
-func (t *translator) budget(effort llm.Effort) int {
+func (t *translation) budget(effort llm.Effort) int {
 	least, most := 512, 24_576
-	if t.Has(llm.AlwaysThinks) {
+	if t.Rules.Has(llm.AlwaysThinks) {
 		least, most = 128, 32_768
 	} else if effort == llm.EffortNone {
 		return 0
 	}
-	budget := t.request.ThinkingBudget
-	if budget == 0 {
-		budget = effort.Budget()
-	}
+	budget := cmp.Or(t.Request.ThinkingBudget, effort.Budget())
 	if limit := t.outputLimit(); limit > 0 && budget >= limit {
 		budget = limit / 2 // thinking counts toward the limit, and would leave no room for an answer
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -49,7 +50,8 @@ func TestPathAndHeaders(t *testing.T) {
 	if len(header) > 0 {
 		t.Errorf("no key gave %v", header)
 	}
-	if (Format{}).Headers(header, "k"); header.Get("x-goog-api-key") != "k" {
+	(Format{}).Headers(header, "k")
+	if header.Get("x-goog-api-key") != "k" {
 		t.Errorf("got %v", header)
 	}
 }
@@ -70,7 +72,7 @@ func TestTurnsAreMergedAndResponsesFollowTheirCalls(t *testing.T) {
 		turn(llm.User, failed), turn(llm.System, words("later")), turn(llm.User, result("a", words("r"), image, words("q"))),
 	}}, llm.Plan{Resume: &llm.Resume{Delivered: "so far", Prompt: "Go on"}}, `"systemInstruction":{"parts":[{"text":"S1"},{"text":"S2"}]},"contents":[
 		{"role":"user","parts":[{"text":"a"},{"fileData":{"mimeType":"image/png","fileUri":"https://a.test/b.PNG?c"}}]},
-		{"role":"model","parts":[{"text":"t"},{"functionCall":{"id":"a","name":"f","args":{"x":1}},"thoughtSignature":"`+unsignedCall+`"},
+		{"role":"model","parts":[{"text":"t"},{"functionCall":{"id":"a","name":"f","args":{"x":1}},"thoughtSignature":"`+wire.UnsignedCall+`"},
 			{"functionCall":{"id":"b","name":"g","args":{"input":"cut"}}}]},
 		{"role":"user","parts":[{"functionResponse":{"id":"a","name":"f","response":{"output":"r\n\nq"}}},
 			{"functionResponse":{"id":"b","name":"g","response":{"error":"gone"}}},`+inlineImage+`,{"text":"later"}]},
@@ -84,7 +86,7 @@ func TestSignatures(t *testing.T) {
 		quirks  llm.Quirk
 		want    string
 	}{
-		{"known", "OWN", 0, "OWN"}, {"known", "", 0, "RECALLED"}, {"other", "", 0, unsignedCall}, {"known", "OWN", llm.StripReasoning, unsignedCall},
+		{"known", "OWN", 0, "OWN"}, {"known", "", 0, "RECALLED"}, {"other", "", 0, wire.UnsignedCall}, {"known", "OWN", llm.StripReasoning, wire.UnsignedCall},
 	} {
 		expect(t, llm.Request{Messages: []llm.Message{
 			turn(
@@ -154,14 +156,8 @@ func TestGenerationConfig(t *testing.T) {
 		{llm.Request{Effort: llm.EffortHigh}, llm.Rules{Quirks: llm.NoReasoning}, "", 1},
 	} {
 		test.request.Messages = []llm.Message{turn(llm.User, words("Hi"))}
-		if notes := expect(
-			t,
-			test.request,
-			llm.Plan{Rules: test.rules},
-			`"generationConfig":{`+test.want+"}",
-		); len(
-			notes,
-		) != test.notes {
+		notes := expect(t, test.request, llm.Plan{Rules: test.rules}, `"generationConfig":{`+test.want+"}")
+		if len(notes) != test.notes {
 			t.Errorf("%s has the notes %q", test.want, notes)
 		}
 	}

@@ -53,13 +53,8 @@ func usageJSON(usage *llm.Usage) string {
 	usage = cmp.Or(usage, &llm.Usage{})
 	var b rawjson.Builder
 	b.Open('{').Key("input_tokens").Int(usage.Prompt())
-	b.Key("input_tokens_details").
-		Open('{').
-		Key("cached_tokens").
-		Int(usage.CacheRead).
-		Key("cache_write_tokens").
-		Int(usage.CacheWrite).
-		Close('}')
+	b.Key("input_tokens_details").Open('{').Key("cached_tokens").Int(usage.CacheRead)
+	b.Key("cache_write_tokens").Int(usage.CacheWrite).Close('}')
 	b.Key("output_tokens").Int(usage.Output)
 	b.Key("output_tokens_details").Open('{').Key("reasoning_tokens").Int(usage.Reasoning).Close('}')
 	return b.Key("total_tokens").Int(usage.Prompt() + usage.Output).Close('}').String()
@@ -78,7 +73,7 @@ func readStop(response rawjson.Value, ended string) (llm.Stop, error) {
 	case reason == "" || reason == "length" || strings.HasPrefix(reason, "max_"):
 		return llm.StopLimit, nil
 	}
-	return 0, wire.Reported(wire.Name(reason), "The provider stopped its answer with the reason "+wire.Name(reason)+".")
+	return 0, wire.FailedStop(wire.Name(reason))
 }
 
 // Whole renders an answer as the response that a stream of it would end with.
@@ -116,7 +111,7 @@ func (Format) ReadWhole(body []byte) ([]llm.Event, []byte, error) {
 		return nil, nil, wire.Garbled("it is not a response")
 	case status != "queued" && status != "in_progress":
 	case response.Get("background").Bool():
-		return append(r.out, llm.Event{Kind: llm.Finish, Stop: llm.StopPaused}), body, nil
+		return append(r.Out, llm.Event{Kind: llm.Finish, Stop: llm.StopPaused}), body, nil
 	default:
 		return nil, nil, llm.ErrUnfinished
 	}
@@ -127,6 +122,6 @@ func (Format) ReadWhole(body []byte) ([]llm.Event, []byte, error) {
 	if edit.Changed() {
 		body = edit.Bytes()
 	}
-	answer := slices.DeleteFunc(r.out, func(e llm.Event) bool { return e.Kind == llm.ToolBegin })
+	answer := slices.DeleteFunc(r.Out, func(e llm.Event) bool { return e.Kind == llm.ToolBegin })
 	return append(answer, finish), body, nil
 }

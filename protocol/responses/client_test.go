@@ -119,15 +119,13 @@ func (c *client) readItem(name string, event object) error {
 		return errors.New("the item is not open")
 	}
 	item, final := c.items[index], wiretest.Field(event, "item")
-	if item.done = name == "output_item.done"; item.done {
+	item.done = name == "output_item.done"
+	if item.done {
 		if final["id"] != item.id || final["type"] != item.kind {
 			return errors.New("the item changed")
 		}
-		if input := cmp.Or(
-			final["arguments"],
-			final["input"],
-		); item.kind == "function_call" ||
-			item.kind == "custom_tool_call" {
+		input := cmp.Or(final["arguments"], final["input"])
+		if item.kind == "function_call" || item.kind == "custom_tool_call" {
 			c.seen.Calls = append(c.seen.Calls, fmt.Sprintf("%v%v", final["name"], input))
 		}
 		return nil

@@ -31,24 +31,22 @@ func (d *draft) track(kind, id, raw string) *item {
 	return it
 }
 
-func (d *draft) announce(name string, it *item) {
+func (d *draft) emitItem(name string, it *item) {
 	d.emit(name, func(b *rawjson.Builder) { b.Key("output_index").Int(it.index).Key("item").Raw(wire.OneLine(it.raw)) })
 }
 
 func (d *draft) emitFor(name string, it *item, fields func(*rawjson.Builder)) {
-	if d.begin != nil {
-		fields(d.begin(name).Key("item_id").Str(it.id).Key("output_index").Int(it.index))
-		d.send(name)
-	}
+	d.emit(name, func(b *rawjson.Builder) { fields(b.Key("item_id").Str(it.id).Key("output_index").Int(it.index)) })
 }
 
-func (d *draft) announcePart(name string, it *item, p *part) {
+func (d *draft) emitPart(name string, it *item, p *part) {
 	d.emitFor(name, it, func(b *rawjson.Builder) { p.write(b.Key(p.kind.indexKey).Int(p.index).Key("part")) })
 }
 
-func (d *draft) announceText(name string, it *item, p *part, field, text string) {
+func (d *draft) emitText(name string, it *item, p *part, field, text string) {
 	d.emitFor(name, it, func(b *rawjson.Builder) {
-		if b.Key(p.kind.indexKey).Int(p.index).Key(field).Str(text); p.kind == outputText {
+		b.Key(p.kind.indexKey).Int(p.index).Key(field).Str(text)
+		if p.kind == outputText {
 			b.Raw(`"logprobs":[]`)
 		}
 	})
@@ -56,13 +54,13 @@ func (d *draft) announceText(name string, it *item, p *part, field, text string)
 
 func (d *draft) openPart(it *item, kind *partKind) *part {
 	p := it.addPart(kind)
-	d.announcePart(kind.added, it, p)
+	d.emitPart(kind.added, it, p)
 	return p
 }
 
 func (d *draft) extend(it *item, p *part, text string) {
 	p.text.WriteString(text)
-	d.announceText(p.kind.delta, it, p, "delta", text)
+	d.emitText(p.kind.delta, it, p, "delta", text)
 }
 
 func (d *draft) extendInput(it *item, text string) {
@@ -73,10 +71,10 @@ func (d *draft) extendInput(it *item, text string) {
 
 func (d *draft) closePart(it *item, p *part) {
 	if p.stage < textDone {
-		d.announceText(p.kind.textDone, it, p, p.kind.field, p.text.String())
+		d.emitText(p.kind.textDone, it, p, p.kind.field, p.text.String())
 	}
 	if p.stage < done {
-		d.announcePart(p.kind.done, it, p)
+		d.emitPart(p.kind.done, it, p)
 	}
 	p.stage = done
 }
@@ -90,7 +88,7 @@ func (d *draft) closeParts(it *item) {
 func (d *draft) closeItem(it *item, status, sealed string) {
 	d.closeParts(it)
 	it.raw, it.done = it.assemble(status, sealed), true
-	d.announce(itemDone, it)
+	d.emitItem(itemDone, it)
 }
 
 // output is the final list of items.

@@ -73,32 +73,22 @@ func writeError(b *rawjson.Builder, failure *llm.Failure, kind, code string) {
 }
 
 func writeErrorFields(b *rawjson.Builder, failure *llm.Failure, code string) {
-	b.Key("code").Raw(orNull(code)).Key("message").Str(failure.Message).Key("param").Raw(orNull(failure.Param))
-}
-
-func orNull(text string) string {
-	if text == "" {
-		return "null"
-	}
-	return rawjson.Quote(text)
+	b.Key("code").StrOrNull(code).Key("message").Str(failure.Message).Key("param").StrOrNull(failure.Param)
 }
 
 // reportedIn makes an ordinary error body of an error event, flat or nested, or of a failed response.
 func reportedIn(v rawjson.Value) error {
 	nested := v.Get("error")
-	if !nested.Present() && !v.Get("message").Present() {
-		return wire.Reported(
-			cmp.Or(v.Get("code").Str(), "server_error"),
-			"The provider reported a failure and gave no reason.",
-		)
+	switch {
+	case nested.Present():
+	case v.Get("message").Present():
+		return &llm.ReportedError{Body: `{"error":` + v.Without("sequence_number") + "}"}
+	default:
+		code := cmp.Or(v.Get("code").Str(), "server_error")
+		return wire.Reported(code, "The provider reported a failure and gave no reason.")
 	}
 	var b rawjson.Builder
-	if b.Open('{').Key("error"); !nested.Present() {
-		edit := rawjson.Edit(v)
-		edit.Delete(v, "sequence_number")
-		return &llm.ReportedError{Body: b.Raw(edit.String()).Close('}').String()}
-	}
-	b.Raw(nested.Raw())
+	b.Open('{').Key("error").Raw(nested.Raw())
 	for key, field := range v.Fields() {
 		if (strings.HasPrefix(key, "status") && field.Kind() == rawjson.Number) || key == "request_id" || key == "headers" {
 			b.Key(key).Raw(field.Raw())

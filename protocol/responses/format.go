@@ -14,11 +14,6 @@ import (
 // Format implements both halves of the protocol.
 type Format struct{}
 
-var (
-	_ llm.Inbound  = Format{}
-	_ llm.Outbound = Format{}
-)
-
 // The types of item that Belay looks inside.
 const (
 	messageItem    = "message"

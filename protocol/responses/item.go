@@ -106,9 +106,9 @@ type item struct {
 	raw              string
 	done             bool
 	content, summary []*part
-	// A call's input is what deltas have brought, and announced what its start held.
-	callID, announced string
-	input             strings.Builder
+	// A call's input is what deltas have brought, and initial what its start held.
+	callID, initial string
+	input           strings.Builder
 }
 
 func (it *item) parts(kind *partKind) *[]*part {
@@ -150,7 +150,8 @@ func (it *item) assemble(status, sealed string) string {
 	}
 	if it.kind == reasoningItem {
 		edit.Set(start, "summary", listOf(it.summary))
-		if edit.Delete(start, "encrypted_content"); sealed != "" {
+		edit.Delete(start, "encrypted_content")
+		if sealed != "" {
 			edit.Set(start, "encrypted_content", rawjson.Quote(sealed))
 		}
 	}

@@ -19,8 +19,8 @@ var roles = map[string]llm.Role{
 }
 
 func (c *conversion) conversation(root rawjson.Value) {
-	c.add(llm.System, appendText(nil, wire.Literal(root.Get("instructions")))...)
-	c.add(llm.User, appendText(nil, wire.Literal(root.Get("input")))...)
+	c.add(llm.System, wire.AppendText(nil, wire.Literal(root.Get("instructions")))...)
+	c.add(llm.User, wire.AppendText(nil, wire.Literal(root.Get("input")))...)
 	for _, item := range root.Get("input").Items() {
 		c.item(item)
 	}
@@ -28,17 +28,12 @@ func (c *conversion) conversation(root rawjson.Value) {
 
 // add gathers the items of one step into one message, as the other protocols have them.
 func (c *conversion) add(role llm.Role, parts ...llm.Part) {
-	if len(parts) == 0 {
-		return
+	isResult := func(parts []llm.Part) bool { return len(parts) > 0 && parts[0].Kind == llm.ToolResultPart }
+	if n := len(c.Messages); role == llm.Assistant || n > 0 && isResult(parts) && isResult(c.Messages[n-1].Parts) {
+		c.Messages = wire.AppendTurn(c.Messages, role, parts...)
+	} else {
+		c.Add(role, parts...)
 	}
-	if n := len(c.Messages); n > 0 && c.Messages[n-1].Role == role {
-		last := &c.Messages[n-1]
-		if role == llm.Assistant || (parts[0].Kind == llm.ToolResultPart && last.Parts[0].Kind == llm.ToolResultPart) {
-			last.Parts = append(last.Parts, parts...)
-			return
-		}
-	}
-	c.Messages = append(c.Messages, llm.Message{Role: role, Parts: parts})
 }
 
 func (c *conversion) item(item rawjson.Value) {
@@ -55,22 +50,23 @@ func (c *conversion) item(item rawjson.Value) {
 		c.tools(item, "")
 	case toolSearchCall:
 		if id != "" && item.Get("execution").Str() != "server" {
-			call := &llm.ToolCall{ID: id, Name: toolSearch, Arguments: cmp.Or(objectOrNone(item.Get("arguments")), "{}")}
+			call := &llm.ToolCall{ID: id, Name: toolSearch, Arguments: cmp.Or(item.Get("arguments").Object(), "{}")}
 			c.add(llm.Assistant, llm.Part{Kind: llm.ToolCallPart, Call: call})
 		}
 	case "tool_search_output":
-		if c.tools(item, ""); id != "" && item.Get("execution").Str() != "server" {
-			c.result(id, appendText(nil, llm.Quote("Tools found, and now available:"+cmp.Or(listTools(item), " none"))))
+		c.tools(item, "")
+		if id != "" && item.Get("execution").Str() != "server" {
+			c.result(id, wire.AppendText(nil, llm.Quote("Tools found, and now available:"+cmp.Or(listTools(item), " none"))))
 		}
 	case "agent_message":
-		heading := appendText(nil, llm.Quote("A message from the agent "+item.Get("author").Str()+":"))
+		heading := wire.AppendText(nil, llm.Quote("A message from the agent "+item.Get("author").Str()+":"))
 		c.add(llm.User, append(heading, c.parts(item.Get("content"))...)...)
 	case "configuration_update":
 		c.Effort = cmp.Or(llm.Effort(item.Get("reasoning", "effort").Str()), c.Effort)
 	case "web_search_call":
-		c.notes.Dropped("web_search_call items") // their gist is in the text that follows
+		c.Notes.Dropped("web_search_call items") // their gist is in the text that follows
 	default:
-		c.refuse("an input item of type " + wire.Name(kind))
+		c.Refuse("an input item of type " + wire.Name(kind))
 	}
 }
 
@@ -93,7 +89,8 @@ func (c *conversion) result(callID string, parts []llm.Part) {
 func toolCall(item rawjson.Value) *llm.ToolCall {
 	name := nameOf(item)
 	call := &llm.ToolCall{ID: item.Get("call_id").Str(), Name: name.name, Namespace: name.namespace}
-	if call.Custom = typeOf(item) == customCall; call.Custom {
+	call.Custom = typeOf(item) == customCall
+	if call.Custom {
 		call.Arguments = item.Get("input").Str()
 	} else {
 		call.Arguments = cmp.Or(item.Get("arguments").Str(), "{}")
@@ -119,27 +116,20 @@ func (c *conversion) reasoning(item rawjson.Value) {
 	}
 }
 
-func appendText(parts []llm.Part, text llm.Quoted) []llm.Part {
-	if text.Empty() {
-		return parts
-	}
-	return append(parts, wire.TextPart(text))
-}
-
 func (c *conversion) parts(content rawjson.Value) []llm.Part {
-	parts := appendText(nil, wire.Literal(content))
+	parts := wire.AppendText(nil, wire.Literal(content))
 	for _, part := range content.Items() {
 		switch kind := typeOf(part); kind {
 		case "input_text", "output_text", "text":
-			parts = appendText(parts, wire.Literal(part.Get("text")))
+			parts = wire.AppendText(parts, wire.Literal(part.Get("text")))
 		case "refusal":
-			parts = appendText(parts, wire.Literal(part.Get("refusal")))
+			parts = wire.AppendText(parts, wire.Literal(part.Get("refusal")))
 		case "input_image":
 			parts = append(parts, llm.Part{Kind: llm.ImagePart, Media: c.media(part, part.Get("image_url").Str())})
 		case "input_file":
 			parts = append(parts, wire.FilePart(c.file(part)))
 		default:
-			c.refuse("content of type " + wire.Name(kind))
+			c.Refuse("content of type " + wire.Name(kind))
 		}
 	}
 	return parts
@@ -154,26 +144,20 @@ func (c *conversion) file(part rawjson.Value) *llm.Media {
 }
 
 func (c *conversion) media(part rawjson.Value, address string) *llm.Media {
-	media := &llm.Media{Name: part.Get("filename").Str(), Detail: part.Get("detail").Str()}
+	media, ok := wire.MediaAt(address)
+	if header, data, _ := strings.Cut(address, ","); !ok && !strings.HasSuffix(header, ";base64") {
+		text, err := url.PathUnescape(data)
+		media.Base64, ok = base64.StdEncoding.EncodeToString([]byte(text)), err == nil
+	}
+	switch {
+	case address == "":
+		c.Refuse("a file that is known only by its file_id")
+	case !ok || media.URL == "" && media.Base64 == "":
+		c.Refuse("an attachment whose data URL is malformed")
+	}
+	media.Name, media.Detail = part.Get("filename").Str(), part.Get("detail").Str()
 	if media.Detail == "original" {
 		media.Detail = "high" // the nearest that Chat has
-	}
-	inline, isInline := strings.CutPrefix(address, "data:")
-	if !isInline {
-		if media.URL = address; address == "" {
-			c.refuse("a file that is known only by its file_id")
-		}
-		return media
-	}
-	header, data, ok := strings.Cut(inline, ",")
-	media.Type, _, _ = strings.Cut(header, ";")
-	if strings.HasSuffix(header, ";base64") {
-		media.Base64, ok = wire.Base64(data)
-	} else if text, err := url.PathUnescape(data); err == nil {
-		media.Base64 = base64.StdEncoding.EncodeToString([]byte(text))
-	}
-	if !ok || media.Base64 == "" {
-		c.refuse("an attachment whose data URL is malformed")
 	}
 	return media
 }

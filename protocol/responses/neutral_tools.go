@@ -2,7 +2,6 @@ package responses
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/wire"
@@ -14,11 +13,7 @@ const toolSearch = "tool_search"
 
 // hostedTools run at OpenAI, and a model that lacks them answers without.
 var hostedTools = []string{
-	"web_search",
-	"code_interpreter",
-	"image_generation",
-	toolSearch,
-	"programmatic_tool_calling",
+	"web_search", "code_interpreter", "image_generation", toolSearch, "programmatic_tool_calling",
 }
 
 var toolModes = map[string]llm.ToolMode{"auto": llm.ToolsAuto, "none": llm.ToolsNone, "required": llm.ToolsRequired}
@@ -49,21 +44,18 @@ func (c *conversion) tools(holder rawjson.Value, namespace string) {
 			c.tools(tool, tool.Get("name").Str())
 		case isClientSearch(tool):
 			c.offer(tool, toolName{name: toolSearch}, "")
-		case slices.ContainsFunc(hostedTools, func(prefix string) bool { return strings.HasPrefix(kind, prefix) }):
-			c.hosted = wire.Name(kind)
-			c.notes.Dropped("the hosted tool " + c.hosted)
 		default:
-			c.refuse("the tool " + wire.Name(kind))
+			c.VendorTool(kind, hostedTools)
 		}
 	}
 }
 
 func (c *conversion) offer(tool rawjson.Value, name toolName, about llm.Quoted) {
-	c.notes.DroppedOthers("tools[].", tool, "type", "name", "description", "parameters", "strict", "format", "execution")
+	c.Notes.DroppedOthers("tools[].", tool, "type", "name", "description", "parameters", "strict", "format", "execution")
 	converted := llm.Tool{
 		Name:          name.name,
 		Namespace:     name.namespace,
-		Schema:        objectOrNone(tool.Get("parameters")),
+		Schema:        tool.Get("parameters").Object(),
 		Strict:        tool.Get("strict").Bool(),
 		Custom:        typeOf(tool) == "custom",
 		Grammar:       tool.Get("format", "definition").Str(),
@@ -92,7 +84,7 @@ func (c *conversion) toolChoice(choice rawjson.Value) {
 	}
 	mode, known := toolModes[word]
 	if choice.Present() && (!known || (mode == llm.ToolsRequired && len(c.Tools) == 0)) {
-		c.refuse("a tool_choice that forces none of the client's own tools")
+		c.Refuse("a tool_choice that forces none of the client's own tools")
 	}
 	c.ToolChoice.Mode = mode
 }
@@ -101,7 +93,7 @@ func (c *conversion) forceTool(name toolName) {
 	if _, exact := c.offered[name]; !exact {
 		i := slices.IndexFunc(c.Tools, func(tool llm.Tool) bool { return tool.Name == name.name })
 		if i < 0 {
-			c.refuse("a tool_choice that forces none of the client's own tools")
+			c.Refuse("a tool_choice that forces none of the client's own tools")
 			return
 		}
 		name.namespace = c.Tools[i].Namespace
@@ -115,10 +107,8 @@ func (c *conversion) allowOnly(tools rawjson.Value) {
 		allowed[tool.Get("name").Str()] = true
 	}
 	delete(allowed, "")
-	c.Tools = slices.DeleteFunc(
-		c.Tools,
-		func(tool llm.Tool) bool { return !allowed[tool.Name] && !allowed[tool.Namespace] },
-	)
+	barred := func(tool llm.Tool) bool { return !allowed[tool.Name] && !allowed[tool.Namespace] }
+	c.Tools = slices.DeleteFunc(c.Tools, barred)
 }
 
 // searchesTools reports whether a request offers a tool search that the client runs.

@@ -10,21 +10,14 @@ import (
 
 // Parse checks what Belay relies on. Fields and items that it does not know are the provider's to judge.
 func (Format) Parse(body []byte) (*llm.Call, error) {
-	root, fault := wire.Root(body)
+	call, fault := wire.NewCall(llm.Responses, body)
 	if fault != nil {
 		return nil, fault
 	}
+	root, s := call.Body, survey{call}
 	format := typeOf(root.Get("text", "format"))
-	s := survey{llm.Call{
-		Protocol:    llm.Responses,
-		Body:        root,
-		Model:       root.Get("model").Str(),
-		Stream:      root.Get("stream").Bool(),
-		HasTools:    root.Get("tools").Len() > 0,
-		Indivisible: format != "" && format != "text",
-		TextBytes:   len(body),
-		MaxOutput:   root.Get("max_output_tokens").Int(),
-	}}
+	call.Indivisible = format != "" && format != "text"
+	call.MaxOutput = root.Get("max_output_tokens").Int()
 	if id := root.Get("previous_response_id").Str(); id != "" {
 		s.Stateful, s.StateID = "previous_response_id", id
 	} else if id := cmp.Or(root.Get("conversation").Str(), root.Get("conversation", "id").Str()); id != "" {
@@ -33,17 +26,14 @@ func (Format) Parse(body []byte) (*llm.Call, error) {
 	if fault := cmp.Or(checkParameters(root), s.input(root)); fault != nil {
 		return nil, fault
 	}
-	return &s.Call, nil
+	return call, nil
 }
 
 func checkParameters(root rawjson.Value) *llm.FieldError {
 	return cmp.Or(
-		wire.Count(root, "max_output_tokens"),
-		wire.Allow(root, "stream", rawjson.Bool),
+		wire.Count(root, "max_output_tokens", 0),
 		wire.Allow(root, "instructions", rawjson.String),
 		wire.Allow(root, "previous_response_id", rawjson.String),
-		wire.Allow(root, "temperature", rawjson.Number),
-		wire.Allow(root, "top_p", rawjson.Number),
 		wire.Allow(root, "reasoning", rawjson.Object),
 		wire.Allow(root, "text", rawjson.Object),
 		wire.Under("text.format", wire.Allow(root.Get("text", "format"), "schema", rawjson.Object)),
@@ -67,7 +57,7 @@ func checkTool(tool rawjson.Value) *llm.FieldError {
 }
 
 // survey checks a conversation and measures it in the same pass.
-type survey struct{ llm.Call }
+type survey struct{ *llm.Call }
 
 func (s *survey) input(root rawjson.Value) *llm.FieldError {
 	input := root.Get("input")
@@ -99,9 +89,9 @@ func (s *survey) item(item rawjson.Value) *llm.FieldError {
 		s.HasTools = s.HasTools || item.Get("tools").Len() > 0
 		return checkTools(item)
 	case "computer_call_output":
-		s.attachment(item.Get("output"), true)
+		wire.Attach(s.Call, item.Get("output"), true)
 	case "image_generation_call":
-		s.attachment(item.Get("result"), true)
+		wire.Attach(s.Call, item.Get("result"), true)
 	}
 	return nil
 }
@@ -115,16 +105,10 @@ func (s *survey) part(part rawjson.Value) *llm.FieldError {
 	case "input_text", "output_text":
 		return wire.Need(part, "text", rawjson.String)
 	case "input_image":
-		s.attachment(part, true)
+		wire.Attach(s.Call, part, true)
 		return wire.Allow(part, "image_url", rawjson.String)
 	case "input_file", "input_audio":
-		s.attachment(part, false)
+		wire.Attach(s.Call, part, false)
 	}
 	return wire.Need(part, "type", rawjson.String)
-}
-
-func (s *survey) attachment(v rawjson.Value, image bool) {
-	s.HasImages = s.HasImages || image
-	s.Attachments++
-	s.TextBytes -= len(v.Raw())
 }

@@ -2,7 +2,6 @@ package responses
 
 import (
 	"cmp"
-	"strconv"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/wire"
@@ -17,21 +16,14 @@ const (
 	overhead = 256
 )
 
-// reader follows one attempt's stream. When it relays, it passes a sound frame
-// as it came, and edits or adds frames where an SDK would throw or lose text.
+// reader follows one attempt's stream.
 type reader struct {
+	wire.Reader
 	draft
-	parser  rawjson.Parser
-	relayTo *llm.Call
-	out     []llm.Event
-	// frame is the one being read, event its data and edit any mending of it.
-	frame sse.Event
-	event rawjson.Value
-	edit  rawjson.Editor
 	early []llm.Event
 
-	id             string
-	started, ended bool
+	id      string
+	started bool
 	// These find items by what the provider calls them.
 	byID    map[string]*item
 	byIndex map[int]*item
@@ -42,7 +34,6 @@ type reader struct {
 	mended bool
 	calls  int
 	cut    bool
-	kept   wire.Size
 }
 
 // NewReader starts reading a stream.
@@ -50,7 +41,7 @@ func (Format) NewReader(relayTo *llm.Call) llm.StreamReader { return newReader(r
 
 func newReader(relayTo *llm.Call) *reader {
 	r := &reader{
-		relayTo: relayTo,
+		Reader:  wire.Reader{RelayTo: relayTo},
 		byID:    map[string]*item{},
 		byIndex: map[int]*item{},
 		byCall:  map[string]*item{},
@@ -63,29 +54,18 @@ func newReader(relayTo *llm.Call) *reader {
 			// The writer raises the number to the next free one.
 			return b.Open('{').Key("type").Str(name).Key("sequence_number").Int(0)
 		}
-		r.send = func(name string) { r.report(llm.Event{Kind: llm.Frame, Name: name, Text: b.Close('}').String()}) }
+		r.send = func(name string) { r.EmitFrame(name, b.Close('}').String()) }
 	}
 	return r
 }
 
 func (r *reader) Read(dst []llm.Event, frame sse.Event) ([]llm.Event, error) {
-	event, name, err := wire.OpenFrame(&r.parser, frame)
-	if err != nil || name == "" || r.ended {
-		return dst, err
-	}
-	r.out, r.frame, r.event, r.edit = dst, sse.Event{Name: name, Data: frame.Data}, event, *rawjson.Edit(event)
-	if err = r.read(name); err == nil {
-		err = r.kept.Check()
-	}
-	if err == nil {
-		dst = r.out
-	}
-	r.out = nil
-	return dst, err
+	return r.ReadFrame(dst, frame, r.read)
 }
 
-func (r *reader) read(name string) error {
-	if kind, stage := partEvent(name, r.event); kind != nil {
+func (r *reader) read() error {
+	name := r.Frame.Name
+	if kind, stage := partEvent(name, r.Event); kind != nil {
 		r.readPart(kind, stage)
 		return nil
 	}
@@ -103,7 +83,7 @@ func (r *reader) read(name string) error {
 	case completed, incomplete, failed:
 		return r.readFinal(name)
 	case "error", "response.error":
-		return reportedIn(r.event)
+		return reportedIn(r.Event)
 	case "ping": // belongs to Messages, and makes OpenAI's SDK throw
 	default:
 		r.readOther(name)
@@ -113,61 +93,40 @@ func (r *reader) read(name string) error {
 
 // End has nothing to complete: without its final event, a response may have had more items to come.
 func (r *reader) End(dst []llm.Event) ([]llm.Event, error) {
-	if r.ended {
+	if r.Ended {
 		return dst, nil
 	}
 	return dst, llm.ErrUnfinished
 }
 
-func (r *reader) report(event llm.Event) { r.out = append(r.out, event) }
-
-// pass relays the current frame, with any mending.
-func (r *reader) pass() {
-	if r.relayTo == nil {
-		return
-	}
-	if typeOf(r.event) != r.frame.Name {
-		r.edit.Set(r.event, "type", rawjson.Quote(r.frame.Name))
-	}
-	if r.edit.Changed() {
-		r.frame.Data = r.edit.String()
-	}
-	r.report(llm.Event{Kind: llm.Frame, Name: r.frame.Name, Text: r.frame.Data})
-}
-
-func (r *reader) setIndex(key string, index int) {
-	if v := r.event.Get(key); r.relayTo != nil && (v.Kind() != rawjson.Number || v.Int() != index) {
-		r.edit.Set(r.event, key, strconv.Itoa(index))
-	}
-}
-
 // passFor relays a frame under the index and the id by which the client knows its item.
 func (r *reader) passFor(it *item) {
-	if r.setIndex("output_index", it.index); r.relayTo != nil && r.event.Get("item_id").Str() != it.id {
-		r.edit.Set(r.event, "item_id", rawjson.Quote(it.id))
+	r.SetIndex("output_index", it.index)
+	if r.RelayTo != nil {
+		r.Edit.SetStr(r.Event, "item_id", it.id)
 	}
-	r.pass()
+	r.Pass()
 }
 
 func (r *reader) readOther(name string) {
-	switch it := r.named(r.event.Get("item_id").Str()); {
-	case it != nil && r.event.Get("item_id").Exists():
+	switch it := r.named(r.Event.Get("item_id").Str()); {
+	case it != nil && r.Event.Get("item_id").Exists():
 		r.passFor(it)
 	case it != nil:
-		r.setIndex("output_index", it.index)
-		r.pass()
-	case r.relayTo == nil:
+		r.SetIndex("output_index", it.index)
+		r.Pass()
+	case r.RelayTo == nil:
 	case r.started:
-		r.report(llm.Event{Kind: llm.Frame, Name: name, Text: r.frame.Data})
+		r.EmitFrame(name, r.Frame.Data)
 	case name != keepAlive && len(r.early) < maxEarly:
-		r.early = append(r.early, llm.Event{Kind: llm.Frame, Name: name, Text: r.frame.Data})
-		r.kept.Rest += len(r.frame.Data)
+		r.early = append(r.early, llm.Event{Kind: llm.Frame, Name: name, Text: r.Frame.Data})
+		r.Kept.Rest += len(r.Frame.Data)
 	}
 }
 
 func (r *reader) start(response rawjson.Value) {
 	r.started, r.id = true, idOf(response)
-	r.report(llm.Event{Kind: llm.Start, ID: r.id, Name: response.Get("model").Str()})
+	r.Emit(llm.Event{Kind: llm.Start, ID: r.id, Name: response.Get("model").Str()})
 }
 
 // ensureStarted supplies response.created, with what a later snapshot says of the response, if one has come.
@@ -175,27 +134,22 @@ func (r *reader) ensureStarted() {
 	if r.started {
 		return
 	}
-	r.start(r.event.Get("response"))
+	r.start(r.Event.Get("response"))
 	r.emit(created, func(b *rawjson.Builder) {
-		raw := emptyResponse(r.relayTo, r.out[len(r.out)-1])
+		raw := emptyResponse(r.RelayTo, r.Out[len(r.Out)-1])
 		response, _ := rawjson.Parse(raw)
 		edit := rawjson.Edit(response)
 		r.id = cmp.Or(r.id, idOf(response))
-		r.keepID(response, edit)
+		edit.SetStr(response, "id", r.id)
 		b.Key("response").Raw(edit.String())
 	})
-	r.out, r.early = append(r.out, r.early...), nil
-}
-
-func (r *reader) keepID(response rawjson.Value, edit *rawjson.Editor) {
-	if idOf(response) != r.id {
-		edit.Set(response, "id", rawjson.Quote(r.id))
-	}
+	r.Out = append(r.Out, r.early...)
+	r.early = nil
 }
 
 // readOpening passes snapshots only before any item, because an SDK starts afresh from each.
 func (r *reader) readOpening(name string) error {
-	response := r.event.Get("response")
+	response := r.Event.Get("response")
 	switch {
 	case name == created && len(r.items) > 0:
 		return wire.Garbled("a second response began inside the first")
@@ -207,11 +161,12 @@ func (r *reader) readOpening(name string) error {
 	default:
 		r.ensureStarted()
 	}
-	r.keepID(response, &r.edit)
+	r.Edit.SetStr(response, "id", r.id)
 	if output := response.Get("output"); output.Kind() != rawjson.Array || output.Len() > 0 {
-		r.edit.Set(response, "output", "[]")
+		r.Edit.Set(response, "output", "[]")
 	}
-	r.pass()
-	r.out, r.early = append(r.out, r.early...), nil
+	r.Pass()
+	r.Out = append(r.Out, r.early...)
+	r.early = nil
 	return nil
 }

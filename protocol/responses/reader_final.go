@@ -10,31 +10,31 @@ import (
 )
 
 func (r *reader) readFinal(name string) error {
-	response := r.event.Get("response")
+	response := r.Event.Get("response")
 	if name == failed && !response.Get("error").Present() {
-		return reportedIn(r.event)
+		return reportedIn(r.Event)
 	}
 	if response.Kind() != rawjson.Object {
 		return wire.Garbled("the last event holds no response")
 	}
 	r.ensureStarted()
-	r.report(llm.Event{Kind: llm.Closing})
-	finish, err := r.settle(response, name, &r.edit)
+	r.Emit(llm.Event{Kind: llm.Closing})
+	finish, err := r.settle(response, name, &r.Edit)
 	if err != nil {
 		return err
 	}
-	r.keepID(response, &r.edit)
-	r.pass()
-	r.ended = true
-	r.report(finish)
+	r.Edit.SetStr(response, "id", r.id)
+	r.Pass()
+	r.Ended = true
+	r.Emit(finish)
 	return nil
 }
 
 // settle takes in what only the final response holds, judges the answer, and mends the response.
 func (r *reader) settle(response rawjson.Value, name string, edit *rawjson.Editor) (llm.Event, error) {
-	finish := llm.Event{Kind: llm.Finish, Usage: readUsage(response.Get("usage"))}
-	var err error
-	if finish.Stop, err = readStop(response, name); err != nil {
+	stop, err := readStop(response, name)
+	finish := llm.Event{Kind: llm.Finish, Stop: stop, Usage: readUsage(response.Get("usage"))}
+	if err != nil {
 		return finish, err
 	}
 	output := response.Get("output")
@@ -84,7 +84,7 @@ func (r *reader) absorbOutput(output rawjson.Value, stoppedShort bool) error {
 			it, streamed[kind] = streamed[kind][0], streamed[kind][1:]
 		default:
 			it = r.adopt(final, false)
-			r.announce(itemAdded, it)
+			r.emitItem(itemAdded, it)
 		}
 		r.mended = r.mended || (it.done && lostSubstance(it, final))
 		if err := r.finishItem(it, final); err != nil {
@@ -117,14 +117,14 @@ func (r *reader) finishItem(it *item, final rawjson.Value) error {
 		return nil
 	}
 	r.absorb(it, final)
-	r.announce(itemDone, it)
+	r.emitItem(itemDone, it)
 	return r.reportItem(it)
 }
 
 // lostSubstance reports whether the final output has an item without the text or the input that it was done with.
 func lostSubstance(it *item, final rawjson.Value) bool {
 	hollow := func(v rawjson.Value) bool {
-		return textSize(v.Get("content")) == 0 && cmp.Or(v.Get("arguments").Str(), v.Get("input").Str()) == ""
+		return textOf(v.Get("content")) == "" && cmp.Or(v.Get("arguments").Str(), v.Get("input").Str()) == ""
 	}
 	if !hollow(final) {
 		return false

@@ -18,16 +18,17 @@ func (r *reader) adopt(start rawjson.Value, framed bool) *item {
 	r.ensureStarted()
 	it, edit := r.track(typeOf(start), idOf(start), ""), rawjson.Edit(start)
 	if !it.holdsText() {
-		r.report(llm.Event{Kind: llm.ToolBegin})
+		r.Emit(llm.Event{Kind: llm.ToolBegin})
 	}
 	if given := it.id; given == "" || r.byID[given] != nil {
 		it.id, r.mended = mintFor(it.kind), true
 		edit.Set(start, "id", rawjson.Quote(it.id))
 	}
-	if r.latest[it.kind] = it; idOf(start) != "" {
+	r.latest[it.kind] = it
+	if idOf(start) != "" {
 		r.byID[idOf(start)] = it
 	}
-	if index := r.event.Get("output_index"); framed && index.Kind() == rawjson.Number {
+	if index := r.Event.Get("output_index"); framed && index.Kind() == rawjson.Number {
 		r.byIndex[index.Int()] = it
 	}
 	switch {
@@ -36,12 +37,13 @@ func (r *reader) adopt(start rawjson.Value, framed bool) *item {
 	case it.kind == messageItem:
 		empty(start, "content", "[]", edit)
 	case it.kind == reasoningItem:
-		if empty(start, "summary", "[]", edit); start.Get("content").Len() > 0 {
+		empty(start, "summary", "[]", edit)
+		if start.Get("content").Len() > 0 {
 			empty(start, "content", "[]", edit)
 		}
 	}
 	it.raw = edit.String()
-	r.kept.Rest += overhead + len(it.raw)
+	r.Kept.Rest += overhead + len(it.raw)
 	return it
 }
 
@@ -53,7 +55,7 @@ func empty(object rawjson.Value, key, nothing string, edit *rawjson.Editor) {
 
 func (r *reader) nameCall(it *item, start rawjson.Value, edit *rawjson.Editor) {
 	field, _ := it.inputNames()
-	it.callID, it.announced = start.Get("call_id").Str(), start.Get(field).Str()
+	it.callID, it.initial = start.Get("call_id").Str(), start.Get(field).Str()
 	empty(start, field, `""`, edit)
 	taken := r.byCall[it.callID] != nil
 	if it.callID != "" {
@@ -66,7 +68,7 @@ func (r *reader) nameCall(it *item, start rawjson.Value, edit *rawjson.Editor) {
 }
 
 func (r *reader) readAdded() error {
-	start := r.event.Get("item")
+	start := r.Event.Get("item")
 	if typeOf(start) == "" {
 		return errTypeless
 	}
@@ -75,35 +77,33 @@ func (r *reader) readAdded() error {
 }
 
 func (r *reader) passItem(it *item) {
-	if v := r.event.Get("item"); v.Raw() != it.raw {
-		r.edit.Replace(v, it.raw)
+	if v := r.Event.Get("item"); v.Raw() != it.raw {
+		r.Edit.Replace(v, it.raw)
 	}
-	r.setIndex("output_index", it.index)
-	r.pass()
+	r.SetIndex("output_index", it.index)
+	r.Pass()
 }
 
 func (r *reader) readInput(kind string) error {
-	it := r.locate(kind, r.event.Get("item_id").Str())
+	it := r.locate(kind, r.Event.Get("item_id").Str())
 	if it == nil {
 		return nil // the whole item may yet come
 	}
 	if it.done {
-		if r.event.Get("delta").Str() != "" {
+		if r.Event.Get("delta").Str() != "" {
 			return wire.Garbled("arguments came after their call's end")
 		}
 		return nil
 	}
 	field, _ := it.inputNames()
-	if delta := r.event.Get("delta"); delta.Kind() == rawjson.String {
-		r.kept.Arguments += len(delta.Raw())
+	if delta := r.Event.Get("delta"); delta.Kind() == rawjson.String {
+		r.Kept.Arguments += len(delta.Raw())
 		it.input.WriteString(delta.Str())
-	} else if strings.HasSuffix(r.frame.Name, ".delta") {
+	} else if strings.HasSuffix(r.Frame.Name, ".delta") {
 		return nil
 	} else {
-		r.catchUpInput(it, r.event.Get(field).Str())
-		if r.event.Get(field).Str() != it.input.String() {
-			r.edit.Set(r.event, field, rawjson.Quote(it.input.String()))
-		}
+		r.catchUpInput(it, r.Event.Get(field).Str())
+		r.Edit.SetStr(r.Event, field, it.input.String())
 	}
 	r.passFor(it)
 	return nil
@@ -112,7 +112,8 @@ func (r *reader) readInput(kind string) error {
 // catchUpInput takes final as a call's whole input, unless it is empty, and streams what is new in it.
 func (r *reader) catchUpInput(it *item, final string) {
 	rest, extends := strings.CutPrefix(final, it.input.String())
-	switch r.kept.Arguments += len(rest); {
+	r.Kept.Arguments += len(rest)
+	switch {
 	case rest == "":
 	case extends:
 		r.extendInput(it, rest)
@@ -123,7 +124,7 @@ func (r *reader) catchUpInput(it *item, final string) {
 }
 
 func (r *reader) readDone() error {
-	final := r.event.Get("item")
+	final := r.Event.Get("item")
 	if typeOf(final) == "" {
 		return errTypeless
 	}
@@ -133,7 +134,7 @@ func (r *reader) readDone() error {
 	}
 	if it == nil {
 		it = r.adopt(final, true)
-		r.announce(itemAdded, it)
+		r.emitItem(itemAdded, it)
 	} else if it.done {
 		return nil
 	}
@@ -154,9 +155,7 @@ func (r *reader) recognise(final rawjson.Value) *item {
 // absorb makes final the item's last form, and first streams what is new in it.
 func (r *reader) absorb(it *item, final rawjson.Value) {
 	edit := rawjson.Edit(final)
-	if idOf(final) != it.id {
-		edit.Set(final, "id", rawjson.Quote(it.id))
-	}
+	edit.SetStr(final, "id", it.id)
 	switch {
 	case it.holdsText():
 		r.absorbParts(it, final, "summary", edit)
@@ -166,22 +165,18 @@ func (r *reader) absorb(it *item, final rawjson.Value) {
 	}
 	r.mended = r.mended || edit.Changed()
 	it.raw, it.done, it.content, it.summary = edit.String(), true, nil, nil
-	r.kept.Rest += max(0, len(it.raw)-it.input.Len())
+	r.Kept.Rest += max(0, len(it.raw)-it.input.Len())
 }
 
 func (r *reader) absorbCall(it *item, final rawjson.Value, edit *rawjson.Editor) {
 	field, _ := it.inputNames()
 	given := final.Get(field)
-	r.catchUpInput(it, cmp.Or(given.Str(), objectOrNone(given), it.input.String(), it.announced))
+	r.catchUpInput(it, cmp.Or(given.Str(), given.Object(), it.input.String(), it.initial))
 	if it.kind == functionCall && it.input.Len() == 0 && !isCut(final) {
 		r.extendInput(it, "{}")
 	}
-	if given.Kind() != rawjson.String || given.Str() != it.input.String() {
-		edit.Set(final, field, rawjson.Quote(it.input.String()))
-	}
-	if final.Get("call_id").Str() != it.callID {
-		edit.Set(final, "call_id", rawjson.Quote(it.callID))
-	}
+	edit.SetStr(final, field, it.input.String())
+	edit.SetStr(final, "call_id", it.callID)
 	if final.Get("name").Str() == "" {
 		start, _ := rawjson.Parse(it.raw)
 		edit.Set(final, "name", rawjson.Quote(start.Get("name").Str()))
@@ -198,16 +193,17 @@ func (r *reader) reportItem(it *item) error {
 	final, _ := rawjson.Parse(it.raw)
 	switch call := toolCall(final); {
 	case it.kind == reasoningItem:
-		r.report(llm.Event{Kind: llm.ThinkingEnd, Signature: signatureOf(final)})
+		r.Emit(llm.Event{Kind: llm.ThinkingEnd, Signature: signatureOf(final)})
 	case !it.isCall():
-		r.report(llm.Event{Kind: llm.Opaque, Name: string(llm.Responses), Text: it.raw})
+		r.Emit(llm.Event{Kind: llm.Opaque, Name: string(llm.Responses), Text: it.raw})
 	case isCut(final) || (!call.Custom && !wire.IsObject(call.Arguments)):
 		r.cut = true
 	case call.Name == "":
-		return wire.Garbled("a tool call has no name")
+		return wire.ErrNameless
 	default:
-		r.calls, call.ResponsesItem = r.calls+1, it.raw
-		r.report(llm.Event{Kind: llm.ToolDone, Call: call})
+		r.calls++
+		call.ResponsesItem = it.raw
+		r.Emit(llm.Event{Kind: llm.ToolDone, Call: call})
 	}
 	return nil
 }

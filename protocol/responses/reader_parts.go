@@ -14,7 +14,7 @@ func (r *reader) named(id string) *item {
 	if it := r.byID[id]; it != nil {
 		return it
 	}
-	if index := r.event.Get("output_index"); index.Kind() == rawjson.Number {
+	if index := r.Event.Get("output_index"); index.Kind() == rawjson.Number {
 		return r.byIndex[index.Int()]
 	}
 	return nil
@@ -27,14 +27,14 @@ func (r *reader) locate(kind, id string) *item {
 		return it
 	}
 	if last := r.latest[kind]; last != nil && !last.done &&
-		(kind == messageItem || !r.event.Get("output_index").Exists()) {
+		(kind == messageItem || !r.Event.Get("output_index").Exists()) {
 		return last
 	}
 	return nil
 }
 
 func (r *reader) readPart(kind *partKind, stage stage) {
-	id := r.event.Get("item_id").Str()
+	id := r.Event.Get("item_id").Str()
 	it := r.locate(kind.item, id)
 	if it != nil && it.done && stage > streaming {
 		return
@@ -42,7 +42,7 @@ func (r *reader) readPart(kind *partKind, stage stage) {
 	if it == nil || it.done {
 		start, _ := rawjson.Parse(emptyItem(kind.item, id))
 		it = r.adopt(start, true)
-		r.announce(itemAdded, it)
+		r.emitItem(itemAdded, it)
 	}
 	if stage == added {
 		r.readAddedPart(it, kind)
@@ -51,20 +51,22 @@ func (r *reader) readPart(kind *partKind, stage stage) {
 	p := r.partOf(it, kind, stage)
 	switch stage {
 	case streaming:
-		if r.event.Get("delta").Kind() != rawjson.String {
+		if r.Event.Get("delta").Kind() != rawjson.String {
 			return
 		}
-		text := r.event.Get("delta").Str()
+		text := r.Event.Get("delta").Str()
 		r.passPart(it, p, stage)
 		r.reportText(p, text)
 		p.text.WriteString(text)
 	case textDone:
-		r.catchUp(it, p, r.event, &r.edit)
+		r.catchUp(it, p, r.Event, &r.Edit)
 		r.passPart(it, p, stage)
 	case done:
-		if part := r.event.Get("part"); r.catchUp(it, p, part, &r.edit) && typeOf(part) == kind.name {
+		part := r.Event.Get("part")
+		sound := r.catchUp(it, p, part, &r.Edit)
+		if sound && typeOf(part) == kind.name {
 			p.closed = wire.OneLine(part.Raw())
-			r.kept.Rest += max(0, len(p.closed)-p.text.Len())
+			r.Kept.Rest += max(0, len(p.closed)-p.text.Len())
 		}
 		r.passPart(it, p, stage)
 	}
@@ -72,18 +74,19 @@ func (r *reader) readPart(kind *partKind, stage stage) {
 
 func (r *reader) passPart(it *item, p *part, stage stage) {
 	p.stage = max(p.stage, stage)
-	r.setIndex(p.kind.indexKey, p.index)
+	r.SetIndex(p.kind.indexKey, p.index)
 	r.passFor(it)
 }
 
 // readAddedPart turns any text that a part began with into a delta, since agents show only those.
 func (r *reader) readAddedPart(it *item, kind *partKind) {
-	p, start := it.addPart(kind), r.event.Get("part")
-	p.given, r.kept.Rest = r.event.Get(kind.indexKey).Int(), r.kept.Rest+overhead
+	p, start := it.addPart(kind), r.Event.Get("part")
+	p.given = r.Event.Get(kind.indexKey).Int()
+	r.Kept.Rest += overhead
 	if typeOf(start) != kind.name || start.Get(kind.field).Raw() != `""` {
 		var empty rawjson.Builder
 		p.write(&empty)
-		r.edit.Set(r.event, "part", empty.String())
+		r.Edit.Set(r.Event, "part", empty.String())
 	}
 	r.passPart(it, p, added)
 	r.supplyText(it, p, start.Get(kind.field).Str())
@@ -91,7 +94,7 @@ func (r *reader) readAddedPart(it *item, kind *partKind) {
 
 // partOf finds the part that the current frame is about, and opens one if the provider did not.
 func (r *reader) partOf(it *item, kind *partKind, stage stage) *part {
-	index, parts := r.event.Get(kind.indexKey), *it.parts(kind)
+	index, parts := r.Event.Get(kind.indexKey), *it.parts(kind)
 	for _, at := range []int{len(parts) - 1, index.Int()} {
 		if at < 0 || at >= len(parts) {
 			continue
@@ -102,7 +105,8 @@ func (r *reader) partOf(it *item, kind *partKind, stage stage) *part {
 		}
 	}
 	p := r.openPart(it, kind)
-	p.given, r.kept.Rest = index.Int(), r.kept.Rest+overhead
+	p.given = index.Int()
+	r.Kept.Rest += overhead
 	return p
 }
 
@@ -111,15 +115,16 @@ func (r *reader) reportText(p *part, text string) {
 	if text == "" {
 		return
 	}
-	if r.kept.Rest += len(text); p.kind.event == llm.Thinking && p.index > 0 && p.text.Len() == 0 {
+	r.Kept.Rest += len(text)
+	if p.kind.event == llm.Thinking && p.index > 0 && p.text.Len() == 0 {
 		text = paragraph + text
 	}
-	r.report(llm.Event{Kind: p.kind.event, Text: text})
+	r.Emit(llm.Event{Kind: p.kind.event, Text: text})
 }
 
 func (r *reader) supplyText(it *item, p *part, text string) {
 	if text != "" {
-		r.announceText(p.kind.delta, it, p, "delta", text)
+		r.emitText(p.kind.delta, it, p, "delta", text)
 		r.reportText(p, text)
 		p.text.WriteString(text)
 	}
@@ -145,15 +150,13 @@ func (r *reader) absorbParts(it *item, final rawjson.Value, list string, edit *r
 	if list == "summary" {
 		streamed = it.summary
 	}
-	had, has := 0, textSize(final.Get(list))
-	for _, p := range streamed {
-		had += p.text.Len()
-	}
+	sent, whole := textOfParts(streamed), textOf(final.Get(list))
+	had, has := len(sent), len(whole)
 	if has == 0 && had > 0 {
 		edit.Set(final, list, listOf(streamed))
 	}
 	// Not every longer text has more at its end: llama.cpp puts a prefill before it, in the final form only.
-	if has <= had || !extends(final.Get(list), streamed) {
+	if has <= had || !strings.HasPrefix(whole, sent) {
 		return
 	}
 	// Skipping by length rather than by part is right however the final form divides the text.
@@ -161,7 +164,8 @@ func (r *reader) absorbParts(it *item, final rawjson.Value, list string, edit *r
 		kind := kindOfPart(it, list, holder)
 		text := holder.Get(kind.field).Str()
 		skip := min(had, len(text))
-		if had -= skip; skip == len(text) || !utf8.RuneStart(text[skip]) {
+		had -= skip
+		if skip == len(text) || !utf8.RuneStart(text[skip]) {
 			continue
 		}
 		if i < len(streamed) && streamed[i].kind == kind && streamed[i].stage < textDone {
@@ -173,23 +177,22 @@ func (r *reader) absorbParts(it *item, final rawjson.Value, list string, edit *r
 	r.closeParts(it)
 }
 
-// extends reports whether the text of the final parts begins with that of the streamed ones.
-func extends(final rawjson.Value, streamed []*part) bool {
-	var whole, sent strings.Builder
-	for _, holder := range final.Items() {
-		whole.WriteString(holder.Get("text").Str() + holder.Get("refusal").Str())
+// textOfParts is the text that has been streamed.
+func textOfParts(parts []*part) string {
+	var text strings.Builder
+	for _, p := range parts {
+		text.WriteString(p.text.String())
 	}
-	for _, p := range streamed {
-		sent.WriteString(p.text.String())
-	}
-	return strings.HasPrefix(whole.String(), sent.String())
+	return text.String()
 }
 
-func textSize(parts rawjson.Value) (size int) {
+// textOf is the text of a list of parts in their final form.
+func textOf(parts rawjson.Value) string {
+	var text strings.Builder
 	for _, part := range parts.Items() {
-		size += len(part.Get("text").Str()) + len(part.Get("refusal").Str())
+		text.WriteString(part.Get("text").Str() + part.Get("refusal").Str())
 	}
-	return size
+	return text.String()
 }
 
 func kindOfPart(it *item, list string, holder rawjson.Value) *partKind {

@@ -1,8 +1,6 @@
 package responses
 
 import (
-	"slices"
-
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/schema"
 	"github.com/belay-llm/belay/protocol/internal/wire"
@@ -20,11 +18,11 @@ type repair struct {
 
 // Relay edits a call for a provider that speaks Responses too.
 func (Format) Relay(call *llm.Call, plan llm.Plan) (llm.Outgoing, error) {
-	r := repair{Repair: wire.NewRepair(call.Body, plan, nil), stateful: call.Stateful != ""}
-	return r.run(plan.Resume)
+	r := repair{Repair: wire.NewRepair(call, plan), stateful: call.Stateful != ""}
+	return r.run()
 }
 
-func (r *repair) run(resume *llm.Resume) (llm.Outgoing, error) {
+func (r *repair) run() (llm.Outgoing, error) {
 	r.LimitOutput("max_output_tokens")
 	r.FitSampling()
 	r.fitEffort(r.fitForcedTool())
@@ -32,7 +30,7 @@ func (r *repair) run(resume *llm.Resume) (llm.Outgoing, error) {
 	if err := r.mendHistory(); err != nil {
 		return llm.Outgoing{}, err
 	}
-	r.appendHiddenTurn(resume)
+	r.appendHiddenTurn(r.Resume)
 	return r.Finish(), nil
 }
 
@@ -70,12 +68,13 @@ func (r *repair) fitEffort(quiet bool) {
 	asked := llm.Effort(reasoning.Get("effort").Str())
 	effort, levels := asked, r.Rules.Efforts
 	if r.Rules.Has(llm.AlwaysThinks) {
-		levels = slices.DeleteFunc(slices.Clone(levels), func(e llm.Effort) bool { return e == llm.EffortNone })
+		levels = wire.LevelsAmong(r.Rules, wire.ThinkingLevels)
 		if effort == llm.EffortNone && len(levels) == 0 {
 			effort = llm.EffortLow
 		}
 	}
-	if effort = effort.Nearest(levels); quiet {
+	effort = effort.Nearest(levels)
+	if quiet {
 		effort = llm.EffortNone
 	}
 	switch {
@@ -94,9 +93,10 @@ func (r *repair) fitTools(holder rawjson.Value) {
 		return
 	}
 	for _, tool := range holder.Get("tools").Items() {
-		if r.fitTools(tool); typeOf(tool) == "function" {
+		r.fitTools(tool)
+		if typeOf(tool) == "function" {
 			r.Set(tool, "strict", "false")
-			r.Set(tool, "parameters", schema.Plain(objectOrNone(tool.Get("parameters"))))
+			r.Set(tool, "parameters", schema.Plain(tool.Get("parameters").Object()))
 			r.Notes.Add("simplified tools[].parameters")
 		}
 	}
@@ -134,10 +134,9 @@ func openMessage(b *rawjson.Builder, role string, text llm.Quoted) *rawjson.Buil
 }
 
 func writeText(b *rawjson.Builder, role string, text llm.Quoted) {
-	if b.Open('{'); role == "assistant" {
-		b.Raw(`"type":"output_text","annotations":[]`)
-	} else {
-		b.Raw(`"type":"input_text"`)
+	opening := `{"type":"input_text"`
+	if role == "assistant" {
+		opening = `{"type":"output_text","annotations":[]`
 	}
-	b.Key("text").Raw(string(text)).Close('}')
+	b.Raw(opening).Key("text").Raw(string(text)).Close('}')
 }

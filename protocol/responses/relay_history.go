@@ -14,17 +14,19 @@ func (r *repair) mendHistory() error {
 	var items []rawjson.Value
 	begun := false
 	for _, item := range r.Body.Get("input").Items() {
-		switch kind := kindOf(item); {
-		case kind == "item_reference" && isMinted(idOf(item)):
-			return wire.Unsupported(
-				"an item_reference names an item that no provider has stored; send store: false and the items themselves",
-			)
-		case kind == messageItem && !r.mendMessage(item, begun):
+		if kindOf(item) == "item_reference" && isMinted(idOf(item)) {
+			return wire.Unsupported("an item_reference names an item that no provider has stored; " +
+				"send store: false and the items themselves")
+		}
+		kept := kindOf(item) != messageItem || r.mendMessage(item, begun)
+		if !kept {
 			r.Remove(item)
 			continue
 		}
 		r.fitTools(item)
-		r.fitCallID(item.Get("call_id"))
+		if id := item.Get("call_id"); id.Kind() == rawjson.String && !r.stateful {
+			r.RenameCall(item, "call_id", r.FitID(id.Str()))
+		}
 		begun = begun || roles[roleOf(item)] != llm.System
 		items = append(items, item)
 	}
@@ -61,16 +63,6 @@ func (r *repair) mendAnswer(content rawjson.Value) bool {
 		r.Notes.Dropped("empty messages")
 	}
 	return kept
-}
-
-func (r *repair) fitCallID(id rawjson.Value) {
-	if id.Kind() != rawjson.String || r.stateful {
-		return
-	}
-	if fitted := r.FitID(id.Str()); fitted != id.Str() {
-		r.Replace(id, rawjson.Quote(fitted))
-		r.Notes.Add("renamed tool-call ids")
-	}
 }
 
 // fromModel reports whether an item can be part of a model's output.

@@ -287,10 +287,8 @@ func TestBreaks(t *testing.T) {
 		opened + text("secret") + opened:                                                      llm.ErrGarbled,
 		opened + done(0, `{"type":"function_call","arguments":"{}"}`):                         llm.ErrGarbled,
 	} {
-		if _, _, err := streams(
-			t,
-		).Check(t, wiretest.Frames(stream)); !errors.Is(err, expected) ||
-			strings.Contains(err.Error(), "secret") {
+		_, _, err := streams(t).Check(t, wiretest.Frames(stream))
+		if !errors.Is(err, expected) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s gave %v, want %v", stream, err, expected)
 		}
 	}
@@ -331,11 +329,8 @@ func TestReadWhole(t *testing.T) {
 	}
 	_, relay, _ = format.ReadWhole([]byte(`{"output":[` + callStart + `]}`))
 	want{"output.0.arguments": `"{}"`, "status": `"completed"`, "usage.total_tokens": "0"}.Check(t, relay)
-	if answer, _, _ = format.ReadWhole(
-		[]byte(`{"status":"queued","background":true,"output":[]}`),
-	); wiretest.Story(
-		answer,
-	) != "paused" {
+	answer, _, _ = format.ReadWhole([]byte(`{"status":"queued","background":true,"output":[]}`))
+	if wiretest.Story(answer) != "paused" {
 		t.Errorf("read %s", wiretest.Story(answer))
 	}
 	for _, body := range []string{`<html>`, `{"choices":[]}`, `{"error":{"message":"m"}}`, `{"status":"in_progress","output":[]}`, wholeResponse[:60]} {
@@ -349,7 +344,8 @@ func TestAPrefillInTheFinalFormAddsNoText(t *testing.T) {
 	var events []llm.Event
 	for _, frame := range wiretest.Frames(opened + text("llo") + event("output_text.done", inText+`"text":"Hello"`) + done(1, message) + completed(message)) {
 		var err error
-		if events, err = reader.Read(events, frame); err != nil {
+		events, err = reader.Read(events, frame)
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -15,16 +15,17 @@ const paragraph = "\n\n"
 var roleNames = map[llm.Role]string{llm.User: "user", llm.Assistant: "assistant", llm.System: "system"}
 
 func (t *translation) conversation() {
-	messages := t.request.Messages
-	var instructions []llm.Quoted
-	for len(messages) > 1 && messages[0].Role == llm.System && onlyText(messages[0].Parts) {
-		instructions, messages = append(instructions, joinText(messages[0].Parts)), messages[1:]
+	messages := t.Request.Messages
+	var instructions []llm.Part
+	for ; len(messages) > 1 && messages[0].Role == llm.System && onlyText(messages[0].Parts); messages = messages[1:] {
+		instructions = append(instructions, messages[0].Parts...)
 	}
-	if text := wire.Join(paragraph, instructions...); !text.Empty() {
-		t.Key("instructions").Raw(string(text))
+	if len(instructions) > 0 {
+		t.Key("instructions")
+		t.Joined(instructions, llm.TextPart, wire.Paragraph)
 	}
 	t.Key("input").Open('[')
-	if output := t.request.Output; output != nil && output.Schema == "" {
+	if output := t.Request.Output; output != nil && output.Schema == "" {
 		// JSON mode is a 400 unless the input mentions JSON, and the instructions do not count.
 		openMessage(&t.Builder, "system", `"Answer in JSON."`).Close('}')
 	}
@@ -37,14 +38,6 @@ func (t *translation) conversation() {
 
 func onlyText(parts []llm.Part) bool {
 	return !slices.ContainsFunc(parts, func(part llm.Part) bool { return part.Kind != llm.TextPart })
-}
-
-func joinText(parts []llm.Part) llm.Quoted {
-	texts := make([]llm.Quoted, len(parts))
-	for i, part := range parts {
-		texts[i] = part.Text
-	}
-	return wire.Join(paragraph, texts...)
 }
 
 func isContent(part llm.Part) bool {
@@ -68,7 +61,8 @@ func (t *translation) message(message llm.Message, custom map[string]bool) {
 		} else if !open && isContent(part) {
 			t.Open('{').Raw(`"type":"message"`).Key("role").Str(role).Key("content").Open('[')
 		}
-		switch open = isContent(part); part.Kind {
+		open = isContent(part)
+		switch part.Kind {
 		case llm.ThinkingPart:
 			t.thinking(part)
 		case llm.ToolCallPart:
@@ -88,14 +82,15 @@ func (t *translation) message(message llm.Message, custom map[string]bool) {
 func (t *translation) thinking(part llm.Part) {
 	t.Open('{').Raw(`"type":"reasoning"`).Key("summary").Open('[')
 	kind := summaryText
-	if t.rules.Has(llm.NeedsReasoningContent) {
+	if t.Rules.Has(llm.NeedsReasoningContent) {
 		kind = reasoningText
 		t.Close(']').Key("content").Open('[')
 	}
 	if !part.Text.Empty() {
 		t.Open('{').Key("type").Str(kind.name).Key("text").Raw(string(part.Text)).Close('}')
 	}
-	if t.Close(']'); part.Signature != nil {
+	t.Close(']')
+	if part.Signature != nil {
 		t.Key("encrypted_content").Str(part.Signature.For(llm.Responses))
 	}
 	t.Close('}')
@@ -129,7 +124,7 @@ func (t *translation) result(result *llm.ToolResult, custom bool) {
 		parts = slices.Concat([]llm.Part{wire.TextPart(`"The tool failed."`)}, parts)
 	}
 	if onlyText(parts) {
-		t.Raw(string(joinText(parts))).Close('}')
+		t.Joined(parts, llm.TextPart, wire.Paragraph).Close('}')
 		return
 	}
 	t.Open('[')
@@ -145,21 +140,15 @@ func (t *translation) content(role string, part llm.Part) {
 		writeText(&t.Builder, role, cmp.Or(part.Text, `""`))
 	case llm.ImagePart:
 		t.Open('{').Raw(`"type":"input_image"`).Key("detail").Str(cmp.Or(media.Detail, "auto"))
-		t.address("image_url", "image_url", media)
+		t.Key("image_url")
+		t.URL(media, "image/png").Close('}')
 	case llm.DocumentPart:
-		if t.Open('{').Raw(`"type":"input_file"`); media.URL == "" {
-			t.Key("filename").Str(wire.FileName(media))
+		t.Open('{').Raw(`"type":"input_file"`)
+		if media.URL == "" {
+			t.Key("filename").Str(wire.FileName(media)).Key("file_data")
+		} else {
+			t.Key("file_url")
 		}
-		t.address("file_url", "file_data", media)
+		t.URL(media, "application/pdf").Close('}')
 	}
-}
-
-func (t *translation) address(urlKey, dataKey string, media *llm.Media) {
-	if media.URL != "" {
-		t.Key(urlKey).Str(media.URL).Close('}')
-		return
-	}
-	t.Key(dataKey).Str("data:" + media.Type + ";base64,")
-	t.Buf = append(append(t.Buf[:len(t.Buf)-1], media.Base64...), '"')
-	t.Close('}')
 }

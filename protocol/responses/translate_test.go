@@ -21,13 +21,8 @@ func thought(issuer llm.Protocol) llm.Message {
 func TestTranslate(t *testing.T) {
 	image := llm.Part{Kind: llm.ImagePart, Media: &llm.Media{Type: "image/png", Base64: "QQ=="}}
 	paper := llm.Part{Kind: llm.DocumentPart, Media: &llm.Media{Type: "application/pdf", Base64: "QQ==", Name: "Plan"}}
-	custom, failed := wiretest.Call(
-		"c",
-		"patch",
-		"*** Begin",
-	), wiretest.Result(
-		"c",
-		say(llm.User, "no such file").Parts...)
+	custom := wiretest.Call("c", "patch", "*** Begin")
+	failed := wiretest.Result("c", say(llm.User, "no such file").Parts...)
 	custom.Parts[0].Call.Custom, failed.Parts[0].Result.IsError = true, true
 	const encrypted = `["reasoning.encrypted_content"]`
 	for name, c := range map[string]struct {

@@ -26,7 +26,7 @@ func (w *writer) current(kind string) *item {
 func (w *writer) add(kind, id, raw string) *item {
 	w.closeItems("completed")
 	it := w.track(kind, id, raw)
-	w.announce(itemAdded, it)
+	w.emitItem(itemAdded, it)
 	return it
 }
 
@@ -91,9 +91,8 @@ func (w *writer) toolCall(call llm.ToolCall) {
 	var b rawjson.Builder
 	if call.Name == toolSearch && call.Namespace == "" && searchesTools(w.call.Body) {
 		b.Open('{').Key("id").Str(mintFor(toolSearchCall)).Key("type").Str(toolSearchCall).Key("call_id").Str(call.ID)
-		w.wholeItem(
-			b.Raw(`"execution":"client","status":"completed"`).Key("arguments").Raw(call.Arguments).Close('}').String(),
-		)
+		b.Raw(`"execution":"client","status":"completed"`).Key("arguments").Raw(call.Arguments)
+		w.wholeItem(b.Close('}').String())
 		return
 	}
 	kind, field := callKind(call.Custom)
@@ -131,5 +130,5 @@ func (w *writer) wholeItem(raw string) {
 	}
 	it := w.add(typeOf(whole), whole.Get("id").Str(), raw)
 	it.done = true
-	w.announce(itemDone, it)
+	w.emitItem(itemDone, it)
 }

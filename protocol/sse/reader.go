@@ -78,7 +78,8 @@ func (r *Reader) last() (Event, error) {
 
 func (r *Reader) line() (line []byte, found bool) {
 	if r.afterCR && r.start < len(r.buf) {
-		if r.afterCR = false; r.buf[r.start] == '\n' {
+		r.afterCR = false
+		if r.buf[r.start] == '\n' {
 			r.start++
 		}
 	}

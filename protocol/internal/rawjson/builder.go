@@ -47,6 +47,14 @@ func (b *Builder) Str(text string) *Builder {
 	return b
 }
 
+// StrOrNull writes null in place of empty text.
+func (b *Builder) StrOrNull(text string) *Builder {
+	if text == "" {
+		return b.Raw("null")
+	}
+	return b.Str(text)
+}
+
 // Raw writes JSON as it is: a value, several, or whole fields, with no white space at the end.
 func (b *Builder) Raw(json string) *Builder {
 	b.comma()

@@ -25,6 +25,15 @@ type edit struct {
 // Edit starts on root, which may be any value of a text.
 func Edit(root Value) *Editor { return &Editor{root: root} }
 
+// Without is an object's text without some of its fields.
+func (v Value) Without(keys ...string) string {
+	edit := Edit(v)
+	for _, key := range keys {
+		edit.Delete(v, key)
+	}
+	return edit.String()
+}
+
 // Changed reports whether anything was edited.
 func (e *Editor) Changed() bool { return len(e.edits) > 0 }
 
@@ -81,7 +90,15 @@ func (e *Editor) Set(object Value, key, raw string) {
 		return
 	}
 	change := e.of(object, len(key)+len(raw)+3)
-	change.keys, change.appended = append(change.keys, key), append(change.appended, raw)
+	change.keys = append(change.keys, key)
+	change.appended = append(change.appended, raw)
+}
+
+// SetStr makes an object's field a string, unless it is that one already.
+func (e *Editor) SetStr(object Value, key, text string) {
+	if field := object.Get(key); field.Kind() != String || field.Str() != text {
+		e.Set(object, key, Quote(text))
+	}
 }
 
 // Delete removes a field, even one that Set added. It reports whether there was one.
@@ -94,7 +111,8 @@ func (e *Editor) Delete(object Value, key string) (found bool) {
 	}
 	if change := e.edits[object.at]; change != nil && object.Kind() == Object {
 		if i := slices.Index(change.keys, key); i >= 0 {
-			change.keys, change.appended = slices.Delete(change.keys, i, i+1), slices.Delete(change.appended, i, i+1)
+			change.keys = slices.Delete(change.keys, i, i+1)
+			change.appended = slices.Delete(change.appended, i, i+1)
 			found = true
 		}
 	}

@@ -6,6 +6,7 @@
 package rawjson
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"unsafe"
@@ -25,20 +26,12 @@ type node struct {
 	escaped bool
 }
 
-// SyntaxError says where and why a text is not JSON.
-type SyntaxError struct {
-	Offset  int
-	Problem string
-}
-
-func (e *SyntaxError) Error() string { return fmt.Sprintf("%s at byte %d", e.Problem, e.Offset) }
-
 // Parser indexes one text at a time, and reuses its memory. Values from the
 // previous text are invalid after the next Parse; strings taken from them stay valid.
 type Parser struct {
 	src   string
 	nodes []node
-	fault *SyntaxError
+	fault error
 }
 
 // Parse checks and indexes src.
@@ -56,10 +49,11 @@ func ParseBytes(src []byte) (Value, error) {
 func (p *Parser) Parse(src string) (Value, error) {
 	p.src, p.nodes, p.fault = src, p.nodes[:0], nil
 	if len(src) > math.MaxInt32 {
-		return Value{}, &SyntaxError{Problem: "too much text"}
+		return Value{}, errors.New("too much text")
 	}
-	if at := p.value(p.space(0), 0); at != failed && p.space(at) < len(src) {
-		p.fail(p.space(at), "unexpected text after the value")
+	end := p.space(p.value(p.space(0), 0))
+	if end < len(src) {
+		p.fail(end, "unexpected text after the value")
 	}
 	if p.fault != nil {
 		return Value{}, p.fault
@@ -67,15 +61,15 @@ func (p *Parser) Parse(src string) (Value, error) {
 	return Value{doc: p}, nil
 }
 
-// failed is the offset that every step returns after a fault.
-const failed = -1
-
+// fail keeps the first fault, and skips to the end of the text, where every later step stops too.
 func (p *Parser) fail(at int, problem string) int {
 	if at >= len(p.src) {
 		at, problem = len(p.src), "unexpected end"
 	}
-	p.fault = &SyntaxError{Offset: at, Problem: problem}
-	return failed
+	if p.fault == nil {
+		p.fault = fmt.Errorf("%s at byte %d", problem, at)
+	}
+	return len(p.src)
 }
 
 // peek returns 0, which is valid nowhere, past the end.
@@ -127,19 +121,16 @@ func (p *Parser) members(at, depth int, closer byte) int {
 	if depth > maxDepth {
 		return p.fail(at, fmt.Sprintf("nesting deeper than %d levels", maxDepth))
 	}
-	if at = p.space(at + 1); p.peek(at) == closer {
+	at = p.space(at + 1)
+	if p.peek(at) == closer {
 		return at + 1
 	}
 	for {
 		if closer == '}' {
-			if at = p.key(at); at == failed {
-				return failed
-			}
+			at = p.key(at)
 		}
-		if at = p.value(at, depth); at == failed {
-			return failed
-		}
-		switch at = p.space(at); p.peek(at) {
+		at = p.space(p.value(at, depth))
+		switch p.peek(at) {
 		case ',':
 			at = p.space(at + 1)
 		case closer:
@@ -154,10 +145,8 @@ func (p *Parser) key(at int) int {
 	if p.peek(at) != '"' {
 		return p.fail(at, "expected a quoted key")
 	}
-	if at = p.value(at, 0); at == failed {
-		return failed
-	}
-	if at = p.space(at); p.peek(at) != ':' {
+	at = p.space(p.value(at, 0))
+	if p.peek(at) != ':' {
 		return p.fail(at, "expected ':'")
 	}
 	return p.space(at + 1)
@@ -176,13 +165,11 @@ func (p *Parser) number(at int) int {
 	}
 	if p.peek(at) == '0' {
 		at++
-	} else if at = p.digits(at, "expected a value"); at == failed {
-		return failed
+	} else {
+		at = p.digits(at, "expected a value")
 	}
 	if p.peek(at) == '.' {
-		if at = p.digits(at+1, "expected a digit"); at == failed {
-			return failed
-		}
+		at = p.digits(at+1, "expected a digit")
 	}
 	if c := p.peek(at); c != 'e' && c != 'E' {
 		return at

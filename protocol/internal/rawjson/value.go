@@ -78,6 +78,14 @@ func (p *Parser) decoded(at int32) string {
 	return p.src[n.start+1 : n.end-1]
 }
 
+// Object is an object's own text.
+func (v Value) Object() string {
+	if v.Kind() != Object {
+		return ""
+	}
+	return v.Raw()
+}
+
 // Bool reports whether the value is true.
 func (v Value) Bool() bool { return v.Raw() == "true" }
 

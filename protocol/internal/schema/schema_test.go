@@ -42,7 +42,8 @@ func TestPlain(t *testing.T) {
 		got := Plain(
 			`{"$schema":"x","type":"object","additionalProperties":false,"properties":{"format":` + property + "}," + defs + "}",
 		)
-		if want = `{"type":"object","properties":{"format":` + want + "}}"; got != want {
+		want = `{"type":"object","properties":{"format":` + want + "}}"
+		if got != want {
 			t.Errorf("\n got %s\nwant %s", got, want)
 		}
 	}

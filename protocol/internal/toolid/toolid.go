@@ -7,6 +7,9 @@ import (
 	"strings"
 )
 
+// MaxLen is the longest id that every vendor takes.
+const MaxLen = 40
+
 const (
 	alphabet   = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 	hashPrefix = "call_"

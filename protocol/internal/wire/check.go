@@ -3,6 +3,7 @@
 package wire
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -14,22 +15,43 @@ import (
 )
 
 var kindNames = map[rawjson.Kind]string{
-	rawjson.Null: "null", rawjson.Bool: "true or false", rawjson.Number: "a number",
+	rawjson.Null: "null", rawjson.Bool: "a boolean", rawjson.Number: "a number",
 	rawjson.String: "a string", rawjson.Array: "an array", rawjson.Object: "an object",
 }
 
-// Root parses a request, which must be an object that names a model.
-func Root(body []byte) (rawjson.Value, *llm.FieldError) {
+// NewCall parses a request, which must be an object that names a model.
+func NewCall(protocol llm.Protocol, body []byte) (*llm.Call, *llm.FieldError) {
 	root, err := rawjson.ParseBytes(body)
 	switch {
 	case err != nil:
-		return root, &llm.FieldError{Problem: "the request body is not valid JSON: " + err.Error()}
+		return nil, &llm.FieldError{Problem: "the request body is not valid JSON: " + err.Error()}
 	case root.Kind() != rawjson.Object:
-		return root, &llm.FieldError{Problem: "the request body must be a JSON object"}
+		return nil, &llm.FieldError{Problem: "the request body must be a JSON object"}
 	case root.Get("model").Raw() == `""`:
-		return root, &llm.FieldError{Field: "model", Problem: "must name a route or a provider/model"}
+		return nil, &llm.FieldError{Field: "model", Problem: "must name a route or a provider/model"}
 	}
-	return root, Need(root, "model", rawjson.String)
+	call := &llm.Call{
+		Protocol:  protocol,
+		Body:      root,
+		Model:     root.Get("model").Str(),
+		Stream:    root.Get("stream").Bool(),
+		HasTools:  root.Get("tools").Len() > 0,
+		TextBytes: len(body),
+	}
+	return call, cmp.Or(
+		Need(root, "model", rawjson.String),
+		Allow(root, "stream", rawjson.Bool),
+		Allow(root, "temperature", rawjson.Number),
+		Allow(root, "top_p", rawjson.Number),
+		Allow(root, "tools", rawjson.Array),
+	)
+}
+
+// Attach counts an image or a document, whose bytes are not text.
+func Attach(call *llm.Call, attachment rawjson.Value, image bool) {
+	call.HasImages = call.HasImages || image
+	call.Attachments++
+	call.TextBytes -= len(attachment.Raw())
 }
 
 // Is checks that a value is of one of the kinds. The caller supplies the path.
@@ -43,9 +65,9 @@ func Is(v rawjson.Value, kinds ...rawjson.Kind) *llm.FieldError {
 	}
 	problem := "must be " + strings.Join(names, " or ")
 	if !v.Exists() {
-		problem = "is required, and " + problem
+		return &llm.FieldError{Problem: "is required, and " + problem}
 	}
-	return &llm.FieldError{Problem: problem}
+	return &llm.FieldError{Problem: problem + ", not " + kindNames[v.Kind()]}
 }
 
 // Need checks a field that must be there.
@@ -61,11 +83,11 @@ func Allow(object rawjson.Value, key string, kinds ...rawjson.Kind) *llm.FieldEr
 	return Need(object, key, kinds...)
 }
 
-// Count checks a field that, if it is there, counts something.
-func Count(object rawjson.Value, key string) *llm.FieldError {
+// Count checks a field that, if it is there, is a whole number from least up.
+func Count(object rawjson.Value, key string, least int) *llm.FieldError {
 	v := object.Get(key)
-	if n := v.Float(); v.Present() && (v.Kind() != rawjson.Number || n < 0 || n != math.Trunc(n)) {
-		return &llm.FieldError{Field: key, Problem: "must be a whole number that is not negative"}
+	if n := v.Float(); v.Present() && (v.Kind() != rawjson.Number || n < float64(least) || n != math.Trunc(n)) {
+		return &llm.FieldError{Field: key, Problem: "must be a whole number, " + strconv.Itoa(least) + " or more"}
 	}
 	return nil
 }

@@ -21,6 +21,18 @@ func FilePart(media *llm.Media) llm.Part {
 	return llm.Part{Kind: llm.DocumentPart, Media: media}
 }
 
+// MediaAt reads an address. ok is false for a data URL that is not base64.
+func MediaAt(address string) (media *llm.Media, ok bool) {
+	inline, isInline := strings.CutPrefix(address, "data:")
+	if !isInline {
+		return &llm.Media{URL: address}, true
+	}
+	header, data, _ := strings.Cut(inline, ",")
+	kind, _, _ := strings.Cut(header, ";")
+	data, ok = Base64(data)
+	return &llm.Media{Type: strings.ToLower(kind), Base64: data}, ok && strings.HasSuffix(header, ";base64")
+}
+
 // FileURL makes a data URL of a file that came as bare base64. The APIs take one for a PDF, unless it plainly is none.
 func FileURL(data string) string {
 	const sniffed = 512
@@ -47,7 +59,8 @@ func DocumentText(media *llm.Media) (text string, ok bool) {
 
 // NamedText is DocumentText under the document's name, by which a prompt may refer to it.
 func NamedText(media *llm.Media) (text string, ok bool) {
-	if text, ok = DocumentText(media); ok && media.Name != "" {
+	text, ok = DocumentText(media)
+	if ok && media.Name != "" {
 		text = media.Name + "\n" + text
 	}
 	return text, ok

@@ -36,10 +36,8 @@ func (n *Notes) DroppedOthers(prefix string, object rawjson.Value, carried ...st
 
 // Name makes a client's key or type fit for the journal, which holds no prompts.
 func Name(name string) string {
-	foreign := func(r rune) bool {
-		return (r|0x20 < 'a' || r|0x20 > 'z') && (r < '0' || r > '9') && !strings.ContainsRune("_-.", r)
-	}
-	if name == "" || len(name) > maxNameSize || strings.ContainsFunc(name, foreign) {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+	if name == "" || len(name) > maxNameSize || strings.Trim(name, plain) != "" {
 		return "(unnamed)"
 	}
 	return name

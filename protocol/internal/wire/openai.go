@@ -30,3 +30,11 @@ func OpenAIModels(models []llm.Listing) []byte {
 	}
 	return b.Close(']').Close('}').Buf
 }
+
+// ToolType is the type of a tool, or of its call.
+func ToolType(custom bool) string {
+	if custom {
+		return "custom"
+	}
+	return "function"
+}

@@ -19,13 +19,22 @@ func Literal(v rawjson.Value) llm.Quoted {
 // TextPart is a part of plain text.
 func TextPart(text llm.Quoted) llm.Part { return llm.Part{Kind: llm.TextPart, Text: text} }
 
+// AppendText adds a part for text that is not empty.
+func AppendText(parts []llm.Part, text llm.Quoted) []llm.Part {
+	if text.Empty() {
+		return parts
+	}
+	return append(parts, TextPart(text))
+}
+
 // Join concatenates the literals that are not empty, without decoding them.
 func Join(separator string, literals ...llm.Quoted) llm.Quoted {
 	var insides []string
 	last := llm.Quoted(`""`)
 	for _, literal := range literals {
 		if !literal.Empty() {
-			insides, last = append(insides, string(literal[1:len(literal)-1])), literal
+			insides = append(insides, string(literal[1:len(literal)-1]))
+			last = literal
 		}
 	}
 	if len(insides) < 2 {
@@ -83,32 +92,3 @@ var base64Bytes = func() (table [256]byte) {
 	}
 	return table
 }()
-
-// SizeOf is about the size of a request in any protocol, so that writing one needs a single buffer.
-func SizeOf(request *llm.Request) int {
-	size := 1024
-	for _, tool := range request.Tools {
-		size += 128 + len(tool.Description) + len(tool.Schema) + len(tool.Grammar)
-	}
-	for _, message := range request.Messages {
-		size += sizeOfParts(message.Parts)
-	}
-	return size
-}
-
-func sizeOfParts(parts []llm.Part) (size int) {
-	for _, part := range parts {
-		size += 160 + len(part.Text)
-		switch {
-		case part.Media != nil:
-			size += len(part.Media.Base64)
-		case part.Signature != nil:
-			size += len(part.Signature.Data)
-		case part.Call != nil:
-			size += len(part.Call.Arguments) * 9 / 8
-		case part.Result != nil:
-			size += sizeOfParts(part.Result.Parts)
-		}
-	}
-	return size
-}

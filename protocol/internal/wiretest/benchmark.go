@@ -28,28 +28,23 @@ func Benchmark(b *testing.B, format Format, body string, frames []sse.Event) {
 	run("Relay", func() error { _, err := format.Relay(call, plan); return err })
 	run("Neutral", func() error { _, err := format.Neutral(call); return err })
 	run("Translate", func() error { _, err := format.Translate(request, plan); return err })
-	run("RelayStream", func() error { return stream(format.NewReader(call), format.NewWriter(call), frames, Relay) })
-	run("RebuildStream", func() error {
-		write := func(dst []byte, writer llm.StreamWriter, events []llm.Event) []byte {
-			return Write(dst, writer, events...)
-		}
-		return stream(format.NewReader(nil), format.NewWriter(call), frames, write)
-	})
+	run("RelayStream", func() error { return stream(format.NewReader(call), format.NewWriter(call), frames, true) })
+	run("RebuildStream", func() error { return stream(format.NewReader(nil), format.NewWriter(call), frames, false) })
 }
 
-func stream(
-	reader llm.StreamReader,
-	writer llm.StreamWriter,
-	frames []sse.Event,
-	send func([]byte, llm.StreamWriter, []llm.Event) []byte,
-) (err error) {
+func stream(reader llm.StreamReader, writer llm.StreamWriter, frames []sse.Event, relay bool) (err error) {
 	var events []llm.Event
 	var out []byte
 	for _, frame := range frames {
-		if events, err = reader.Read(events[:0], frame); err != nil {
+		events, err = reader.Read(events[:0], frame)
+		if err != nil {
 			return err
 		}
-		out = send(out[:0], writer, events)
+		if relay {
+			out = Relay(out[:0], writer, events)
+		} else {
+			out = Write(out[:0], writer, events...)
+		}
 	}
 	return nil
 }

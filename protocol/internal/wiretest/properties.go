@@ -150,10 +150,8 @@ func CheckRequest(t testing.TB, format Format, body []byte, quirks llm.Quirk, re
 	}
 	for _, lane := range []func() (llm.Outgoing, error){relay, translate} {
 		out, err := lane()
-		if refusal, ok := errors.AsType[*llm.UnsupportedError](
-			err,
-		); ok &&
-			!strings.Contains(refusal.Reason, "cannot be written") {
+		refusal, refused := errors.AsType[*llm.UnsupportedError](err)
+		if refused && !strings.Contains(refusal.Reason, "cannot be written") {
 			continue
 		}
 		if again, _ := lane(); err != nil || !bytes.Equal(out.Body, again.Body) {

@@ -2,8 +2,10 @@
 package wiretest
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"reflect"
 	"strings"
 	"testing"
@@ -55,7 +57,8 @@ func Parse(t testing.TB, format llm.Inbound, body string) *llm.Call {
 // Frames makes a frame of each line, named by its type.
 func Frames(lines string) (frames []sse.Event) {
 	for line := range strings.Lines(lines) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			name := gjson.Get(line, "type").Str
 			if strings.ContainsAny(name, "\r\n") {
 				name = "" // no event line can hold it
@@ -68,19 +71,10 @@ func Frames(lines string) (frames []sse.Event) {
 
 // Split undoes sse.Append.
 func Split(stream []byte) (frames []sse.Event) {
-	for block := range strings.SplitSeq(strings.TrimSuffix(string(stream), "\n\n"), "\n\n") {
-		var frame sse.Event
-		var data []string
-		for line := range strings.SplitSeq(block, "\n") {
-			if name, ok := strings.CutPrefix(line, "event: "); ok {
-				frame.Name = name
-			} else {
-				data = append(data, strings.TrimPrefix(line, "data: "))
-			}
-		}
-		if frame.Data = strings.Join(data, "\n"); block != "" {
-			frames = append(frames, frame)
-		}
+	// An event that lacks its blank line must not pass for a whole one.
+	reader := sse.NewReader(io.MultiReader(bytes.NewReader(stream), strings.NewReader("data: }")))
+	for frame, err := reader.Next(); err == nil; frame, err = reader.Next() {
+		frames = append(frames, frame)
 	}
 	return frames
 }
@@ -88,11 +82,9 @@ func Split(stream []byte) (frames []sse.Event) {
 // Read gives the events of a stream, up to its Finish or its fault.
 func Read(reader llm.StreamReader, frames []sse.Event) (events []llm.Event, err error) {
 	for _, frame := range frames {
-		if events, err = reader.Read(events, frame); err != nil {
+		events, err = reader.Read(events, frame)
+		if err != nil || len(events) > 0 && events[len(events)-1].Kind == llm.Finish {
 			return events, err
-		}
-		if len(events) > 0 && events[len(events)-1].Kind == llm.Finish {
-			return events, nil
 		}
 	}
 	return reader.End(events)
@@ -190,10 +182,8 @@ func outlineParts(parts []llm.Part) string {
 		case part.Media != nil:
 			outline = fmt.Sprintf("<%s %s%s>", part.Media.Type, part.Media.Base64, part.Media.URL)
 		case part.Call != nil:
-			outline = part.Call.ID + "=" + strings.TrimPrefix(
-				part.Call.Namespace+"."+part.Call.Name,
-				".",
-			) + "(" + part.Call.Arguments + ")"
+			name := strings.TrimPrefix(part.Call.Namespace+"."+part.Call.Name, ".")
+			outline = part.Call.ID + "=" + name + "(" + part.Call.Arguments + ")"
 		case part.Result != nil:
 			outline = part.Result.CallID + "[" + outlineParts(part.Result.Parts) + "]"
 		}

@@ -100,7 +100,8 @@ func TestAnyHistoryComesOutPairedWithNothingLost(t *testing.T) {
 			t.Fatalf("not paired: %s", script(carried))
 		}
 		before, after := output.FindAllString(script(request), -1), output.FindAllString(script(carried), -1)
-		if slices.Sort(after); !slices.Equal(before, after) {
+		slices.Sort(after)
+		if !slices.Equal(before, after) {
 			t.Fatalf("results %v became %v", before, after)
 		}
 	})
@@ -198,7 +199,7 @@ func TestSignaturesKeepWhatIsInUseWithinTheirBound(t *testing.T) {
 	}
 	signatures.Remember("kept", "k")
 	signatures.Remember("idle", "i")
-	large := strings.Repeat("s", generationBytes/50)
+	large := strings.Repeat("s", signatureBytes/100)
 	var writers sync.WaitGroup
 	for writer := range 4 {
 		writers.Go(func() {
@@ -209,12 +210,8 @@ func TestSignaturesKeepWhatIsInUseWithinTheirBound(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	if held := len(
-		signatures.newer,
-	) + len(
-		signatures.older,
-	); signatures.Recall("kept") != "k" || signatures.Recall("idle") != "" ||
-		held > 102 {
+	held := signatures.cache.Len()
+	if signatures.Recall("kept") != "k" || signatures.Recall("idle") != "" || held != 100 {
 		t.Errorf("kept %q, idle %q, %d held", signatures.Recall("kept"), signatures.Recall("idle"), held)
 	}
 }

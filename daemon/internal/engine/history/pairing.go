@@ -26,7 +26,8 @@ func wellPaired(messages []llm.Message) bool {
 				if answered == len(calls) || calls[answered] != part.Result.CallID || message.Role != llm.User {
 					return false
 				}
-				if answered++; answered == len(calls) {
+				answered++
+				if answered == len(calls) {
 					calls, answered = calls[:0], 0
 				}
 			case len(calls) > 0 && (message.Role != llm.Assistant || answered > 0):
@@ -87,7 +88,8 @@ func (p *pairer) endTurn() {
 
 func (p *pairer) openSlot(call *llm.ToolCall) *llm.ToolCall {
 	unique := *call
-	if unique.ID = p.uniqueID(call.ID); unique.ID != call.ID {
+	unique.ID = p.uniqueID(call.ID)
+	if unique.ID != call.ID {
 		p.note("made tool call ids unique")
 	}
 	slot := &llm.ToolResult{CallID: unique.ID, IsError: true, Parts: []llm.Part{{Kind: llm.TextPart, Text: noResult}}}

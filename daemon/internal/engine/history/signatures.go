@@ -1,56 +1,53 @@
 package history
 
 import (
+	"math"
 	"strings"
 	"sync"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 )
 
 const (
-	// generationBytes bounds each of the two generations.
-	generationBytes = 2 << 20
-	entryOverhead   = 64
+	signatureBytes = 4 << 20
+	entryOverhead  = 128
 )
 
-// Signatures remembers the thought signatures of recent tool calls, for clients
-// that do not send them back. The zero value is ready, and safe for concurrent use.
-//
-// It keeps two generations and forgets the older when the newer is full. A
-// recall renews an entry, so a conversation that goes on keeps its signatures.
+// Signatures remembers the thought signatures of the tool calls that were last in use, for
+// clients that do not send them back. The zero value is ready, and safe for concurrent use.
 type Signatures struct {
-	mu           sync.Mutex
-	newer, older map[string]string
-	newerBytes   int
+	mu    sync.Mutex
+	cache *simplelru.LRU[string, string]
+	bytes int
 }
 
 // Remember stores a call's signature. It ignores an empty or an outsized one.
 func (s *Signatures) Remember(callID, signature string) {
-	if callID == "" || signature == "" || len(callID)+len(signature) > generationBytes/4 {
+	if callID == "" || signature == "" || entrySize(callID, signature) > signatureBytes/8 {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.store(callID, strings.Clone(signature))
+	if s.cache == nil {
+		s.cache, _ = simplelru.NewLRU(math.MaxInt, func(id, value string) { s.bytes -= entrySize(id, value) })
+	}
+	s.cache.Remove(callID)
+	// Either may be a slice of a whole answer, which must not be kept alive.
+	s.cache.Add(strings.Clone(callID), strings.Clone(signature))
+	s.bytes += entrySize(callID, signature)
+	for s.bytes > signatureBytes {
+		s.cache.RemoveOldest()
+	}
 }
 
 // Recall is a call's signature, or "".
-func (s *Signatures) Recall(callID string) string {
+func (s *Signatures) Recall(callID string) (signature string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	signature, fresh := s.newer[callID]
-	if !fresh {
-		if signature = s.older[callID]; signature != "" {
-			s.store(callID, signature)
-		}
+	if s.cache != nil {
+		signature, _ = s.cache.Get(callID)
 	}
 	return signature
 }
 
-func (s *Signatures) store(callID, signature string) {
-	size := len(callID) + len(signature) + entryOverhead
-	if s.newer == nil || s.newerBytes+size > generationBytes {
-		s.older, s.newer, s.newerBytes = s.newer, map[string]string{}, 0
-	}
-	// The id may be a slice of a whole request, which must not be kept alive.
-	s.newer[strings.Clone(callID)] = signature
-	s.newerBytes += size
-}
+func entrySize(id, value string) int { return len(id) + len(value) + entryOverhead }
