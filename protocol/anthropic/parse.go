@@ -128,7 +128,7 @@ func (s *survey) block(block rawjson.Value) *llm.FieldError {
 		}
 		return cmp.Or(wire.Need(block, "source", rawjson.Object), wire.Under("source", s.source(block.Get("source"))))
 	case "thinking", "redacted_thinking":
-		s.TextBytes -= len(block.Get("signature").Raw()) + len(block.Get("data").Raw())
+		s.TextBytes -= block.Get("signature").Chars() + block.Get("data").Chars()
 	case "tool_use":
 		return cmp.Or(wire.Need(block, "id", rawjson.String), wire.Need(block, "name", rawjson.String))
 	case "tool_result":

@@ -36,9 +36,9 @@ func measure(call *llm.Call, message rawjson.Value) {
 			wire.Attach(call, part, kind == "image_url")
 		}
 	}
-	call.TextBytes -= len(message.Get("reasoning_details").Raw())
+	call.TextBytes -= message.Get("reasoning_details").Chars()
 	for _, toolCall := range message.Get("tool_calls").Items() {
-		call.TextBytes -= len(toolCall.Get("extra_content").Raw())
+		call.TextBytes -= toolCall.Get("extra_content").Chars()
 	}
 }
 

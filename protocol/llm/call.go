@@ -21,8 +21,9 @@ type Call struct {
 	// StateID is that field's value.
 	StateID string
 
-	// TextBytes is the size of the body without inline images, documents and
-	// signatures, which cost far fewer tokens than their bytes suggest.
+	// TextBytes is the size of the body without inline images, documents and signatures, which
+	// cost far fewer tokens than their bytes suggest. A character counts as one byte, however it
+	// is escaped or encoded: a token of Russian or Hindi can be eight bytes of UTF-8.
 	TextBytes int
 	// Attachments counts images and documents.
 	Attachments int
@@ -37,5 +38,5 @@ const tokensPerAttachment = 1000
 
 // EstimatedTokens is a middling guess at the size of the prompt.
 func (c *Call) EstimatedTokens() int {
-	return c.TextBytes/4 + c.Attachments*tokensPerAttachment + 1
+	return (c.TextBytes+c.Body.WideBytes())/4 + c.Attachments*tokensPerAttachment + 1
 }

@@ -69,7 +69,7 @@ func (s *survey) input(root rawjson.Value) *llm.FieldError {
 }
 
 func (s *survey) item(item rawjson.Value) *llm.FieldError {
-	s.TextBytes -= len(item.Get("encrypted_content").Raw())
+	s.TextBytes -= item.Get("encrypted_content").Chars()
 	switch kindOf(item) {
 	case messageItem:
 		if s.Opening == "" && roleOf(item) == "user" {

@@ -22,8 +22,9 @@ const (
 type node struct {
 	start, end int32
 	// next is the index of the first node after this one's children.
-	next    int32
-	escaped bool
+	next int32
+	// surplus counts the bytes beyond one for each character: escapes, UTF-8's later bytes and white space.
+	surplus int32
 }
 
 // Parser indexes one text at a time, and reuses its memory. Values from the
@@ -32,6 +33,8 @@ type Parser struct {
 	src   string
 	nodes []node
 	fault error
+	// surplus is that of the text so far, and wide the part of it that plain UTF-8 would have too.
+	surplus, wide int
 }
 
 // Parse checks and indexes src.
@@ -47,7 +50,7 @@ func ParseBytes(src []byte) (Value, error) {
 
 // Parse checks and indexes src.
 func (p *Parser) Parse(src string) (Value, error) {
-	p.src, p.nodes, p.fault = src, p.nodes[:0], nil
+	*p = Parser{src: src, nodes: p.nodes[:0]}
 	if len(src) > math.MaxInt32 {
 		return Value{}, errors.New("too much text")
 	}
@@ -86,6 +89,7 @@ func (p *Parser) space(at int) int {
 			break
 		}
 		at++
+		p.surplus++
 	}
 	return at
 }
@@ -96,10 +100,10 @@ func (p *Parser) value(at, depth int) (end int) {
 		return p.fail(at, fmt.Sprintf("more than %d values", maxValues))
 	}
 	p.nodes = append(p.nodes, node{})
-	escaped := false
+	before := p.surplus
 	switch p.peek(at) {
 	case '"':
-		end, escaped = p.text(at)
+		end = p.text(at)
 	case '{':
 		end = p.members(at, depth+1, '}')
 	case '[':
@@ -113,7 +117,7 @@ func (p *Parser) value(at, depth int) (end int) {
 	default:
 		end = p.number(at)
 	}
-	p.nodes[self] = node{start: int32(at), end: int32(end), next: int32(len(p.nodes)), escaped: escaped}
+	p.nodes[self] = node{start: int32(at), end: int32(end), next: int32(len(p.nodes)), surplus: int32(p.surplus - before)}
 	return end
 }
 

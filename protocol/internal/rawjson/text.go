@@ -11,32 +11,48 @@ import (
 var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t'}
 
 // text checks the string that opens at the offset.
-func (p *Parser) text(at int) (end int, escaped bool) {
+func (p *Parser) text(at int) (end int) {
 	src := p.src
 	for at++; ; {
-		at = nextSpecial(src, at)
+		var wide int
+		at, wide = nextSpecial(src, at)
+		p.surplus += wide
+		p.wide += wide
 		switch {
+		case at+1 < len(src) && src[at] == '\\' && unescaped[src[at+1]] != 0:
+			at += 2
+			p.surplus++
 		case at+1 < len(src) && src[at] == '\\':
-			escaped = true
-			if unescaped[src[at+1]] != 0 {
-				at += 2
-			} else if _, ok := codeUnit(src[at:]); ok {
-				at += 6
-			} else {
-				return p.fail(at, "a bad escape in a string"), false
+			unit, ok := codeUnit(src[at:])
+			if !ok {
+				return p.fail(at, "a bad escape in a string")
 			}
+			at += 6
+			p.countUnit(unit)
 		case at < len(src) && src[at] == '"':
-			return at + 1, escaped
+			return at + 1
 		case at < len(src) && src[at] < ' ':
-			return p.fail(at, "a control character in a string"), false
+			return p.fail(at, "a control character in a string")
 		default:
-			return p.fail(len(src), ""), false
+			return p.fail(len(src), "")
 		}
 	}
 }
 
+func (p *Parser) countUnit(unit rune) {
+	p.surplus += len(`\uXXXX`) - 1
+	switch {
+	case !utf16.IsSurrogate(unit):
+		p.wide += utf8.RuneLen(unit) - 1
+	case unit >= 0xDC00: // the second half of a character
+		p.surplus++
+		p.wide += utf8.UTFMax - 1
+	}
+}
+
 // nextSpecial finds the next quote, backslash or control character, eight bytes at a time.
-func nextSpecial(s string, at int) int {
+// wide counts the bytes before it that continue a character.
+func nextSpecial(s string, at int) (next, wide int) {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; at+8 <= len(s); at += 8 {
 		b := s[at : at+8]
@@ -44,14 +60,20 @@ func nextSpecial(s string, at int) int {
 			uint64(b[4])<<32 | uint64(b[5])<<40 | uint64(b[6])<<48 | uint64(b[7])<<56
 		// A byte borrows only if it is zero, or below a space; later bytes may be wrong, the first never.
 		found := (((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones) | (w - ones*' ')) &^ w & highs
+		if w&highs != 0 {
+			wide += bits.OnesCount64(w &^ (w << 1) & highs & (found - 1) &^ found)
+		}
 		if found != 0 {
-			return at + bits.TrailingZeros64(found)/8
+			return at + bits.TrailingZeros64(found)/8, wide
 		}
 	}
 	for at < len(s) && s[at] != '"' && s[at] != '\\' && s[at] >= ' ' {
+		if !utf8.RuneStart(s[at]) {
+			wide++
+		}
 		at++
 	}
-	return at
+	return at, wide
 }
 
 // codeUnit reads a leading \uXXXX.
@@ -114,7 +136,7 @@ func Unquote(literal string) string {
 func AppendString(dst []byte, text string) []byte {
 	dst = append(dst, '"')
 	for len(text) > 0 {
-		at := nextSpecial(text, 0)
+		at, _ := nextSpecial(text, 0)
 		dst = appendUnicode(dst, text[:at])
 		if at == len(text) {
 			break

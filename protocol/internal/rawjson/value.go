@@ -62,6 +62,22 @@ func (v Value) Raw() string {
 	return v.doc.src[n.start:n.end]
 }
 
+// Chars is the length of the value's text in characters, however it is escaped and spaced.
+func (v Value) Chars() int {
+	if v.doc == nil {
+		return 0
+	}
+	return len(v.Raw()) - int(v.doc.nodes[v.at].surplus)
+}
+
+// WideBytes is how many more bytes than characters the whole text has in UTF-8.
+func (v Value) WideBytes() int {
+	if v.doc == nil {
+		return 0
+	}
+	return v.doc.wide
+}
+
 // Str is a string, decoded. It copies only if the string has escapes.
 func (v Value) Str() string {
 	if v.Kind() != String {
@@ -72,7 +88,7 @@ func (v Value) Str() string {
 
 func (p *Parser) decoded(at int32) string {
 	n := p.nodes[at]
-	if n.escaped {
+	if n.surplus > 0 {
 		return Unquote(p.src[n.start:n.end])
 	}
 	return p.src[n.start+1 : n.end-1]

@@ -36,7 +36,7 @@ func NewCall(protocol llm.Protocol, body []byte) (*llm.Call, *llm.FieldError) {
 		Model:     root.Get("model").Str(),
 		Stream:    root.Get("stream").Bool(),
 		HasTools:  root.Get("tools").Len() > 0,
-		TextBytes: len(body),
+		TextBytes: root.Chars(),
 	}
 	return call, cmp.Or(
 		Need(root, "model", rawjson.String),
@@ -51,7 +51,7 @@ func NewCall(protocol llm.Protocol, body []byte) (*llm.Call, *llm.FieldError) {
 func Attach(call *llm.Call, attachment rawjson.Value, image bool) {
 	call.HasImages = call.HasImages || image
 	call.Attachments++
-	call.TextBytes -= len(attachment.Raw())
+	call.TextBytes -= attachment.Chars()
 }
 
 // Is checks that a value is of one of the kinds. The caller supplies the path.
