@@ -17,6 +17,8 @@ const (
 	maxDeltaFields = 32
 )
 
+var outputKinds = map[string]llm.EventKind{"text": llm.Text, "thinking": llm.Thinking}
+
 // block is one content block of a stream.
 type block struct {
 	// given is the provider's index; index is the client's, which has no gaps.
@@ -76,7 +78,7 @@ func (r *reader) begin(given int, start rawjson.Value, edit *rawjson.Editor) (*b
 	}
 	if text != "" {
 		r.supplyDelta(b, b.kind+"_delta", b.kind, text)
-		r.Out = appendOutput(r.Out, b.outputKind(), text)
+		r.Out = wire.AppendOutput(r.Out, outputKinds[b.kind], text)
 	}
 	return b, err
 }
@@ -104,16 +106,9 @@ func (b *block) readStart(start rawjson.Value, edit *rawjson.Editor) (text strin
 			edit.Set(start, "input", "{}")
 		}
 	default:
-		b.start = start.Raw()
+		b.start, b.fields = start.Raw(), map[string]*strings.Builder{}
 	}
 	return "", nil
-}
-
-func (b *block) outputKind() llm.EventKind {
-	if b.kind == "text" {
-		return llm.Text
-	}
-	return llm.Thinking
 }
 
 func (r *reader) passAt(b *block) {
@@ -148,7 +143,7 @@ func (r *reader) delta() error {
 		return nil
 	case kind == "signature_delta":
 		b.signature = llm.SignatureFrom(llm.Anthropic, delta.Get("signature").Str())
-	case !b.live():
+	case !b.live() && b.call == nil:
 		r.Kept.Rest += blockOverhead + len(delta.Raw())
 		b.extend(delta)
 	}
@@ -172,7 +167,7 @@ func (r *reader) output(b *block, kind string, field rawjson.Value) (err error) 
 	if field.Kind() == rawjson.String {
 		r.passAt(b)
 	}
-	r.Out = appendOutput(r.Out, b.outputKind(), text)
+	r.Out = wire.AppendOutput(r.Out, outputKinds[b.kind], text)
 	return nil
 }
 
@@ -181,9 +176,6 @@ func (b *block) extend(delta rawjson.Value) {
 	for key, field := range delta.Fields() {
 		if key == "type" || field.Kind() != rawjson.String || (b.fields[key] == nil && len(b.fields) == maxDeltaFields) {
 			continue
-		}
-		if b.fields == nil {
-			b.fields = map[string]*strings.Builder{}
 		}
 		if b.fields[key] == nil {
 			b.fields[key] = &strings.Builder{}

@@ -23,11 +23,7 @@ func (t *translation) conversation(instruction llm.Quoted) {
 	}
 	t.Key("messages").Open('[')
 	for i, turn := range turns {
-		role := "user"
-		if turn.Role == llm.Assistant {
-			role = "assistant"
-		}
-		t.Open('{').Key("role").Str(role).Key("content").Open('[')
+		t.Open('{').Key("role").Str(wire.RoleNames[turn.Role]).Key("content").Open('[')
 		// The last but one is where the previous request wrote its cache. Roles alternate.
 		t.blocks(turn.Parts, turn.Role == llm.User && i >= len(turns)-4)
 		t.Close(']').Close('}')
@@ -68,21 +64,13 @@ func (t *translation) arrange() (system []llm.Part, turns []llm.Message) {
 				movable = turn.Parts[i+1:]
 			}
 		}
-		slices.SortStableFunc(movable, func(a, b llm.Part) int { return rank(a) - rank(b) })
+		slices.SortStableFunc(movable, func(a, b llm.Part) int { return ranks[a.Kind] - ranks[b.Kind] })
 	}
 	return system, turns
 }
 
-// rank puts results first in a user's turn, and calls last in the assistant's.
-func rank(part llm.Part) int {
-	switch part.Kind {
-	case llm.ToolResultPart:
-		return -1
-	case llm.ToolCallPart:
-		return 1
-	}
-	return 0
-}
+// ranks put results first in a user's turn, and calls last in the assistant's.
+var ranks = map[llm.PartKind]int{llm.ToolResultPart: -1, llm.ToolCallPart: 1}
 
 // carries leaves out what the repairs would remove, which must not take a cache mark with it.
 func (t *translation) carries(part llm.Part) bool {

@@ -2,7 +2,6 @@ package anthropic
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
@@ -87,30 +86,17 @@ func wholeCall(edit *rawjson.Editor, block rawjson.Value) (*llm.ToolCall, error)
 func appendBlock(answer []llm.Event, block rawjson.Value) []llm.Event {
 	switch {
 	case typeOf(block) == "text":
-		return appendOutput(answer, llm.Text, block.Get("text").Str())
+		return wire.AppendOutput(answer, llm.Text, block.Get("text").Str())
 	case isThinking(block):
-		answer = appendOutput(answer, llm.Thinking, block.Get("thinking").Str())
+		answer = wire.AppendOutput(answer, llm.Thinking, block.Get("thinking").Str())
 		return append(answer, llm.Event{Kind: llm.ThinkingEnd, Signature: signatureOf(block)})
 	}
 	return append(answer, llm.Event{Kind: llm.Opaque, Name: string(llm.Anthropic), Text: block.Raw()})
 }
 
-func appendOutput(dst []llm.Event, kind llm.EventKind, text string) []llm.Event {
-	if text == "" {
-		return dst
-	}
-	return append(dst, llm.Event{Kind: kind, Text: text})
-}
-
 // Whole renders an answer as one message.
 func (Format) Whole(call *llm.Call, answer []llm.Event) []byte {
-	first := func(kind llm.EventKind) llm.Event {
-		if i := slices.IndexFunc(answer, func(e llm.Event) bool { return e.Kind == kind }); i >= 0 {
-			return answer[i]
-		}
-		return llm.Event{}
-	}
-	start, finish := first(llm.Start), first(llm.Finish)
+	start, finish := wire.First(answer, llm.Start), wire.First(answer, llm.Finish)
 	var c content
 	writeHead(c.Open('{'), start, call.Model)
 	c.Key("content").Open('[')

@@ -10,8 +10,6 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-var roles = map[string]llm.Role{"user": llm.User, "system": llm.System, "developer": llm.System}
-
 func (c *conversion) messages(messages rawjson.Value) {
 	c.Messages = make([]llm.Message, 0, messages.Len())
 	for i, message := range messages.Items() {
@@ -23,7 +21,7 @@ func (c *conversion) messages(messages rawjson.Value) {
 			result := &llm.ToolResult{CallID: id, Parts: c.content(nil, message)}
 			c.Add(llm.User, llm.Part{Kind: llm.ToolResultPart, Result: result})
 		default:
-			c.Add(roles[role], c.content(nil, message)...)
+			c.Add(wire.Roles[role], c.content(nil, message)...)
 			if filled(message.Get("name")) {
 				c.Notes.Dropped("messages[].name")
 			}

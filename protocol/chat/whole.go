@@ -71,15 +71,11 @@ func readChoice(edit *rawjson.Editor, entry rawjson.Value) (events []llm.Event, 
 	var sealed details
 	sealed.add(message.Get("reasoning_details"))
 	s, signature := readSaid(message), sealed.seal()
-	if s.thinking != "" {
-		events = append(events, llm.Event{Kind: llm.Thinking, Text: s.thinking})
-	}
+	events = wire.AppendOutput(events, llm.Thinking, s.thinking)
 	if s.thinking != "" || signature != nil {
 		events = append(events, llm.Event{Kind: llm.ThinkingEnd, Signature: signature})
 	}
-	if s.text != "" {
-		events = append(events, llm.Event{Kind: llm.Text, Text: s.text})
-	}
+	events = wire.AppendOutput(events, llm.Text, s.text)
 	for _, call := range calls {
 		events = append(events, llm.Event{Kind: llm.ToolBegin}, llm.Event{Kind: llm.ToolDone, Call: call})
 	}
@@ -128,21 +124,17 @@ func readCalls(edit *rawjson.Editor, message rawjson.Value, stop llm.Stop) (call
 
 // Whole implements llm.Inbound.
 func (Format) Whole(call *llm.Call, answer []llm.Event) []byte {
-	var start, finish llm.Event
+	start, finish := wire.First(answer, llm.Start), wire.First(answer, llm.Finish)
 	var text, thinking strings.Builder
 	var calls []*llm.ToolCall
-	for i, event := range answer {
-		switch {
-		case event.Kind == llm.Start && i == 0:
-			start = event
-		case event.Kind == llm.Text:
+	for _, event := range answer {
+		switch event.Kind {
+		case llm.Text:
 			text.WriteString(event.Text)
-		case event.Kind == llm.Thinking:
+		case llm.Thinking:
 			thinking.WriteString(event.Text)
-		case event.Kind == llm.ToolDone:
+		case llm.ToolDone:
 			calls = append(calls, forClient(event.Call))
-		case event.Kind == llm.Finish:
-			finish = event
 		}
 	}
 	id, model := identity(call, start)

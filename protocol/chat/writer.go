@@ -90,7 +90,6 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 		w.toolCall(&b, forClient(event.Call))
 	case llm.Finish:
 		w.finish(&b, event)
-	default:
 	}
 	return b.Buf
 }

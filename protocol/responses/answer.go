@@ -79,16 +79,13 @@ func readStop(response rawjson.Value, ended string) (llm.Stop, error) {
 // Whole renders an answer as the response that a stream of it would end with.
 func (Format) Whole(call *llm.Call, answer []llm.Event) []byte {
 	w := writer{call: call}
-	finish := llm.Event{Kind: llm.Finish}
 	for _, event := range answer {
-		if event.Kind == llm.Finish {
-			finish = event
-		} else {
+		if event.Kind != llm.Finish {
 			w.Write(nil, event)
 		}
 	}
 	w.open(llm.Event{})
-	_, response := w.conclude(finish)
+	_, response := w.conclude(wire.First(answer, llm.Finish))
 	return []byte(response)
 }
 

@@ -11,13 +11,6 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
-var roles = map[string]llm.Role{
-	"user":      llm.User,
-	"assistant": llm.Assistant,
-	"system":    llm.System,
-	"developer": llm.System,
-}
-
 func (c *conversion) conversation(root rawjson.Value) {
 	c.add(llm.System, wire.AppendText(nil, wire.Literal(root.Get("instructions")))...)
 	c.add(llm.User, wire.AppendText(nil, wire.Literal(root.Get("input")))...)
@@ -39,7 +32,7 @@ func (c *conversion) add(role llm.Role, parts ...llm.Part) {
 func (c *conversion) item(item rawjson.Value) {
 	switch kind, id := kindOf(item), item.Get("call_id").Str(); kind {
 	case messageItem:
-		c.add(roles[roleOf(item)], c.parts(item.Get("content"))...)
+		c.add(wire.Roles[roleOf(item)], c.parts(item.Get("content"))...)
 	case reasoningItem:
 		c.reasoning(item)
 	case functionCall, customCall:

@@ -1,6 +1,8 @@
 package responses
 
 import (
+	"cmp"
+
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/schema"
 	"github.com/belay-llm/belay/protocol/internal/wire"
@@ -44,11 +46,7 @@ func (r *repair) fitForcedTool() (quiet bool) {
 	if relaxed := r.Rules.Has(llm.NoForcedTool) || (exclusive && r.Rules.Has(llm.AlwaysThinks)); !relaxed {
 		return exclusive
 	}
-	if mode := choice.Get("mode"); mode.Exists() {
-		r.Replace(mode, `"auto"`)
-	} else {
-		r.Replace(choice, `"auto"`)
-	}
+	r.Replace(cmp.Or(choice.Get("mode"), choice), `"auto"`)
 	r.Notes.Add("relaxed tool_choice to auto")
 	return false
 }

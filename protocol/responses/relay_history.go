@@ -27,7 +27,7 @@ func (r *repair) mendHistory() error {
 		if id := item.Get("call_id"); id.Kind() == rawjson.String && !r.stateful {
 			r.RenameCall(item, "call_id", r.FitID(id.Str()))
 		}
-		begun = begun || roles[roleOf(item)] != llm.System
+		begun = begun || wire.Roles[roleOf(item)] != llm.System
 		items = append(items, item)
 	}
 	r.mendReasoning(items)

@@ -12,8 +12,6 @@ import (
 // paragraph separates texts that become one.
 const paragraph = "\n\n"
 
-var roleNames = map[llm.Role]string{llm.User: "user", llm.Assistant: "assistant", llm.System: "system"}
-
 func (t *translation) conversation() {
 	messages := t.Request.Messages
 	var instructions []llm.Part
@@ -51,7 +49,7 @@ func (t *translation) message(message llm.Message, custom map[string]bool) {
 			t.result(part.Result, custom[part.Result.CallID])
 		}
 	}
-	role, open := roleNames[message.Role], false
+	role, open := wire.RoleNames[message.Role], false
 	for _, part := range message.Parts {
 		if part.Kind == llm.ToolResultPart || (part.Kind == llm.TextPart && part.Text.Empty()) {
 			continue

@@ -3,6 +3,7 @@ package wire
 import (
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
@@ -54,6 +55,22 @@ func Reported(code, message string) error {
 // FailedStop is a failure that the provider told only by its reason to stop.
 func FailedStop(reason string) error {
 	return Reported(reason, "The provider ended its answer with the finish reason "+reason+".")
+}
+
+// AppendOutput adds text or thinking that is not empty.
+func AppendOutput(dst []llm.Event, kind llm.EventKind, text string) []llm.Event {
+	if text == "" {
+		return dst
+	}
+	return append(dst, llm.Event{Kind: kind, Text: text})
+}
+
+// First is an answer's first event of a kind, or one that says nothing.
+func First(answer []llm.Event, kind llm.EventKind) llm.Event {
+	if i := slices.IndexFunc(answer, func(e llm.Event) bool { return e.Kind == kind }); i >= 0 {
+		return answer[i]
+	}
+	return llm.Event{}
 }
 
 // IsObject reports whether text is a JSON object, as a tool's arguments must be.

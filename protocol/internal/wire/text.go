@@ -8,6 +8,14 @@ import (
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
+// The roles by name, and their usual names.
+var (
+	Roles = map[string]llm.Role{
+		"user": llm.User, "assistant": llm.Assistant, "system": llm.System, "developer": llm.System,
+	}
+	RoleNames = [...]string{llm.User: "user", llm.Assistant: "assistant", llm.System: "system"}
+)
+
 // Literal is a string as it was written, or "" for any other value.
 func Literal(v rawjson.Value) llm.Quoted {
 	if v.Kind() != rawjson.String {
