@@ -194,7 +194,8 @@ func (r *Ring) change(ctx context.Context, name string, after slot, write func()
 	r.restartStuckRead()
 	var err error
 	c := r.queue.add(func() {
-		if err = write(); err == nil || errors.Is(err, ErrNotFound) {
+		err = write()
+		if err == nil || errors.Is(err, ErrNotFound) {
 			r.record(name, after)
 		}
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
+	"github.com/belay-llm/belay/daemon/internal/redact"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/llm"
 )
@@ -147,7 +148,7 @@ func keepQuery(query string) (string, error) {
 	for pair := range strings.SplitSeq(query, "&") {
 		name, value, _ := strings.Cut(pair, "=")
 		switch {
-		case name == "key" && looksSecret(value):
+		case name == "key" && redact.LooksSecret(value):
 			return "", errors.New("holds a key in ?key=; remove it, and store the key with `belay key set`")
 		case pair != "" && name != "key" && pair != "alt=sse":
 			kept = append(kept, pair)

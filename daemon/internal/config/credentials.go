@@ -13,17 +13,19 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
 	"github.com/belay-llm/belay/daemon/internal/provider/credential"
+	"github.com/belay-llm/belay/daemon/internal/redact"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-// Credentials are what one call presents to a provider.
-type Credentials = credential.Credential
-
 // Credentials finds the key: in apiKeyEnv, else the keychain, else the preset's
 // usual variable. The error names the cause and the fix.
-func (p *Provider) Credentials(ctx context.Context, ring *keystore.Ring, env func(string) string) (Credentials, error) {
-	c := Credentials{Source: rpc.KeyMissing, KeyHeader: p.KeyHeader}
+func (p *Provider) Credentials(
+	ctx context.Context,
+	ring *keystore.Ring,
+	env func(string) string,
+) (credential.Credential, error) {
+	c := credential.Credential{Source: rpc.KeyMissing, KeyHeader: p.KeyHeader}
 	if err := p.Usable(); err != nil {
 		return c, err
 	}
@@ -35,39 +37,48 @@ func (p *Provider) Credentials(ctx context.Context, ring *keystore.Ring, env fun
 }
 
 // CredentialsWith is Credentials for a key that is being tried out.
-func (p *Provider) CredentialsWith(key keystore.Secret, env func(string) string) (Credentials, error) {
-	c := Credentials{Key: key, Source: rpc.KeyEditor, KeyHeader: p.KeyHeader}
+func (p *Provider) CredentialsWith(key keystore.Secret, env func(string) string) (credential.Credential, error) {
+	c := credential.Credential{Key: key, Source: rpc.KeyEditor, KeyHeader: p.KeyHeader}
 	err := p.expand(&c, env)
 	return c, err
 }
 
-func (p *Provider) findKey(ctx context.Context, c *Credentials, ring *keystore.Ring, env func(string) string) error {
-	if takeVariable(c, env, p.settings.APIKeyEnv) {
+func (p *Provider) findKey(
+	ctx context.Context,
+	c *credential.Credential,
+	ring *keystore.Ring,
+	env func(string) string,
+) error {
+	c.Key, c.Variable = keyIn(env, p.settings.APIKeyEnv)
+	if c.Variable != "" {
+		c.Source = rpc.KeyEnvironment
 		return nil
 	}
+	if p.atHome {
+		c.Key, c.Variable = keyIn(env, p.Preset.KeyVariables...)
+	}
 	lookup := ring.Get
-	if p.atHome && takeVariable(c, env, p.Preset.KeyVariables...) {
-		lookup = ring.Peek
+	if c.Variable != "" {
+		c.Source, lookup = rpc.KeyEnvironment, ring.Peek
 	} else if p.keyOptional() {
 		c.Source, lookup = rpc.KeyNotNeeded, ring.Peek
 	}
 	entry, err := lookup(ctx, p.Name)
-	if err == nil {
-		var key keystore.Secret
-		if key, err = entry.For(p.Origin); err == nil && !localtoken.Is(key.Reveal(), env) {
-			c.Key, c.Source, c.Variable = key, rpc.KeyKeychain, ""
-			if entry.Handed {
-				c.Source = rpc.KeyEditor
-			}
-			return nil
-		}
-		// Calling without the key that the user stored would only bring a puzzling 401.
-		if c.Source == rpc.KeyNotNeeded && err != nil {
-			c.Source = rpc.KeyMissing
-			return fmt.Errorf("%s's address has changed: %w; run `belay key set %[1]s` or `belay key delete %[1]s`", p.Name, err)
-		}
+	stored := err == nil
+	if stored {
+		entry.Key, err = entry.For(p.Origin)
 	}
 	switch {
+	case err == nil && !localtoken.Is(entry.Key.Reveal(), env):
+		c.Key, c.Source, c.Variable = entry.Key, rpc.KeyKeychain, ""
+		if entry.Handed {
+			c.Source = rpc.KeyEditor
+		}
+		return nil
+	case stored && err != nil && c.Source == rpc.KeyNotNeeded:
+		// Calling without the key that the user stored would only bring a puzzling 401.
+		c.Source = rpc.KeyMissing
+		return fmt.Errorf("%s's address has changed: %w; run `belay key set %[1]s` or `belay key delete %[1]s`", p.Name, err)
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return err
 	case c.Source != rpc.KeyMissing:
@@ -76,17 +87,17 @@ func (p *Provider) findKey(ctx context.Context, c *Credentials, ring *keystore.R
 	return p.noKey(err, env)
 }
 
-func takeVariable(c *Credentials, env func(string) string, variables ...string) bool {
+// keyIn returns the first of variables that holds a key, and that key.
+func keyIn(env func(string) string, variables ...string) (keystore.Secret, string) {
 	for _, variable := range variables {
 		if variable == "" {
 			continue
 		}
 		if key := keystore.Clean(env(variable)); !key.Empty() && !localtoken.Is(key.Reveal(), env) {
-			c.Key, c.Source, c.Variable = key, rpc.KeyEnvironment, variable
-			return true
+			return key, variable
 		}
 	}
-	return false
+	return keystore.Secret{}, ""
 }
 
 // keyOptional reports whether the provider is called even with no key.
@@ -154,9 +165,9 @@ func (p *Provider) VariableAdvice() string {
 }
 
 // expand fills in the provider's headers, and notes their secrets and those of its URL.
-func (p *Provider) expand(c *Credentials, env func(string) string) (err error) {
+func (p *Provider) expand(c *credential.Credential, env func(string) string) (err error) {
 	const reopen = "%s of %s has a secret that is written out in the editor's settings, and is not kept on disk: open the editor, or %s"
-	replaceQuerySecrets(p.BaseURL, func(value string) string {
+	redact.Query(p.BaseURL, func(value string) string {
 		if value == withheld {
 			err = fmt.Errorf(reopen, "the baseUrl", p.Name, "move the provider to config.json")
 		}
@@ -169,12 +180,8 @@ func (p *Provider) expand(c *Credentials, env func(string) string) (err error) {
 			variable := reference[len("${env:") : len(reference)-1]
 			secret := keystore.Verbatim(strings.TrimSpace(env(variable)))
 			if text := secret.Reveal(); text == "" || localtoken.Is(text, env) || !httpguts.ValidHeaderFieldValue(text) {
-				err = fmt.Errorf(
-					"the header %s of %s needs %s, which is not set, has a line break or holds Belay's own token: set it where Belay starts",
-					name,
-					p.Name,
-					variable,
-				)
+				err = fmt.Errorf("the header %s of %s needs %s, which is not set, has a line break "+
+					"or holds Belay's own token: set it where Belay starts", name, p.Name, variable)
 			}
 			c.Secrets = append(c.Secrets, secret)
 			return secret.Reveal()
@@ -194,14 +201,9 @@ func (p *Provider) expand(c *Credentials, env func(string) string) (err error) {
 
 // Describe returns the provider with the state of its key, and no secret.
 func (p *Provider) Describe(ctx context.Context, ring *keystore.Ring, env func(string) string) rpc.Provider {
-	c := Credentials{Source: rpc.KeyMissing}
-	described := rpc.Provider{
-		Name:       p.Name,
-		Title:      p.Name,
-		Protocol:   string(p.Protocol),
-		BaseURL:    hideQuery(p.BaseURL, masked),
-		Configured: p.Configured,
-	}
+	c := credential.Credential{Source: rpc.KeyMissing}
+	described := rpc.Provider{Name: p.Name, Title: p.Name, Protocol: string(p.Protocol), Configured: p.Configured}
+	described.BaseURL = redact.Query(p.BaseURL, func(string) string { return redact.Masked })
 	if err := p.findKey(ctx, &c, ring, env); err != nil {
 		described.KeyProblem = err.Error()
 	}

@@ -6,6 +6,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/belay-llm/belay/daemon/internal/provider/credential"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -130,7 +131,7 @@ func TestHeadersExpandAndSecretsAreRedacted(t *testing.T) {
 
 func TestShortKeyIsRedactedUnlessItIsAWord(t *testing.T) {
 	for key, want := range map[string]string{"sk-test": "ollama refused …", "ollama": "ollama refused sk-test", "": "ollama refused sk-test"} {
-		if got := (Credentials{Key: keystore.Clean(key)}).Redact("ollama refused sk-test"); got != want {
+		if got := (credential.Credential{Key: keystore.Clean(key)}).Redact("ollama refused sk-test"); got != want {
 			t.Errorf("with the key %q: %s", key, got)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/platform/paths"
 	"github.com/belay-llm/belay/daemon/internal/platform/statefile"
+	"github.com/belay-llm/belay/daemon/internal/redact"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -45,6 +46,6 @@ func loadEditor(p paths.Paths) (_ editorLayer, warning string) {
 func (e editorLayer) remembered() rememberedEditor {
 	settings, _ := json.Marshal(e.root.plain(nil, true)) // Settings that passed their checks always marshal.
 	proxy := e.proxy
-	proxy.URL = withoutPassword(proxy.URL, "")
+	proxy.URL = redact.WithoutPassword(proxy.URL)
 	return rememberedEditor{settings, proxy}
 }

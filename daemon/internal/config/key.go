@@ -66,7 +66,8 @@ func (s *Snapshot) KeyOrigin(name string) (string, error) {
 
 // KeyOverridden reports whether apiKeyEnv holds a key, which then wins over a stored one.
 func (p *Provider) KeyOverridden(env func(string) string) bool {
-	return takeVariable(new(Credentials), env, p.settings.APIKeyEnv)
+	key, _ := keyIn(env, p.settings.APIKeyEnv)
+	return !key.Empty()
 }
 
 // KeyCaveat says why a key that was just stored may not do what the user expects, or is "".
@@ -83,12 +84,8 @@ func (p *Provider) KeyCaveat(key keystore.Secret, env func(string) string) strin
 		}
 	}
 	if p.atHome && owner.Name != p.Name {
-		return fmt.Sprintf(
-			"this looks like a key for %s, not %s; if it is, run `belay key delete %s`",
-			owner.Title,
-			p.Preset.Title,
-			p.Name,
-		)
+		const doubt = "this looks like a key for %s, not %s; if it is, run `belay key delete %s`"
+		return fmt.Sprintf(doubt, owner.Title, p.Preset.Title, p.Name)
 	}
 	return ""
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/daemon/internal/redact"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -37,7 +38,7 @@ func (p place) child(name string) place {
 }
 
 func (p place) problem(format string, args ...any) rpc.Problem {
-	key := safe.Truncate(safe.Line(maskTokens(p.key)), 200)
+	key := safe.Truncate(safe.Line(redact.Tokens(p.key)), 200)
 	where := p.file
 	switch {
 	case p.source == rpc.SourceEditor:

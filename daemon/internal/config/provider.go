@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
+	"github.com/belay-llm/belay/daemon/internal/redact"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -174,7 +175,7 @@ func presetNames() (names []string) {
 func checkVariable(provider, variable string) (mistake string) {
 	bare := strings.TrimPrefix(strings.Trim(variable, "${}%"), "env:")
 	isName := variableName().MatchString(bare) &&
-		(bare == strings.ToUpper(bare) && strings.Contains(bare, "_") || !looksSecret(bare))
+		(bare == strings.ToUpper(bare) && strings.Contains(bare, "_") || !redact.LooksSecret(bare))
 	switch {
 	case variable == "", isName && bare == variable:
 		return ""
@@ -182,7 +183,7 @@ func checkVariable(provider, variable string) (mistake string) {
 		return fmt.Sprintf("must be the bare name of a variable; did you mean %q?", bare)
 	}
 	return "must be the name of an environment variable, such as RELAY_KEY, not a key; " +
-		"to store a key, run `belay key set " + maskTokens(provider) + "`"
+		"to store a key, run `belay key set " + redact.Tokens(provider) + "`"
 }
 
 func checkHeader(name, value string) (mistake string) {

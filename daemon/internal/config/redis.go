@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/belay-llm/belay/daemon/internal/redact"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -60,7 +61,7 @@ func (s *Snapshot) redisKey(
 func (s *Snapshot) DescribeRedis(ctx context.Context, ring *keystore.Ring, env getenv) rpc.Provider {
 	_, source, err := s.redisKey(ctx, ring, env)
 	described := rpc.Provider{
-		Name: Redis, Title: "Redis", BaseURL: MaskURL(s.Settings.Team.RedisURL), Configured: true,
+		Name: Redis, Title: "Redis", BaseURL: redact.URL(s.Settings.Team.RedisURL), Configured: true,
 		Key: source, KeyVariable: RedisVariable,
 	}
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/daemon/internal/display/spelling"
+	"github.com/belay-llm/belay/daemon/internal/redact"
 )
 
 // otherNames are what other tools call a setting, folded.
@@ -54,7 +55,7 @@ func misplacedKey(group string) string {
 	if !ok {
 		provider = "PROVIDER"
 	}
-	return fmt.Sprintf(advice, "key", maskTokens(provider), "name its variable in apiKeyEnv")
+	return fmt.Sprintf(advice, "key", redact.Tokens(provider), "name its variable in apiKeyEnv")
 }
 
 // homeOf finds the path of a setting that was written in the wrong group, the shallowest first.

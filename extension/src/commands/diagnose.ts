@@ -47,7 +47,7 @@ export async function report({ daemon, pages }: Services, id?: string): Promise<
   const folder = uri?.scheme === "file" ? uri.fsPath : undefined;
   const { markdown } = await daemon.call("report/get", { request: id, folder });
   await pages.source("Belay Report", markdown);
-  const text = "The report is fit for a support ticket. It holds no prompt, no code and no whole key.";
+  const text = "The report is for a support ticket. Keys and quoted prompts are cut; read it before you send it.";
   void vscode.window
     .showInformationMessage(text, "Copy")
     .then((copy) => copy && vscode.env.clipboard.writeText(markdown));

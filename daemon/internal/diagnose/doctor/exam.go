@@ -25,7 +25,7 @@ type exam struct {
 	model catalog.Model
 
 	endpoint probe.Endpoint
-	path     *upstream.Line
+	path     *upstream.Pool
 	// pathErr is why there is no path to the host: a bad proxy setting, or a loop.
 	pathErr error
 	conn    net.Conn

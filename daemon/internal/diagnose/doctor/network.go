@@ -18,7 +18,7 @@ import (
 const proxyHint = "If your network needs a proxy, set network.proxy or HTTPS_PROXY."
 
 func (e *exam) dns() verdict {
-	e.path, e.pathErr = e.Prober.Client.Line(e.Settings, e.provider)
+	e.path, e.pathErr = e.Prober.Client.Pool(e.Settings, e.provider)
 	if e.pathErr != nil {
 		return skipped("not checked, because settings give no way to reach the host")
 	}

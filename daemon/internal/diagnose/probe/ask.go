@@ -115,13 +115,10 @@ func (a *Answer) take(events []llm.Event) error {
 }
 
 // RefusesSize reports whether a request of some size is turned away with a 413.
-// It announces the size and sends no body, so it costs no tokens.
+// It states the size and sends no body, so it costs no tokens.
 func (e Endpoint) RefusesSize(ctx context.Context, model string, size int64) bool {
 	ctx, cancel := context.WithTimeout(ctx, listLimit)
 	defer cancel()
-	return e.client.Announce(
-		ctx,
-		e.request(formats.Outbound(e.Protocol).Path(model, true), nil),
-		size,
-	) == http.StatusRequestEntityTooLarge
+	request := e.request(formats.Outbound(e.Protocol).Path(model, true), nil)
+	return e.client.Offer(ctx, request, size) == http.StatusRequestEntityTooLarge
 }

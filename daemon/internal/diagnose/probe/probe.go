@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/daemon/internal/provider/credential"
 	"github.com/belay-llm/belay/daemon/internal/provider/reply"
 	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
 	"github.com/belay-llm/belay/keystore"
@@ -59,7 +60,7 @@ func (p Prober) Call(ctx context.Context, settings *config.Snapshot, target *con
 type Endpoint struct {
 	BaseURL     string
 	Protocol    llm.Protocol
-	Credentials config.Credentials
+	Credentials credential.Credential
 
 	client   *upstream.Client
 	settings *config.Snapshot
@@ -72,7 +73,7 @@ func (p Prober) Endpoint(ctx context.Context, settings *config.Snapshot, provide
 	return p.endpoint(settings, provider, credentials), err
 }
 
-func (p Prober) endpoint(settings *config.Snapshot, provider *config.Provider, with config.Credentials) Endpoint {
+func (p Prober) endpoint(settings *config.Snapshot, provider *config.Provider, with credential.Credential) Endpoint {
 	return Endpoint{
 		BaseURL: provider.BaseURL, Protocol: provider.Protocol, Credentials: with,
 		client: p.Client, settings: settings, provider: provider,

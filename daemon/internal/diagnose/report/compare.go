@@ -38,7 +38,7 @@ func (p *page) comparison(s *story, call controlCall) {
 	p.block("## Comparison")
 	p.block("One tiny call, made for this report and not retried.")
 	p.fact("Time", call.began.UTC().Format(timeLayout))
-	p.fact("Target", code(scrub(call.target)))
+	p.fact("Target", name(call.target))
 	p.fact("Origin", code(call.origin))
 	if call.Class == "" {
 		p.fact("Result", "answered")

@@ -33,16 +33,8 @@ func changedFiles(ctx context.Context, folder string) workTree {
 		return workTree{found: true, err: err}
 	}
 	// A submodule has settings of its own, so only its commit is compared.
-	arguments = append(
-		arguments,
-		"status",
-		"--porcelain",
-		"-z",
-		"--no-renames",
-		"--untracked-files=normal",
-		"--ignore-submodules=dirty",
-	)
-	changed, err := git(ctx, folder, arguments...)
+	status := strings.Fields("status --porcelain -z --no-renames --untracked-files=normal --ignore-submodules=dirty")
+	changed, err := git(ctx, folder, append(arguments, status...)...)
 	return workTree{found: true, changed: changed, err: err}
 }
 
@@ -83,13 +75,9 @@ func git(ctx context.Context, folder string, arguments ...string) ([]string, err
 	command := exec.CommandContext(ctx, "git", arguments...)
 	command.Dir, command.WaitDelay = folder, time.Second
 	// A daemon's GIT_DIR would be that of whichever terminal started it.
-	command.Env = append(
-		slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "GIT_") }),
-		"GIT_OPTIONAL_LOCKS=0",
-		"GIT_NO_LAZY_FETCH=1",
-		"GIT_ALLOW_PROTOCOL=none",
-		"GIT_TERMINAL_PROMPT=0",
-	)
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "GIT_") })
+	env = append(env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=none", "GIT_TERMINAL_PROMPT=0")
+	command.Env = env
 	output, err := command.Output()
 	switch {
 	case ctx.Err() != nil:

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -26,62 +25,33 @@ const (
 type sign struct {
 	hop    hop
 	header string
-	words  []string
+	words  string
 }
 
 // signs are in order of weight.
 var signs = []sign{
-	{
-		hopProxy,
-		"",
-		[]string{
-			"squid",
-			"zscaler",
-			"fortiguard",
-			"fortigate",
-			"netskope",
-			"blue coat",
-			"tinyproxy",
-			"web gateway",
-			"proxy authentication",
-		},
-	},
-	{hopCDN, "", []string{"cloudflare", "cloudfront", "akamai", "edgesuite", "fastly", "front door"}},
-	{
-		hopGateway,
-		"",
-		[]string{
-			"nginx",
-			"openresty",
-			"no healthy upstream",
-			"upstream connect error",
-			"upstream request timeout",
-			"application-gateway",
-			"no server is available",
-		},
-	},
-	{hopProxy, "x-squid-error", nil},
-	{hopProxy, "proxy-authenticate", nil},
-	{hopCDN, "cf-mitigated", nil},
-	{hopProxy, "server", []string{"squid", "zscaler", "tinyproxy", "mitmproxy"}},
-	{
-		hopGateway,
-		"server",
-		[]string{"nginx", "openresty", "envoy", "awselb", "kong", "caddy", "traefik", "haproxy", "apache", "gateway"},
-	},
-	{hopGateway, "x-litellm-version", nil},
-	{hopGateway, "x-kong-response-latency", nil},
-	{hopGateway, "x-envoy-upstream-service-time", nil},
-	{hopCDN, "server", []string{"cloudflare", "cloudfront", "akamai", "fastly", "varnish"}},
-	{hopCDN, "cf-ray", nil},
-	{hopCDN, "x-amz-cf-id", nil},
-	{hopCDN, "x-azure-ref", nil},
-	{hopProxy, "proxy-status", nil},
-	{hopProxy, "via", nil},
+	{hopProxy, "", "squid|zscaler|fortiguard|fortigate|netskope|blue coat|tinyproxy|web gateway|proxy authentication"},
+	{hopCDN, "", "cloudflare|cloudfront|akamai|edgesuite|fastly|front door"},
+	{hopGateway, "", "nginx|openresty|application-gateway|no server is available|" +
+		"no healthy upstream|upstream connect error|upstream request timeout"},
+	{hopProxy, "x-squid-error", ""},
+	{hopProxy, "proxy-authenticate", ""},
+	{hopCDN, "cf-mitigated", ""},
+	{hopProxy, "server", "squid|zscaler|tinyproxy|mitmproxy"},
+	{hopGateway, "server", "nginx|openresty|envoy|awselb|kong|caddy|traefik|haproxy|apache|gateway"},
+	{hopGateway, "x-litellm-version", ""},
+	{hopGateway, "x-kong-response-latency", ""},
+	{hopGateway, "x-envoy-upstream-service-time", ""},
+	{hopCDN, "server", "cloudflare|cloudfront|akamai|fastly|varnish"},
+	{hopCDN, "cf-ray", ""},
+	{hopCDN, "x-amz-cf-id", ""},
+	{hopCDN, "x-azure-ref", ""},
+	{hopProxy, "proxy-status", ""},
+	{hopProxy, "via", ""},
 }
 
 // relayWords are in the JSON errors that model gateways write around a provider's.
-var relayWords = []string{"litellm", "provider returned error", "new_api_error", "one_api_error", "portkey", "bifrost"}
+const relayWords = "litellm|provider returned error|new_api_error|one_api_error|portkey|bifrost"
 
 // whoAnswered names the hop that seems to have written a response, and the clues.
 // It names none if no response came.
@@ -99,7 +69,8 @@ func whoAnswered(evidence rpc.Evidence, requestID string) (hop, []string) {
 		if clue == "" || s.header == "" && fromAPI {
 			continue // an API's message may speak of anything
 		}
-		if clues = append(clues, clue); seems == hopUnknown {
+		clues = append(clues, clue)
+		if seems == hopUnknown {
 			seems = s.hop
 		}
 	}
@@ -136,15 +107,18 @@ func (s sign) find(evidence rpc.Evidence) (clue string) {
 		return ""
 	}
 	value, present := evidence.Headers[s.header]
-	if !present || s.words != nil && firstIn(strings.ToLower(value), s.words) == "" {
+	if !present || s.words != "" && firstIn(strings.ToLower(value), s.words) == "" {
 		return ""
 	}
 	return fmt.Sprintf("the header %s shows %s on the way", code(s.header), s.hop)
 }
 
-func firstIn(text string, words []string) string {
-	if i := slices.IndexFunc(words, func(word string) bool { return strings.Contains(text, word) }); i >= 0 {
-		return words[i]
+// firstIn returns the first of words, which are separated by |, that text has.
+func firstIn(text, words string) string {
+	for word := range strings.SplitSeq(words, "|") {
+		if strings.Contains(text, word) {
+			return word
+		}
 	}
 	return ""
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/daemon/internal/redact"
 )
 
 // page is Markdown in the making. Foreign text enters only through code, prose and fence.
@@ -38,7 +39,7 @@ func (p *page) fact(name, value string) {
 
 // quote sets a provider's text in a fence, under a caption.
 func (p *page) quote(caption, text string) {
-	if text = scrub(safe.Block(text)); strings.TrimSpace(text) != "" {
+	if text = redact.Accounts(safe.Block(text)); strings.TrimSpace(text) != "" {
 		p.block(caption)
 		p.fence(text)
 	}
@@ -62,10 +63,13 @@ func code(text string) string {
 	return ticks + text + ticks
 }
 
+// name is code for a name that may tell whose account it is.
+func name(text string) string { return code(redact.Accounts(text)) }
+
 // prose is for Belay's own sentences, which may hold names that a client chose.
 func prose(text string) string {
 	var escaped strings.Builder
-	for _, r := range scrub(safe.Line(text)) {
+	for _, r := range redact.Accounts(safe.Line(text)) {
 		if strings.ContainsRune("\\`*[]<>&~", r) {
 			escaped.WriteByte('\\')
 		}
@@ -75,12 +79,8 @@ func prose(text string) string {
 }
 
 func longestBackticks(text string) (longest int) {
-	run := 0
-	for i := range len(text) {
-		if run++; text[i] != '`' {
-			run = 0
-		}
-		longest = max(longest, run)
+	for run := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '`' }) {
+		longest = max(longest, len(run))
 	}
 	return longest
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
+	"github.com/belay-llm/belay/daemon/internal/redact"
 	"github.com/belay-llm/belay/policy/classify"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -12,13 +13,8 @@ import (
 
 var (
 	outages = []llm.Class{
-		llm.ClassOverloaded,
-		llm.ClassServer,
-		llm.ClassNetwork,
-		llm.ClassTimeout,
-		llm.ClassStreamCut,
-		llm.ClassBadResponse,
-		llm.ClassUnknown,
+		llm.ClassOverloaded, llm.ClassServer, llm.ClassNetwork, llm.ClassTimeout,
+		llm.ClassStreamCut, llm.ClassBadResponse, llm.ClassUnknown,
 	}
 	// The doctor's tiny calls cannot show these.
 	faultsOfTheRequest = []llm.Class{llm.ClassContextOverflow, llm.ClassInvalidRequest, llm.ClassContentFilter}
@@ -34,7 +30,9 @@ func (p *page) nextStep(s *story) {
 		p.bullet("See whether " + preset.Title + " reports an outage: <" + preset.StatusPage + ">")
 	}
 	p.block(
-		"This report holds no prompts and no code. Keys show only their ends, and account ids and e-mail addresses read " + redacted + ".",
+		"Belay keeps neither requests nor answers. Where an error seemed to quote one, it reads " + code(redact.Omitted) +
+			". Keys show only their ends, and account ids and e-mail addresses read " + redact.Redacted +
+			". Quotations and ids are recognised by their form, so read this before you publish it.",
 	)
 }
 
@@ -50,7 +48,9 @@ func (p *page) remedy(failure *rpc.Event) {
 		p.bullet(prose(failure.Advice))
 	}
 	if typeable(failure.Target) && !slices.Contains(faultsOfTheRequest, class) {
-		p.bullet("If it happens again, " + code("belay doctor "+scrub(failure.Target)) + " finds the layer that is broken.")
+		p.bullet(
+			"If it happens again, " + code("belay doctor "+redact.Accounts(failure.Target)) + " finds the layer that is broken.",
+		)
 	}
 }
 

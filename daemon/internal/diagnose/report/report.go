@@ -10,7 +10,6 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
-	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/records/journal"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -57,7 +56,8 @@ func (r Reporter) Write(ctx context.Context, params rpc.ReportParams) (rpc.Repor
 
 func (r Reporter) find(request string) (story *story, err error) {
 	if request == "" {
-		if request, err = r.lastFailure(); err != nil {
+		request, err = r.lastFailure()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -66,10 +66,7 @@ func (r Reporter) find(request string) (story *story, err error) {
 		return nil, err
 	}
 	if len(events) == 0 {
-		return nil, fmt.Errorf(
-			"the journal holds no request %q; `belay log` shows the ids of those that it has",
-			safe.Truncate(request, 80),
-		)
+		return nil, fmt.Errorf("the journal holds no request %.80q; `belay log` shows the ids of those that it has", request)
 	}
 	return tell(events), nil
 }
@@ -79,10 +76,8 @@ func (r Reporter) lastFailure() (request string, err error) {
 	if err != nil {
 		return "", err
 	}
-	attempt, err := journal.Query(
-		r.State,
-		rpc.JournalParams{Types: []rpc.EventType{rpc.EventAttempt}, Class: journal.AnyClass, Limit: 1},
-	)
+	failedAttempts := rpc.JournalParams{Types: []rpc.EventType{rpc.EventAttempt}, Class: journal.AnyClass, Limit: 1}
+	attempt, err := journal.Query(r.State, failedAttempts)
 	switch {
 	case err != nil:
 		return "", err

@@ -11,6 +11,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/display"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/platform/version"
+	"github.com/belay-llm/belay/daemon/internal/redact"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -25,12 +26,12 @@ func (p *page) summary(s *story) {
 	p.fact("Began", s.first.Time.UTC().Format(timeLayout))
 	p.fact("Belay", fmt.Sprintf("%s (%s, %s/%s)", prose(version.String), runtime.Version(), runtime.GOOS, runtime.GOARCH))
 	if s.first.Type == rpc.EventStarted {
-		p.fact("Client", code(scrub(s.first.Client)))
+		p.fact("Client", name(s.first.Client))
 		p.fact("Client's protocol", code(s.first.Protocol))
 	} else {
 		p.fact("Client", "not known, because the request's first events are no longer in the journal")
 	}
-	p.fact("Route", code(scrub(s.first.Route)))
+	p.fact("Route", name(s.first.Route))
 	p.fact("Output delivered", delivered(s.delivered))
 	p.decisions("Before any call", s, s.before)
 	if s.endedAs(rpc.EventFailed) {
@@ -42,20 +43,16 @@ func outcome(s *story) string {
 	if s.end == nil {
 		return "none yet; it is still running, or its daemon was killed"
 	}
-	after := fmt.Sprintf(
-		" after %s and %s",
-		display.Plural(s.end.Attempt, "attempt"),
-		display.Milliseconds(s.end.DurationMs),
-	)
+	after := " after " + display.Plural(s.end.Attempt, "attempt") + " and " + display.Milliseconds(s.end.DurationMs)
 	switch {
 	case s.end.Type == rpc.EventFailed:
 		return fmt.Sprintf("**failed**%s, with status %d and class %s", after, s.end.Status, code(s.end.Class))
 	case s.end.Type == rpc.EventCancelled:
 		return "**cancelled**" + after
 	case s.end.Rescued:
-		return "**rescued**" + after + ": " + code(scrub(s.end.Target)) + " answered"
+		return "**rescued**" + after + ": " + name(s.end.Target) + " answered"
 	}
-	return "**answered** by " + code(scrub(s.end.Target)) + after
+	return "**answered** by " + name(s.end.Target) + after
 }
 
 func delivered(bytes int) string {
@@ -123,7 +120,7 @@ func result(a *attempt) string {
 
 func (p *page) call(a *attempt) {
 	evidence := a.evidence()
-	provider, model, _ := strings.Cut(scrub(a.Target), "/")
+	provider, model, _ := strings.Cut(redact.Accounts(a.Target), "/")
 	p.fact("Time", a.began.UTC().Format(timeLayout))
 	p.fact("Provider", code(provider))
 	p.fact("Model", code(model))
@@ -132,7 +129,7 @@ func (p *page) call(a *attempt) {
 	p.fact("Key", code(evidence.Key))
 	if a.Class != "" {
 		p.fact("Status", status(evidence.HTTPStatus, a))
-		p.fact("Error code", code(scrub(evidence.Code)))
+		p.fact("Error code", name(evidence.Code))
 		p.fact("Request id", cmp.Or(code(a.ProviderRequestID), "none given"))
 		p.fact("Retry-After", cmp.Or(retryAfter(evidence.Headers), "none given"))
 		if a.WaitMs > 0 {
@@ -148,7 +145,7 @@ func (p *page) call(a *attempt) {
 		p.fact("Delivered by its end", delivered(a.Delivered))
 	}
 	for _, note := range a.Notes {
-		p.fact("Changed on the way", code(scrub(note)))
+		p.fact("Changed on the way", name(note))
 	}
 	if seems, clues := whoAnswered(evidence, a.ProviderRequestID); seems != "" {
 		p.fact("Seems to come from", fmt.Sprintf("%s. Evidence, not proof: %s.", seems, strings.Join(clues, "; ")))
@@ -186,7 +183,7 @@ func duration(a *attempt) string {
 func headerLines(headers map[string]string) string {
 	var lines strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(headers)) {
-		if !private(name) {
+		if !redact.NamesAccount(name) {
 			lines.WriteString(safe.Line(name+": "+headers[name]) + "\n")
 		}
 	}

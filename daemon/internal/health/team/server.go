@@ -20,6 +20,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
+	"github.com/belay-llm/belay/daemon/internal/redact"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -149,7 +150,7 @@ func shown(err error, password string) string {
 }
 
 func (t *trouble) sentence(settings *config.Snapshot) string {
-	return fmt.Sprintf("Redis at %s cannot be used: %s.", config.MaskURL(settings.Settings.Team.RedisURL), t.cause)
+	return fmt.Sprintf("Redis at %s cannot be used: %s.", redact.URL(settings.Settings.Team.RedisURL), t.cause)
 }
 
 func newMember() string { return strings.ToLower(rand.Text()[:16]) }
@@ -173,6 +174,6 @@ func (a Access) check(ctx context.Context, settings *config.Snapshot, deadline t
 		return rpc.Check{Name: "redis", Status: rpc.CheckFail, Detail: detail, Fix: problem.fix}
 	}
 	detail := fmt.Sprintf("%s runs Belay's script and takes subscriptions; a round trip took %.1f ms.",
-		config.MaskURL(settings.Settings.Team.RedisURL), l.roundTrip.Seconds()*1000)
+		redact.URL(settings.Settings.Team.RedisURL), l.roundTrip.Seconds()*1000)
 	return rpc.Check{Name: "redis", Status: rpc.CheckOK, Detail: detail}
 }

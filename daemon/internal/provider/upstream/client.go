@@ -34,7 +34,7 @@ type Client struct {
 	selfPort atomic.Pointer[string]
 
 	mu    sync.RWMutex
-	lines map[shape]*Line
+	pools map[poolKey]*Pool
 }
 
 // Request is one call to a provider.
@@ -55,7 +55,7 @@ type Request struct {
 
 // New returns a client that reads proxy and certificate variables from env.
 func New(env func(string) string) *Client {
-	return &Client{env: env, lines: map[shape]*Line{}}
+	return &Client{env: env, pools: map[poolKey]*Pool{}}
 }
 
 // SetSelf names the origin of Belay's own gateway, which Do then refuses to call.
@@ -74,16 +74,12 @@ func (c *Client) isSelf(host, port string) bool {
 // body is decompressed. A redirect comes back as the response, unless it is a
 // 307 or 308 within the origin. Fault says what an error means.
 func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
-	address, err := endpoint(r.Provider.BaseURL, r.Path)
-	if err != nil {
-		return nil, misconfigured("the base URL of provider %q is not a URL; correct its baseUrl", r.Provider.Name)
-	}
-	line, err := c.line(r.Settings, r.Provider, address)
+	pool, address, err := c.locate(r.Settings, r.Provider, r.Path)
 	if err != nil {
 		return nil, err
 	}
 	for redirects := 0; ; redirects++ {
-		response, err := line.send(ctx, address, &r)
+		response, err := pool.send(ctx, address, &r)
 		if err != nil {
 			return nil, err
 		}
@@ -100,10 +96,10 @@ func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
 func (c *Client) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, line := range c.lines {
-		line.transport.CloseIdleConnections()
+	for _, pool := range c.pools {
+		pool.transport.CloseIdleConnections()
 	}
-	clear(c.lines)
+	clear(c.pools)
 }
 
 // endpoint puts path between a base URL and its query.
@@ -129,9 +125,7 @@ func endpoint(base, path string) (*url.URL, error) {
 // redirect is where to repeat a call, or nil. Any other origin would be given
 // the key, and a 301, 302 or 303 would turn a POST into a GET.
 func redirect(response *http.Response, from *url.URL) *url.URL {
-	switch response.StatusCode {
-	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
-	default:
+	if response.StatusCode != http.StatusTemporaryRedirect && response.StatusCode != http.StatusPermanentRedirect {
 		return nil
 	}
 	location := response.Header.Get("Location")
@@ -148,13 +142,7 @@ func redirect(response *http.Response, from *url.URL) *url.URL {
 // signed is the call as it goes to address.
 func (r *Request) signed(ctx context.Context, address *url.URL) *http.Request {
 	body := r.Body
-	request := http.Request{
-		Method:     http.MethodGet,
-		ProtoMajor: 1,
-		ProtoMinor: 1,
-		URL:        address,
-		Header:     r.header(),
-	}
+	request := http.Request{Method: http.MethodGet, ProtoMajor: 1, ProtoMinor: 1, URL: address, Header: r.header()}
 	if body != nil {
 		request.Method = http.MethodPost
 	}

@@ -18,17 +18,17 @@ import (
 var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 10 * time.Second, Interval: 5 * time.Second, Count: 3}
 
 // dial connects under one time-out for the look-up, TCP, the proxy and TLS together.
-func (l *Line) dial(ctx context.Context, _, _ string) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, l.connect)
+func (p *Pool) dial(ctx context.Context, _, _ string) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.connect)
 	defer cancel()
-	conn, err := l.Open(ctx)
+	conn, err := p.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if !l.Encrypted() {
+	if !p.Encrypted() {
 		return wholeWriter{conn}, nil
 	}
-	secure, err := l.Secure(ctx, conn)
+	secure, err := p.Secure(ctx, conn)
 	if err != nil {
 		return nil, err
 	}
@@ -36,87 +36,82 @@ func (l *Line) dial(ctx context.Context, _, _ string) (net.Conn, error) {
 }
 
 // FirstHop is the host that this machine connects to: the proxy, or else the origin.
-func (l *Line) FirstHop() string {
-	if l.Proxy != nil {
-		return l.Proxy.url.Hostname()
+func (p *Pool) FirstHop() string {
+	if p.Proxy != nil {
+		return p.Proxy.url.Hostname()
 	}
-	return l.Host
+	return p.Host
 }
 
 // Lookup finds the addresses of the first hop.
-func (l *Line) Lookup(ctx context.Context) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, l.connect)
+func (p *Pool) Lookup(ctx context.Context) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.connect)
 	defer cancel()
-	addresses, err := cmp.Or(l.client.Resolver, net.DefaultResolver).LookupHost(ctx, loopback.Name(l.FirstHop()))
+	addresses, err := cmp.Or(p.client.Resolver, net.DefaultResolver).LookupHost(ctx, loopback.Name(p.FirstHop()))
 	if err != nil {
-		return nil, l.fail(StageDNS, err)
+		return nil, p.fail(StageDNS, err)
 	}
 	return addresses, nil
 }
 
-// Open connects to the origin, through the proxy's tunnel if there is one. On a
-// forwarded line it connects to the proxy.
-func (l *Line) Open(ctx context.Context) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, l.connect)
+// Open connects to the origin, through the proxy's tunnel if there is one. Where
+// requests are forwarded, it connects to the proxy.
+func (p *Pool) Open(ctx context.Context) (net.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.connect)
 	defer cancel()
-	if l.Proxy == nil {
-		return l.dialTCP(ctx, StageTCP, l.Address())
+	if p.Proxy == nil {
+		return p.dialTCP(ctx, StageTCP, p.Address())
 	}
-	conn, err := l.dialTCP(ctx, StageProxy, l.Proxy.Address())
+	conn, err := p.dialTCP(ctx, StageProxy, p.Proxy.Address())
 	if err != nil {
 		return nil, err
 	}
-	if l.Proxy.url.Scheme == "https" {
-		if conn, err = l.handshake(ctx, StageProxy, conn, l.FirstHop(), nil); err != nil {
+	if p.Proxy.url.Scheme == "https" {
+		conn, err = p.handshake(ctx, StageProxy, conn, p.FirstHop(), nil)
+		if err != nil {
 			return nil, err
 		}
 	}
-	if l.Forwarded() {
+	if p.Forwarded() {
 		return conn, nil
 	}
-	if err := l.Proxy.tunnel(ctx, conn, l.Address()); err != nil {
+	if err := p.Proxy.tunnel(ctx, conn, p.Address()); err != nil {
 		conn.Close()
-		return nil, l.fail(StageProxy, cmp.Or(ctx.Err(), err))
+		return nil, p.fail(StageProxy, cmp.Or(ctx.Err(), err))
 	}
 	return conn, nil
 }
 
 // Secure makes the TLS handshake with the origin. It closes conn if that fails.
-func (l *Line) Secure(ctx context.Context, conn net.Conn) (*tls.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, l.connect)
+func (p *Pool) Secure(ctx context.Context, conn net.Conn) (*tls.Conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.connect)
 	defer cancel()
-	return l.handshake(ctx, StageTLS, conn, l.Host, []string{"h2", "http/1.1"})
+	return p.handshake(ctx, StageTLS, conn, p.Host, []string{"h2", "http/1.1"})
 }
 
-func (l *Line) handshake(
-	ctx context.Context,
-	stage Stage,
-	conn net.Conn,
-	host string,
-	protocols []string,
-) (*tls.Conn, error) {
-	roots, err := l.client.trust.roots(l.trustFiles())
+func (p *Pool) handshake(ctx context.Context, at Stage, conn net.Conn, host string, alpn []string) (*tls.Conn, error) {
+	roots, err := p.client.trust.roots(p.trustFiles())
 	if err != nil {
 		conn.Close()
 		return nil, err
 	}
-	secure := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: roots, NextProtos: protocols})
+	secure := tls.Client(conn, &tls.Config{ServerName: host, RootCAs: roots, NextProtos: alpn})
 	if err := secure.HandshakeContext(ctx); err != nil {
 		conn.Close()
-		return nil, l.fail(stage, err)
+		return nil, p.fail(at, err)
 	}
 	return secure, nil
 }
 
-func (l *Line) dialTCP(ctx context.Context, stage Stage, address string) (net.Conn, error) {
+func (p *Pool) dialTCP(ctx context.Context, stage Stage, address string) (net.Conn, error) {
 	dialer := net.Dialer{
-		Resolver:        l.client.Resolver,
+		Resolver:        p.client.Resolver,
 		KeepAliveConfig: keepAlive,
 		Control: func(_, resolved string, _ syscall.RawConn) error {
 			name, _, _ := net.SplitHostPort(address)
 			ip, port, _ := net.SplitHostPort(resolved)
 			switch {
-			case l.client.isSelf(ip, port): // Any name may turn out to stand for the gateway.
+			case p.client.isSelf(ip, port): // Any name may turn out to stand for the gateway.
 				return loop(address)
 			case loopback.Is(name) && !loopback.Is(ip):
 				return &net.DNSError{Name: name, Err: "it is not this machine; add localhost to the hosts file"}
@@ -134,7 +129,7 @@ func (l *Line) dialTCP(ctx context.Context, stage Stage, address string) (net.Co
 	if _, ok := errors.AsType[*net.DNSError](err); ok {
 		stage = StageDNS
 	}
-	return nil, l.fail(stage, err)
+	return nil, p.fail(stage, err)
 }
 
 // wholeWriter sends a request's body in one write. net/http would copy it
@@ -142,7 +137,7 @@ func (l *Line) dialTCP(ctx context.Context, stage Stage, address string) (net.Co
 type wholeWriter struct{ net.Conn }
 
 func (w wholeWriter) ReadFrom(r io.Reader) (int64, error) {
-	// The limit is the Content-Length, which newRequest makes the whole body's.
+	// The limit is the Content-Length, which signed makes the whole body's.
 	if limited, ok := r.(*io.LimitedReader); ok {
 		if body, ok := limited.R.(io.WriterTo); ok {
 			n, err := body.WriteTo(w.Conn)

@@ -40,17 +40,17 @@ func (e *Error) Unwrap() error { return e.Err }
 
 func (e *Error) Error() string { return Fault(e).Message }
 
-func (l *Line) fail(stage Stage, err error) *Error {
-	return &Error{Stage: stage, Err: err, host: l.host, proxy: l.Proxy, connect: l.connect}
+func (p *Pool) fail(stage Stage, err error) *Error {
+	return &Error{Stage: stage, Err: err, host: p.host, proxy: p.Proxy, connect: p.connect}
 }
 
-func (l *Line) callFailed(err error, header http.Header) *Error {
+func (p *Pool) callFailed(err error, header http.Header) *Error {
 	if name := unsendable(header); name != "" {
 		return misconfigured("the %q header for %s holds a line break or another character that HTTP forbids; "+
-			"enter the key or the header again", name, l.host)
+			"enter the key or the header again", name, p.host)
 	}
 	dialing, _ := errors.AsType[*Error](err)
-	return cmp.Or(dialing, l.fail(StageCall, err))
+	return cmp.Or(dialing, p.fail(StageCall, err))
 }
 
 func misconfigured(format string, args ...any) *Error {

@@ -29,11 +29,8 @@ func Fault(err error) *llm.Failure {
 		e = &Error{Stage: StageCall, Err: err, host: "the provider"}
 	}
 	class, message := e.explain()
-	failure := &llm.Failure{
-		Class:   class,
-		Status:  http.StatusBadGateway,
-		Message: safe.Truncate(safe.Line(message), maxMessage),
-	}
+	message = safe.Truncate(safe.Line(message), maxMessage)
+	failure := &llm.Failure{Class: class, Status: http.StatusBadGateway, Message: message}
 	if class == llm.ClassTimeout {
 		failure.Status = http.StatusGatewayTimeout
 	}

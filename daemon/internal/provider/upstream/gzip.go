@@ -9,10 +9,8 @@ import (
 
 // decompressed undoes gzip, which some relays apply whether or not it was asked for.
 func decompressed(response *http.Response) *http.Response {
-	if coding := response.Header.Get(
-		"Content-Encoding",
-	); !strings.EqualFold(coding, "gzip") &&
-		!strings.EqualFold(coding, "x-gzip") {
+	coding := strings.ToLower(response.Header.Get("Content-Encoding"))
+	if coding != "gzip" && coding != "x-gzip" {
 		return response
 	}
 	response.Header.Del("Content-Encoding")

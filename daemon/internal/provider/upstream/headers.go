@@ -16,32 +16,10 @@ import (
 var (
 	// identity tells a provider which agent calls, since some plans admit only
 	// known ones, and which conversation, which keeps its prompt cache warm.
-	identity = []string{
-		"User-Agent",
-		"X-Stainless-",
-		"X-App",
-		"Originator",
-		"Version",
-		"Http-Referer",
-		"X-Title",
-		"X-Openrouter-",
-		"X-Client-",
-		"X-Platform",
-		"X-Platform-Version",
-		"X-Core-Version",
-		"X-Initiator",
-		"Editor-Version",
-		"Editor-Plugin-Version",
-		"Copilot-Integration-Id",
-		"Session-Id",
-		"Session_id",
-		"X-Session-",
-		"X-Claude-Code-",
-		"X-Opencode-",
-		"Thread-Id",
-		"Conversation_id",
-		"X-Task-Id",
-	}
+	identity = strings.Fields(`User-Agent X-Stainless- X-App Originator Version Http-Referer X-Title X-Openrouter-
+		X-Client- X-Platform X-Platform-Version X-Core-Version X-Initiator Editor-Version Editor-Plugin-Version
+		Copilot-Integration-Id Session-Id Session_id X-Session- X-Claude-Code- X-Opencode- Thread-Id
+		Conversation_id X-Task-Id`)
 	// dialects change what a body means, so they suit only the protocol that it was written in.
 	dialects = map[llm.Protocol][]string{
 		llm.Anthropic: {"Anthropic-"},
@@ -49,8 +27,8 @@ var (
 		llm.Responses: {"Openai-Beta", "X-Codex-Beta-Features", "X-Openai-Subagent"},
 	}
 	// private words rule a header out even under an allowed prefix.
-	private = []string{"Key", "Apikey", "Token", "Secret", "Auth", "Authorization", "Cookie", "Credential", "Credentials",
-		"Password", "Signature", "Cert", "Ip", "Account", "Organization", "Project", "Workspace"}
+	private = strings.Fields(`Key Apikey Token Secret Auth Authorization Cookie Credential Credentials Password
+		Signature Cert Ip Account Organization Project Workspace`)
 )
 
 func userAgent() string { return "belay/" + version.String }
@@ -67,7 +45,8 @@ func (r *Request) header() http.Header {
 		header["Content-Type"] = []string{"application/json"}
 	}
 	for name, values := range r.Forward {
-		if name = http.CanonicalHeaderKey(name); r.forwards(name) {
+		name = http.CanonicalHeaderKey(name)
+		if r.forwards(name) {
 			header[name] = slices.Clip(values)
 		}
 	}

@@ -35,7 +35,7 @@ func (p *Proxy) HasLogin() bool { return p.url.User != nil }
 func (p *Proxy) isSOCKS() bool { return strings.HasPrefix(p.url.Scheme, "socks") }
 
 // chooseProxy returns nil for an origin that is reached directly.
-func chooseProxy(s shape, env func(string) string, origin *url.URL) (*Proxy, error) {
+func chooseProxy(s poolKey, env func(string) string, origin *url.URL) (*Proxy, error) {
 	source, value := namedProxy(s, env)
 	if value == "" || loopback.Is(origin.Hostname()) {
 		return nil, nil
@@ -54,15 +54,13 @@ func chooseProxy(s shape, env func(string) string, origin *url.URL) (*Proxy, err
 			"with any special characters of the password percent-encoded", source)
 	}
 	if !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, address.Scheme) {
-		return nil, misconfigured(
-			"%s names a kind of proxy that Belay cannot use; begin it with http://, https:// or socks5://",
-			source,
-		)
+		return nil, misconfigured("%s names a kind of proxy that Belay cannot use; "+
+			"begin it with http://, https:// or socks5://", source)
 	}
 	return &Proxy{Source: source, url: address}, nil
 }
 
-func namedProxy(s shape, env func(string) string) (source, value string) {
+func namedProxy(s poolKey, env func(string) string) (source, value string) {
 	if value := strings.TrimSpace(s.proxy); value != "" {
 		return "network.proxy", value
 	}
@@ -108,19 +106,15 @@ func (p *Proxy) tunnel(ctx context.Context, conn net.Conn, address string) error
 		Header: http.Header{"User-Agent": {userAgent()}}}
 	if user := p.url.User; user != nil {
 		password, _ := user.Password()
-		request.Header.Set(
-			"Proxy-Authorization",
-			"Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)),
-		)
+		login := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+login)
 	}
 	if err := request.Write(conn); err != nil {
 		return err
 	}
 	// The buffer cannot swallow bytes of the tunnel: a TLS server waits to be spoken to.
-	response, err := http.ReadResponse(
-		bufio.NewReader(io.LimitReader(conn, maxHeaderBytes)),
-		request,
-	) //nolint:bodyclose // closing would drain the tunnel
+	reply := bufio.NewReader(io.LimitReader(conn, maxHeaderBytes))
+	response, err := http.ReadResponse(reply, request) //nolint:bodyclose // closing would drain the tunnel
 	if err != nil {
 		return err
 	}

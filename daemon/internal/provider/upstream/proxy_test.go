@@ -39,13 +39,13 @@ func TestWhichProxy(t *testing.T) {
 	} {
 		request := post(test.origin)
 		request.Settings.Settings.Network.Proxy, request.Settings.EditorProxy = test.setting, test.editor
-		line, err := newClient(t, test.env).Line(request.Settings, request.Provider)
+		pool, err := newClient(t, test.env).Pool(request.Settings, request.Provider)
 		if err != nil {
 			t.Fatal(test.name, err)
 		}
 		got := ""
-		if line.Proxy != nil {
-			got = line.Proxy.Address()
+		if pool.Proxy != nil {
+			got = pool.Proxy.Address()
 		}
 		if got != test.want {
 			t.Errorf("%s: proxy = %q, want %q", test.name, got, test.want)

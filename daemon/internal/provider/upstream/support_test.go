@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/provider/credential"
 	"github.com/belay-llm/belay/daemon/internal/testutil/testnet"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/protocol/llm"
@@ -34,7 +35,7 @@ func post(baseURL string) Request {
 		Settings:    &config.Snapshot{},
 		Provider:    &config.Provider{Name: "relay", BaseURL: baseURL},
 		Protocol:    llm.Chat,
-		Credentials: config.Credentials{Key: keystore.Clean(dummyKey)},
+		Credentials: credential.Credential{Key: keystore.Clean(dummyKey)},
 		Path:        "/chat/completions",
 		Body:        []byte(`{}`),
 	}

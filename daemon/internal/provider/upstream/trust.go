@@ -15,8 +15,8 @@ const extraCertsVariable = "NODE_EXTRA_CA_CERTS"
 // trustFiles name authorities beside the system's. Either may be empty.
 type trustFiles struct{ setting, variable string }
 
-func (l *Line) trustFiles() trustFiles {
-	return trustFiles{setting: l.caFile, variable: l.client.env(extraCertsVariable)}
+func (p *Pool) trustFiles() trustFiles {
+	return trustFiles{setting: p.caFile, variable: p.client.env(extraCertsVariable)}
 }
 
 // Roots are the authorities that calls trust, or nil where the system's own store is enough.
@@ -61,11 +61,8 @@ func (t *trust) roots(files trustFiles) (*x509.CertPool, error) {
 		pool = x509.NewCertPool()
 	}
 	if err := addAuthorities(pool, files.setting); err != nil {
-		return nil, misconfigured(
-			"network.caFile (%s) %v; point it at a PEM file of certificate authorities",
-			files.setting,
-			err,
-		)
+		const fix = "point it at a PEM file of certificate authorities"
+		return nil, misconfigured("network.caFile (%s) %v; %s", files.setting, err, fix)
 	}
 	// As in Node, a bad variable stops nothing. Doctor warns of it.
 	_ = addAuthorities(pool, files.variable)
@@ -102,8 +99,8 @@ func addAuthorities(pool *x509.CertPool, path string) error {
 
 // Voucher names the setting or variable whose file vouches for a verified
 // chain, or returns "" if it is the system's store that does.
-func (l *Line) Voucher(chain []*x509.Certificate) string {
-	files, root := l.trustFiles(), chain[len(chain)-1]
+func (p *Pool) Voucher(chain []*x509.Certificate) string {
+	files, root := p.trustFiles(), chain[len(chain)-1]
 	for _, file := range [][2]string{{"network.caFile", files.setting}, {extraCertsVariable, files.variable}} {
 		pool := x509.NewCertPool()
 		if file[1] == "" || addAuthorities(pool, file[1]) != nil {
@@ -117,8 +114,8 @@ func (l *Line) Voucher(chain []*x509.Certificate) string {
 }
 
 // IgnoredAuthorities says why the file in NODE_EXTRA_CA_CERTS is not in use, or returns "".
-func (l *Line) IgnoredAuthorities() string {
-	path := l.trustFiles().variable
+func (p *Pool) IgnoredAuthorities() string {
+	path := p.trustFiles().variable
 	if err := addAuthorities(x509.NewCertPool(), path); err != nil {
 		return extraCertsVariable + " (" + path + ") " + err.Error()
 	}

@@ -30,23 +30,23 @@ const (
 	streamWindow = 256 << 10
 )
 
-// shape is every setting that bears on how an origin is reached. A change of
-// settings gives another shape, so running calls keep the line that they have.
-type shape struct {
+// poolKey is every setting that bears on how an origin is reached. A change of
+// settings gives another key, so running calls keep the pool that they have.
+type poolKey struct {
 	scheme, host               string
 	proxy, caFile              string
 	editorProxy, editorNoProxy string
 	connect                    time.Duration
 }
 
-// Line is the way to one origin: its proxy, its trust and its connections.
-type Line struct {
+// Pool holds the connections to one origin, with the proxy and the trust that they are made with.
+type Pool struct {
 	// Host and Port are the origin's.
 	Host, Port string
-	// Proxy is nil for a direct line.
+	// Proxy is nil for direct connections.
 	Proxy *Proxy
 
-	shape
+	poolKey
 	client    *Client
 	transport *http.Transport
 	// lastUsed is in Unix seconds, which unlike timers run on while a laptop sleeps.
@@ -56,20 +56,22 @@ type Line struct {
 	hangsUp atomic.Bool
 }
 
-// Line returns the line that calls to a provider take, so that its layers can be tried one by one.
-func (c *Client) Line(settings *config.Snapshot, provider *config.Provider) (*Line, error) {
-	address, err := endpoint(provider.BaseURL, "")
-	if err != nil {
-		return nil, misconfigured("the base URL of provider %q is not a URL; correct its baseUrl", provider.Name)
-	}
-	return c.line(settings, provider, address)
+// Pool returns the pool of a provider's calls, so that its layers can be tried one by one.
+func (c *Client) Pool(settings *config.Snapshot, provider *config.Provider) (*Pool, error) {
+	pool, _, err := c.locate(settings, provider, "")
+	return pool, err
 }
 
-func (c *Client) line(settings *config.Snapshot, provider *config.Provider, address *url.URL) (*Line, error) {
-	if c.isSelf(address.Hostname(), port(address)) {
-		return nil, loop(address.Host)
+// locate returns the address of a provider's path, and the pool that reaches it.
+func (c *Client) locate(settings *config.Snapshot, provider *config.Provider, path string) (*Pool, *url.URL, error) {
+	address, err := endpoint(provider.BaseURL, path)
+	if err != nil {
+		return nil, nil, misconfigured("the base URL of provider %q is not a URL; correct its baseUrl", provider.Name)
 	}
-	key := shape{
+	if c.isSelf(address.Hostname(), port(address)) {
+		return nil, nil, loop(address.Host)
+	}
+	key := poolKey{
 		scheme:        address.Scheme,
 		host:          address.Host,
 		proxy:         settings.Settings.Network.Proxy,
@@ -79,44 +81,44 @@ func (c *Client) line(settings *config.Snapshot, provider *config.Provider, addr
 		connect:       cmp.Or(time.Duration(provider.Timeouts.Connect), defaultConnect),
 	}
 	c.mu.RLock()
-	line := c.lines[key]
+	pool := c.pools[key]
 	c.mu.RUnlock()
-	if line != nil {
-		return line, nil
+	if pool == nil {
+		pool, err = c.addPool(key, address)
 	}
-	return c.addLine(key, address)
+	return pool, address, err
 }
 
-func (c *Client) addLine(key shape, address *url.URL) (*Line, error) {
+func (c *Client) addPool(key poolKey, address *url.URL) (*Pool, error) {
 	proxy, err := chooseProxy(key, c.env, address)
 	if err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if line := c.lines[key]; line != nil {
-		return line, nil
+	if pool := c.pools[key]; pool != nil {
+		return pool, nil
 	}
 	now := time.Now().Unix()
-	for old, line := range c.lines {
-		if isStale(line.lastUsed.Load(), now) {
-			line.transport.CloseIdleConnections()
-			delete(c.lines, old)
+	for old, pool := range c.pools {
+		if isStale(pool.lastUsed.Load(), now) {
+			pool.transport.CloseIdleConnections()
+			delete(c.pools, old)
 		}
 	}
-	line := &Line{Host: address.Hostname(), Port: port(address), Proxy: proxy, shape: key, client: c}
-	line.transport = line.newTransport()
-	line.lastUsed.Store(now)
-	c.lines[key] = line
-	return line, nil
+	pool := &Pool{Host: address.Hostname(), Port: port(address), Proxy: proxy, poolKey: key, client: c}
+	pool.transport = pool.newTransport()
+	pool.lastUsed.Store(now)
+	c.pools[key] = pool
+	return pool, nil
 }
 
 func isStale(lastUsed, now int64) bool { return now-lastUsed > int64(idleTimeout/time.Second) }
 
-func (l *Line) newTransport() *http.Transport {
+func (p *Pool) newTransport() *http.Transport {
 	transport := &http.Transport{
-		DialContext:            l.dial,
-		DialTLSContext:         l.dial,
+		DialContext:            p.dial,
+		DialTLSContext:         p.dial,
 		ForceAttemptHTTP2:      true,
 		DisableCompression:     true,
 		ReadBufferSize:         readBuffer,
@@ -130,46 +132,48 @@ func (l *Line) newTransport() *http.Transport {
 			MaxReceiveBufferPerStream: streamWindow,
 		},
 	}
-	if l.Forwarded() {
+	if p.Forwarded() {
 		// Always http, because dial adds the TLS of an https proxy itself.
-		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", User: l.Proxy.url.User, Host: l.Proxy.Address()})
+		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", User: p.Proxy.url.User, Host: p.Proxy.Address()})
 	}
 	return transport
 }
 
 // Encrypted reports whether the origin is https.
-func (l *Line) Encrypted() bool { return l.scheme == "https" }
+func (p *Pool) Encrypted() bool { return p.scheme == "https" }
 
 // Forwarded reports whether the proxy is handed each request, rather than asked for a tunnel.
-func (l *Line) Forwarded() bool { return l.Proxy != nil && !l.Proxy.isSOCKS() && !l.Encrypted() }
+func (p *Pool) Forwarded() bool { return p.Proxy != nil && !p.Proxy.isSOCKS() && !p.Encrypted() }
 
 // Address is the origin's host and port.
-func (l *Line) Address() string { return net.JoinHostPort(l.Host, l.Port) }
+func (p *Pool) Address() string { return net.JoinHostPort(p.Host, p.Port) }
 
 // send makes one exchange. It repeats it only when a kept connection turns out
 // to be dead before the provider can have had the whole request.
-func (l *Line) send(ctx context.Context, address *url.URL, r *Request) (*http.Response, error) {
-	hangsUp := l.hangsUp.Load()
-	if now := time.Now().Unix(); isStale(l.lastUsed.Swap(now), now) || hangsUp {
-		l.transport.CloseIdleConnections()
+func (p *Pool) send(ctx context.Context, address *url.URL, r *Request) (*http.Response, error) {
+	hangsUp := p.hangsUp.Load()
+	now := time.Now().Unix()
+	lastUsed := p.lastUsed.Swap(now)
+	if isStale(lastUsed, now) || hangsUp {
+		p.transport.CloseIdleConnections()
 	}
 	for replayed := false; ; replayed = true {
 		var sent delivery
 		request := r.signed(sent.watch(ctx), address)
 		request.Close = hangsUp
-		response, err := l.transport.RoundTrip(request)
+		response, err := p.transport.RoundTrip(request)
 		switch {
-		case err == nil && response.StatusCode == http.StatusProxyAuthRequired && l.Forwarded():
+		case err == nil && response.StatusCode == http.StatusProxyAuthRequired && p.Forwarded():
 			response.Body.Close()
-			return nil, l.fail(StageProxy, refusalIn(response))
+			return nil, p.fail(StageProxy, refusalIn(response))
 		case err == nil:
-			l.hangsUp.Store(response.Header.Get("Server") == "llama.cpp")
+			p.hangsUp.Store(response.Header.Get("Server") == "llama.cpp")
 			return response, nil
 		case replayed || ctx.Err() != nil || !sent.missed(err):
-			return nil, l.callFailed(err, request.Header)
+			return nil, p.callFailed(err, request.Header)
 		}
 		// Whatever ended this connection has probably ended its neighbours.
-		l.transport.CloseIdleConnections()
+		p.transport.CloseIdleConnections()
 	}
 }
 

@@ -7,17 +7,13 @@ import (
 	"time"
 )
 
-// continueTimeout is how long a server gets to refuse an announced body.
+// continueTimeout is how long a server gets to refuse a body that is offered.
 const continueTimeout = 2 * time.Second
 
-// Announce offers a POST of some size and hangs up instead of sending it. It
+// Offer proposes a POST of some size and hangs up instead of sending it. It
 // returns the status of a server that refuses the offer, or else 0.
-func (c *Client) Announce(ctx context.Context, r Request, size int64) int {
-	address, err := endpoint(r.Provider.BaseURL, r.Path)
-	if err != nil {
-		return 0
-	}
-	line, err := c.line(r.Settings, r.Provider, address)
+func (c *Client) Offer(ctx context.Context, r Request, size int64) int {
+	pool, address, err := c.locate(r.Settings, r.Provider, r.Path)
 	if err != nil {
 		return 0
 	}
@@ -25,7 +21,7 @@ func (c *Client) Announce(ctx context.Context, r Request, size int64) int {
 	request := r.signed(ctx, address)
 	request.Header.Set("Expect", "100-continue")
 	request.Body, request.ContentLength, request.Close = io.NopCloser(withheld{}), size, true
-	response, err := line.transport.RoundTrip(request)
+	response, err := pool.transport.RoundTrip(request)
 	if err != nil {
 		return 0
 	}

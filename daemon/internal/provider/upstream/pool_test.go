@@ -88,8 +88,8 @@ func TestConnectionsFromBeforeASleepAreNotUsed(t *testing.T) {
 	client := newClient(t, nil)
 	request := post(answerOnce(t, &whole, func(*http.Request) { t.Error("the old connection was used") }))
 	keepConnection(t, client, request, &whole)
-	line, _ := client.Line(request.Settings, request.Provider)
-	line.lastUsed.Add(-3600)
+	pool, _ := client.Pool(request.Settings, request.Provider)
+	pool.lastUsed.Add(-3600)
 	wantBody(t, client, request, "ok")
 }
 
@@ -135,9 +135,9 @@ func TestPingsTellADeadConnectionFromASilentOne(t *testing.T) {
 		defer server.Close()
 
 		client, request := New(func(string) string { return "" }), post("http://"+host)
-		line, _ := client.Line(request.Settings, request.Provider)
-		line.transport.Protocols = &http2
-		line.transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
+		pool, _ := client.Pool(request.Settings, request.Provider)
+		pool.transport.Protocols = &http2
+		pool.transport.DialContext = func(context.Context, string, string) (net.Conn, error) {
 			near, far := net.Pipe()
 			listener <- blackHole{far, &dead}
 			return near, nil
