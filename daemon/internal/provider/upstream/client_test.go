@@ -200,3 +200,12 @@ func TestAConnectionToLlamaCppIsUsedOnce(t *testing.T) {
 		wantBody(t, client, post(server.URL), "answer")
 	}
 }
+
+func TestARedirectMayNotDropTLS(t *testing.T) {
+	from, _ := endpoint("https://relay.test:8443", "/v1")
+	moved := http.Response{StatusCode: http.StatusTemporaryRedirect, Header: http.Header{}}
+	moved.Header.Set("Location", "http://relay.test:8443/v1")
+	if to := redirect(&moved, from); to != nil {
+		t.Errorf("the key would go to %s", to)
+	}
+}
