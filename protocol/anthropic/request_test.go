@@ -11,6 +11,7 @@ import (
 	"github.com/belay-llm/belay/protocol/anthropic"
 	"github.com/belay-llm/belay/protocol/internal/wiretest"
 	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/sse"
 )
 
 var format anthropic.Format
@@ -21,10 +22,8 @@ const hello = `{"role":"user","content":"hi"}`
 
 // request has the messages, and more fields if they are given.
 func request(messages string, fields ...string) string {
-	return `{` + strings.Join(
-		append([]string{`"model":"m","max_tokens":8000,"messages":[` + messages + `]`}, fields...),
-		",",
-	) + `}`
+	fields = slices.Insert(fields, 0, `"model":"m","max_tokens":8000,"messages":[`+messages+`]`)
+	return `{` + strings.Join(fields, ",") + `}`
 }
 
 func user(blocks string) string { return `{"role":"user","content":[` + blocks + `]}` }
@@ -222,5 +221,35 @@ func TestError(t *testing.T) {
 		{llm.Failure{Status: 502, Message: "x", Protocol: llm.Anthropic, Body: `{"error":{"message":"x"}}`}, want{"type": `"error"`, "error.type": `"api_error"`}},
 	} {
 		c.want.Check(t, format.Error(&c.failure))
+	}
+}
+
+func TestTheOpeningIsTheFirstUserMessage(t *testing.T) {
+	later := request(`{"role":"system","content":"S"},` + hello + `,{"role":"user","content":"more"}`)
+	if got := wiretest.Parse(t, format, later).Opening; got != `["hi"]` {
+		t.Errorf("the opening is %s", got)
+	}
+}
+
+func TestASystemMessageThatSaysNothingIsRemoved(t *testing.T) {
+	call := wiretest.Parse(t, format, request(hello+`,{"role":"system","content":" "}`))
+	out, _ := format.Relay(call, llm.Plan{Model: "m"})
+	want{"messages": "[" + hello + "]"}.Check(t, out.Body)
+}
+
+func TestAToolChoiceAndABanOnParallelCallsAreEachTranslatedAlone(t *testing.T) {
+	for choice, request := range map[string]llm.Request{
+		`{"type":"any"}`: {ToolChoice: llm.ToolChoice{Mode: llm.ToolsRequired}},
+		`{"type":"auto","disable_parallel_tool_use":true}`: {SerialTools: true},
+	} {
+		request.Tools = []llm.Tool{{Name: "f"}}
+		out, _ := format.Translate(&request, llm.Plan{Model: "m"})
+		want{"tool_choice": choice}.Check(t, out.Body)
+	}
+}
+
+func TestAFrameThatIsNoObjectIsGarbled(t *testing.T) {
+	if _, err := format.NewReader(nil).Read(nil, sse.Event{Data: "[1]"}); !errors.Is(err, llm.ErrGarbled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -2,6 +2,7 @@ package chat
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 
 	"github.com/belay-llm/belay/protocol/llm"
@@ -77,4 +78,10 @@ func TestReadWholeRejects(t *testing.T) {
 			t.Errorf("%s: %v", body, err)
 		}
 	}
+}
+
+func TestPartsOfPlainTextAreFlattenedWithoutThinking(t *testing.T) {
+	const message = `{"choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant","content":%s}}]}`
+	_, relayed, _ := Format{}.ReadWhole(fmt.Appendf(nil, message, `[{"type":"text","text":"a"}]`))
+	sameJSON(t, string(relayed), fmt.Sprintf(message, `"a"`))
 }

@@ -223,3 +223,10 @@ func TestError(t *testing.T) {
 		want{"error": c.error}.Check(t, format.Error(&c.failure))
 	}
 }
+
+func TestAMessageWithAnIDIsNoReference(t *testing.T) {
+	neutral, err := format.Neutral(wiretest.Parse(t, format, request(`{"id":"msg_1","role":"user","content":"hi"}`)))
+	if err != nil || wiretest.Outline(neutral.Messages) != "user:hi" {
+		t.Errorf("got %+v, %v", neutral, err)
+	}
+}

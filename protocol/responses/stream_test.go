@@ -353,3 +353,19 @@ func TestAPrefillInTheFinalFormAddsNoText(t *testing.T) {
 		t.Errorf("read %q", story)
 	}
 }
+
+func TestPartsThatWereNeverOpenedStayApart(t *testing.T) {
+	const delta = `{"type":"response.reasoning_summary_text.delta","item_id":"rs_1","summary_index":%d,"delta":"a"}` + "\n"
+	events, _ := wiretest.Read(format.NewReader(nil), wiretest.Frames(fmt.Sprintf(delta+delta, 0, 1)))
+	if got := wiretest.Text(events, llm.Thinking); got != "a\n\na" {
+		t.Errorf("thought %q", got)
+	}
+}
+
+func TestAReportedErrorKeepsOnlyANumericStatus(t *testing.T) {
+	frames := wiretest.Frames(`{"type":"error","sequence_number":3,"status":"failed","status_code":429,"error":{}}`)
+	_, err := wiretest.Read(format.NewReader(nil), frames)
+	if reported, _ := errors.AsType[*llm.ReportedError](err); reported.Body != `{"error":{},"status_code":429}` {
+		t.Errorf("reported %s", reported.Body)
+	}
+}

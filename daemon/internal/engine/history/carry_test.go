@@ -226,3 +226,23 @@ func BenchmarkCarryASoundHistory(b *testing.B) {
 		Carry(request, llm.Anthropic)
 	}
 }
+
+func TestAFunctionBesideACustomToolKeepsItsArguments(t *testing.T) {
+	call := &llm.ToolCall{ID: "a", Name: "read", Arguments: `{"path":"b"}`}
+	carried, _ := Carry(&llm.Request{
+		Tools:    []llm.Tool{{Name: "patch", Custom: true}},
+		Messages: []llm.Message{{Role: llm.Assistant, Parts: []llm.Part{{Kind: llm.ToolCallPart, Call: call}}}},
+	}, llm.Chat)
+	if got := carried.Messages[0].Parts[0].Call; *got != *call {
+		t.Errorf("carried %+v", got)
+	}
+}
+
+func TestEachProtocolGetsTheStopsThatItTakes(t *testing.T) {
+	request := &llm.Request{Stop: []llm.Quoted{`"a"`, `" "`, `"c"`, `"d"`, `"e"`, `"f"`}}
+	for to, sent := range map[llm.Protocol]int{llm.Responses: 0, llm.Chat: 4, llm.Gemini: 5, llm.Anthropic: 5} {
+		if fitted, others := FitStops(request, to); len(fitted.Stop) != sent || len(others) != 6-sent {
+			t.Errorf("%s gets %s, and %s are left", to, fitted.Stop, others)
+		}
+	}
+}
