@@ -75,7 +75,7 @@ func chat(in invocation, model, prompt string, printer chatPrinter) (result rpc.
 		return result, err
 	}
 	defer c.Close()
-	run, err := openRun(in, c, model)
+	run, err := openRun(in, c, rpc.RunParams{Env: client.Environment(), Model: model})
 	if err != nil {
 		return result, err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay-llm/belay/daemon/internal/cli/launch"
 	"github.com/belay-llm/belay/daemon/internal/config/firstroute"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
@@ -90,6 +91,11 @@ func printDraft(path string, draft firstroute.Draft) error {
 	if i := slices.IndexFunc(draft.Steps, func(step firstroute.Step) bool { return step.Variable != "" }); i >= 0 {
 		fmt.Fprintf(out, "An editor may not see this shell's variables; `belay key set %s` keeps a key in the keychain.\n",
 			draft.Steps[i].Provider)
+	}
+	for _, agent := range []string{"claude", "codex"} {
+		if advice := launch.UnusedPlan([]string{agent}, os.Environ(), nil); advice != "" {
+			fmt.Fprintln(out, advice)
+		}
 	}
 	fmt.Fprintln(out, "Next: `belay doctor` tries each model, and `belay run -- cline` starts an agent on the route.")
 	return out.Flush()

@@ -61,6 +61,7 @@ func newRoot() *cobra.Command {
 	group("Look into", newStatusCommand(), newLogCommand(), newUsageCommand(), newReportCommand(),
 		newDoctorCommand(), newExplainCommand())
 	group("Run the daemon", newServeCommand(), newStdioCommand(), newResetCommand(), newStopCommand())
+	root.AddCommand(newHookCommand())
 	return root
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -16,19 +17,21 @@ import (
 )
 
 type runFlags struct {
-	model    string
-	keepKeys bool
+	model     string
+	keepKeys  bool
+	planFirst bool
 }
 
 func newRunCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
-		Use:   "run [-m MODEL] -- AGENT [ARG...]",
+		Use:   "run [-m MODEL] [--plan-first] -- AGENT [ARG...]",
 		Short: "Run an agent through Belay",
 		Long: "Run Cline, Claude Code, Codex, OpenCode, or any program that reads OPENAI_BASE_URL or\n" +
 			"ANTHROPIC_BASE_URL, with its model calls going through Belay, and exit with its status.\n" +
 			"The agent's own settings are left as they are. Retries are reported on standard error.",
 		Example: "  belay run -- claude\n" +
+			"  belay run --plan-first -- claude\n" +
 			"  belay run -m anthropic/claude-sonnet-4-6,deepseek/deepseek-chat -- cline \"fix the tests\"",
 		DisableFlagsInUseLine: true,
 		RunE: action(func(in invocation) error {
@@ -43,7 +46,18 @@ func newRunCommand() *cobra.Command {
 	cmd.Flags().SetInterspersed(false) // flags after the agent's name are the agent's
 	cmd.Flags().StringVarP(&flags.model, "model", "m", "", "a route, or provider/model targets joined by commas")
 	cmd.Flags().BoolVar(&flags.keepKeys, "keep-keys", false, "leave the route's provider keys in the agent's environment")
+	cmd.Flags().BoolVar(&flags.planFirst, "plan-first", false, "use Claude Code's own plan until its limit")
 	return cmd
+}
+
+// newHookCommand is how Claude Code tells a run with --plan-first what happens.
+func newHookCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    launch.HookCommand + " FOLDER",
+		Hidden: true,
+		Args:   cobra.ExactArgs(1),
+		RunE:   func(_ *cobra.Command, args []string) error { return launch.Hook(args[0], os.Stdin, os.Stdout) },
+	}
 }
 
 func runAgent(in invocation, flags runFlags) error {
@@ -51,9 +65,15 @@ func runAgent(in invocation, flags runFlags) error {
 	if len(command) == 0 {
 		return errors.New(`name an agent to run, as in: belay run -- cline "fix the tests"`)
 	}
+	if flags.planFirst {
+		if err := launch.CheckPlanFirst(command); err != nil {
+			return err
+		}
+	}
 	if err := launch.Check(command); err != nil {
 		return err
 	}
+	params := rpc.RunParams{Env: client.Environment(), Model: flags.model}
 	reporter := launch.NewReporter(os.Stderr)
 	defer reporter.Close()
 	link := launch.Link{Say: reporter.Say, Connect: func(start bool) (*client.Client, error) {
@@ -64,7 +84,7 @@ func runAgent(in invocation, flags runFlags) error {
 		return err
 	}
 	defer c.Close()
-	run, err := openRun(in, c, flags.model)
+	run, err := openRun(in, c, params)
 	if err != nil {
 		return err
 	}
@@ -79,21 +99,37 @@ func runAgent(in invocation, flags runFlags) error {
 			return err
 		}
 	}
-	plan, err := launch.Prepare(command, os.Environ(), gateway)
-	if err != nil {
-		return err
+	params.Token, params.Session = run.Token, run.Session
+	release := sync.OnceFunc(link.Hold(c, params))
+	defer release()
+	var plan *launch.Plan
+	var status int
+	if flags.planFirst {
+		plan, status, err = launch.PlanFirst{
+			Command: command,
+			Environ: os.Environ(),
+			Gateway: gateway,
+			Say:     reporter.Say,
+		}.Run()
+	} else {
+		remark(launch.UnusedPlan(command, os.Environ(), run.Route.Targets))
+		plan, err = launch.Prepare(command, os.Environ(), gateway)
+	}
+	if plan == nil {
+		return cmp.Or[error](err, exitStatus(status))
 	}
 	defer plan.Close()
-	again := rpc.RunParams{Env: client.Environment(), Model: flags.model, Token: run.Token, Session: run.Session}
-	release := link.Hold(c, again)
-	defer release()
-	status, err := plan.Run()
+	status, err = plan.Run()
+	release() // the run's last events come first
+	if err == nil && !reporter.Called() {
+		reporter.Say(plan.NoCall())
+	}
 	return cmp.Or[error](err, exitStatus(status))
 }
 
 // openRun opens a run that has a route. Mistakes in settings are an error only if they leave it none.
-func openRun(in invocation, c *client.Client, model string) (rpc.RunResult, error) {
-	run, err := c.OpenRun(in.ctx, model)
+func openRun(in invocation, c *client.Client, params rpc.RunParams) (rpc.RunResult, error) {
+	run, err := client.Call(in.ctx, c, rpc.RunOpen, params)
 	if err == nil && run.Route == nil {
 		err = errors.New("there is no route yet. Run `belay init`, or name models with -m provider/model,provider/model")
 	}

@@ -20,7 +20,7 @@ import (
 
 // terminal is a pseudo-terminal, and all that was written to it.
 type terminal struct {
-	device *os.File
+	device, keyboard *os.File
 
 	mu      sync.Mutex
 	written []byte
@@ -39,7 +39,7 @@ func newTerminal(t *testing.T) *terminal {
 	check(unix.IoctlSetWinsize(fd, unix.TIOCSWINSZ, &unix.Winsize{Row: 40, Col: 120}))
 	number, err := unix.IoctlGetInt(fd, unix.TIOCGPTN)
 	check(err)
-	term := &terminal{}
+	term := &terminal{keyboard: master}
 	term.device, err = os.OpenFile(fmt.Sprint("/dev/pts/", number), os.O_RDWR|syscall.O_NOCTTY, 0)
 	check(err)
 	t.Cleanup(func() { _ = term.device.Close() })
@@ -63,14 +63,20 @@ func (t *terminal) shows(text string) bool {
 	return strings.Contains(string(t.written), text)
 }
 
+// start runs belay with the terminal as its own.
+func (t *terminal) start(m *machine, args ...string) *testbed.Process {
+	m.Env["TERM"] = "xterm-256color"
+	cmd := m.Command(args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = t.device, t.device, t.device
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
+	return m.Start(cmd)
+}
+
 func TestAFullScreenClineIsLeftInPeace(t *testing.T) {
 	t.Parallel()
 	m, screen := newMachine(t, llm.Chat, always(fakeprovider.Refusal{Status: 402}), llm.Gemini), newTerminal(t)
-	m.Env["TERM"], m.Env["CLINE_DISABLE_CLINE_PASS_NOTICE"] = "xterm-256color", "1"
-	cmd := m.Command("run", "--", installed(t, "cline"), "--tui", prompt)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = screen.device, screen.device, screen.device
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
-	run := m.Start(cmd)
+	m.Env["CLINE_DISABLE_CLINE_PASS_NOTICE"] = "1"
+	run := screen.start(m, "run", "--", installed(t, "cline"), "--tui", prompt)
 
 	testbed.Await(t, "the task's second turn", func() bool { return m.second.Count() >= 2 || run.Ended() })
 	if run.Ended() || screen.shows("belay: ") {
@@ -82,4 +88,10 @@ func TestAFullScreenClineIsLeftInPeace(t *testing.T) {
 	run.Signal(syscall.SIGTERM)
 	run.Wait()
 	testbed.Await(t, "the report that was held back", func() bool { return screen.shows("switching to second/model-b") })
+}
+
+func (t *terminal) forget() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.written = nil
 }

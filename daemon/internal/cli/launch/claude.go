@@ -3,6 +3,8 @@ package launch
 import (
 	"strconv"
 	"strings"
+
+	"github.com/belay-llm/belay/daemon/internal/server/client"
 )
 
 var claudeCode = agent{
@@ -16,7 +18,7 @@ var claudeCode = agent{
 
 // claudeDetours send Claude Code to another provider, or with other credentials.
 var claudeDetours = []string{
-	"ANTHROPIC_API_KEY", "ANTHROPIC_UNIX_SOCKET", "CLAUDE_CODE_OAUTH_TOKEN",
+	"ANTHROPIC_API_KEY", "ANTHROPIC_UNIX_SOCKET", client.ClaudeLoginVariable,
 	"CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY", "CLAUDE_CODE_USE_MANTLE",
 	"CLAUDE_CODE_USE_ANTHROPIC_AWS", "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD", "CLAUDE_CODE_USE_GATEWAY",
 }

@@ -3,7 +3,6 @@ package launch
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,8 +55,8 @@ func connectCline(p *Plan) error {
 	if err != nil {
 		return err
 	}
-	if p.folder, err = os.MkdirTemp("", "belay-run-"); err != nil {
-		return fmt.Errorf("making a temporary folder for the run's settings: %w", err)
+	if err := p.makeFolder(); err != nil {
+		return err
 	}
 	file := filepath.Join(p.folder, "cline-providers.json")
 	p.Env.Set("CLINE_PROVIDER_SETTINGS_PATH", file)

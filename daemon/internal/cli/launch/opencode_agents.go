@@ -16,7 +16,7 @@ import (
 // A file that cannot be read is OpenCode's to complain about.
 func pinnedAgents(env Env) []string {
 	names := pinnedInJSON([]byte(env.Get(openCodeVariable)))
-	home := cmp.Or(env.Get("HOME"), env.Get("USERPROFILE"))
+	home := env.Home()
 	folders := []string{env.Get("OPENCODE_CONFIG_DIR")}
 	if home != "" {
 		config := cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))

@@ -4,6 +4,7 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -36,6 +37,13 @@ type Plan struct {
 	// argsAt is where the agent's own arguments begin in Command.
 	argsAt int
 	folder string
+
+	// These change how the agent runs, where they are set.
+	workingFolder string
+	noInput       bool
+	output        *os.File
+	// stop asks the agent to end.
+	stop <-chan struct{}
 }
 
 // agent is what Belay knows of one program.
@@ -46,6 +54,9 @@ type agent struct {
 	// detours are the arguments that would take it around Belay.
 	detours []detour
 }
+
+// name is "" for a program that Belay does not know.
+func (a agent) name() string { return cmp.Or(a.names...) }
 
 type detour struct {
 	// spellings are flags, or subcommands if they have no dash.
@@ -77,7 +88,7 @@ func findDetour(command []string) error {
 	agent, argsAt := recognise(command)
 	for _, detour := range agent.detours {
 		if spelling := detour.findIn(command[argsAt:]); spelling != "" {
-			return fmt.Errorf("`%s %s` %s", agent.names[0], spelling, detour.why)
+			return fmt.Errorf("`%s %s` %s", agent.name(), spelling, detour.why)
 		}
 	}
 	return nil
@@ -94,6 +105,13 @@ func Prepare(command, environ []string, gateway Gateway) (*Plan, error) {
 		return nil, errors.Join(err, p.Close())
 	}
 	return p, nil
+}
+
+func (p *Plan) makeFolder() (err error) {
+	if p.folder, err = os.MkdirTemp("", "belay-run-"); err != nil {
+		return fmt.Errorf("making a temporary folder for the run's settings: %w", err)
+	}
+	return nil
 }
 
 // Close removes the plan's temporary files.
@@ -153,4 +171,16 @@ func (d detour) findIn(args []string) string {
 		}
 	}
 	return ""
+}
+
+// NoCall is what to say of a program that ended without a request to Belay, or "" if it was only asked about itself.
+func (p *Plan) NoCall() string {
+	if hasOption(p.args(), "-h", "--help", "-v", "-V", "--version") {
+		return ""
+	}
+	note := programName(p.Command[0]) + " made no call through Belay."
+	if agent, _ := recognise(p.Command); agent.name() == "" {
+		note += " If it called a model, that call was not protected: it must read OPENAI_BASE_URL or ANTHROPIC_BASE_URL."
+	}
+	return note
 }

@@ -1,11 +1,13 @@
 package launch
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 )
 
 // StartError is a program that could not be started.
@@ -35,6 +37,12 @@ func (e *StartError) Status() int {
 // and returns its exit status as a shell would report it.
 func (p *Plan) Run() (int, error) {
 	cmd := exec.Command(p.Command[0], p.Command[1:]...)
-	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = p.Env, os.Stdin, os.Stdout, os.Stderr
-	return supervise(cmd)
+	cmd.Env, cmd.Dir, cmd.Stdout, cmd.Stderr = p.Env, p.workingFolder, cmp.Or(p.output, os.Stdout), os.Stderr
+	if !p.noInput {
+		cmd.Stdin = os.Stdin
+	}
+	if !filepath.IsAbs(cmd.Path) && cmd.Dir != "" {
+		cmd.Path, _ = filepath.Abs(cmd.Path) // it was found from this folder, not from that one
+	}
+	return supervise(cmd, p.stop)
 }

@@ -19,7 +19,7 @@ var passedOn = []os.Signal{
 const signalledStatus = 128
 
 // supervise keeps the agent in this process group, so that to the terminal and the shell both are one job.
-func supervise(cmd *exec.Cmd) (int, error) {
+func supervise(cmd *exec.Cmd, stop <-chan struct{}) (int, error) {
 	signals := make(chan os.Signal, len(passedOn))
 	for _, s := range passedOn {
 		if !signal.Ignored(s) { // under nohup, the agent must inherit the ignoring
@@ -40,6 +40,8 @@ func supervise(cmd *exec.Cmd) (int, error) {
 			if !cameFromKeyboard(s) {
 				_ = cmd.Process.Signal(s)
 			}
+		case <-stop:
+			_ = cmd.Process.Signal(syscall.SIGTERM)
 		case c := <-changes:
 			switch {
 			case c.err != nil:

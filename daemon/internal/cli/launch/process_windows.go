@@ -13,7 +13,8 @@ import (
 	"golang.org/x/term"
 )
 
-func supervise(cmd *exec.Cmd) (int, error) {
+// supervise cannot ask an agent to stop: Windows can only kill it, which would spoil the console.
+func supervise(cmd *exec.Cmd, _ <-chan struct{}) (int, error) {
 	// The console sends Ctrl-C to the agent too. This process only has to outlive it.
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt)

@@ -29,6 +29,7 @@ type Reporter struct {
 
 	mu      sync.Mutex
 	session string
+	called  bool
 	held    []string
 	dropped int
 	last    string
@@ -49,6 +50,7 @@ func (r *Reporter) Follow(session string) {
 func (r *Reporter) Event(event rpc.Event) {
 	r.mu.Lock()
 	ours := r.session != "" && event.Session == r.session
+	r.called = r.called || ours
 	r.mu.Unlock()
 	if !ours || !newsworthy(event) {
 		return
@@ -57,6 +59,13 @@ func (r *Reporter) Event(event rpc.Event) {
 	if event.Type == rpc.EventFailed && event.Advice != "" {
 		r.Say(event.Advice)
 	}
+}
+
+// Called reports whether the run has sent Belay a request.
+func (r *Reporter) Called() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.called
 }
 
 func newsworthy(event rpc.Event) bool {
@@ -74,7 +83,7 @@ func (r *Reporter) Say(line string) {
 	line = safe.Line(line)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.closed || line == r.last {
+	if r.closed || line == "" || line == r.last {
 		return
 	}
 	r.last = line

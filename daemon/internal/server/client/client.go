@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -76,10 +77,21 @@ func (c *Client) OpenRun(ctx context.Context, model string) (rpc.RunResult, erro
 	return Call(ctx, c, rpc.RunOpen, rpc.RunParams{Env: Environment(), Model: model})
 }
 
+// ClaudeLoginVariable may hold a Claude login, which Anthropic's terms do not let the daemon have.
+const ClaudeLoginVariable = "CLAUDE_CODE_OAUTH_TOKEN"
+
+// environ is what the daemon may know of this process's variables.
+func environ() []string {
+	return slices.DeleteFunc(
+		os.Environ(),
+		func(entry string) bool { return strings.HasPrefix(entry, ClaudeLoginVariable+"=") },
+	)
+}
+
 // Environment is this process's variables, as run/open takes them.
 func Environment() map[string]string {
 	env := map[string]string{}
-	for _, entry := range os.Environ() {
+	for _, entry := range environ() {
 		if name, value, _ := strings.Cut(entry, "="); name != "" {
 			env[name] = value
 		}

@@ -99,9 +99,9 @@ func (s *starter) ensure(p paths.Paths) error {
 	}
 	daemon := exec.Command(self, "serve", "--on-demand")
 	// It must neither pin the caller's folder nor share its terminal's signals.
-	daemon.Dir, daemon.SysProcAttr = p.Runtime, detached()
+	daemon.Dir, daemon.SysProcAttr, daemon.Env = p.Runtime, detached(), environ()
 	if home := os.Getenv("BELAY_HOME"); home != "" {
-		daemon.Env = append(os.Environ(), "BELAY_HOME="+filepath.Dir(p.Config))
+		daemon.Env = append(daemon.Env, "BELAY_HOME="+filepath.Dir(p.Config))
 	}
 	if logFile := s.openLog(logPath); logFile != nil {
 		defer logFile.Close()

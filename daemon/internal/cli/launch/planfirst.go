@@ -1,0 +1,182 @@
+package launch
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/term"
+
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
+)
+
+// goOn is what the resumed session is told. All that came before is in its history.
+const goOn = "Go on from where you were stopped."
+
+// notResumable are the options with which Belay could not hear of the limit, or could not resume.
+var notResumable = []detour{
+	{spellings: []string{"--no-session-persistence"}, why: "leaves no session to resume"},
+	{spellings: []string{"--bare", "--safe-mode"}, why: "turns off the hook that tells Belay of the plan's limit"},
+	{
+		spellings: []string{"--input-format"}, valuePrefix: "stream-json",
+		why: "reads messages ahead, which a handover would lose",
+	},
+}
+
+// CheckPlanFirst returns an error if command cannot start on a Claude plan and go on through Belay.
+func CheckPlanFirst(command []string) error {
+	agent, argsAt := recognise(command)
+	switch agent.name() {
+	case claudeCode.name():
+	case codex.name():
+		return errors.New("--plan-first is for Claude Code. For Codex, put chatgpt-plan/* first in the route")
+	default:
+		return errors.New("--plan-first is for Claude Code, as in: belay run --plan-first -- claude")
+	}
+	for _, option := range notResumable {
+		if spelling := option.findIn(command[argsAt:]); spelling != "" {
+			return fmt.Errorf("--plan-first does not go with `claude %s`, which %s", spelling, option.why)
+		}
+	}
+	return nil
+}
+
+// PlanFirst runs Claude Code on its own login, outside the gateway, which must never see that login.
+type PlanFirst struct {
+	Command, Environ []string
+	Gateway          Gateway
+	Say              func(line string)
+}
+
+// Run returns the plan that resumes the session through Belay if the
+// subscription's limit stopped it, and otherwise Claude Code's exit status.
+func (f PlanFirst) Run() (resume *Plan, status int, err error) {
+	own, err := f.prepare()
+	if err != nil {
+		return nil, 0, err
+	}
+	defer own.Close()
+	hooks := hookFolder(own.folder)
+	headless := isHeadless(own.args())
+	var handOver bool
+	if headless {
+		status, handOver, err = runHeadless(own, hooks)
+	} else {
+		status, handOver, err = f.runInteractive(own, hooks)
+	}
+	if err == nil && status != 0 && hooks.read(startedFile) == "" {
+		f.Say("Claude Code ran none of Belay's hooks, so its plan's limit could not be noticed. " +
+			"If that stopped it, look for disableAllHooks or allowManagedHooksOnly in its settings.")
+	}
+	if err != nil || !handOver {
+		return nil, status, err
+	}
+	limit, _ := hooks.limit()
+	f.Say(fmt.Sprintf("Claude Code says: %s. The session goes on through %s, paid for by your keys.",
+		strings.TrimSuffix(limit.Message, "."), f.Gateway.Route.Name))
+	command := slices.Concat(f.Command[:own.argsAt], resumeArgs(f.Command[own.argsAt:], limit.Session))
+	resume, err = Prepare(command, f.Environ, f.Gateway)
+	if err != nil {
+		return nil, 0, err
+	}
+	// What was piped in has become part of the prompt.
+	resume.noInput = headless
+	// With --worktree, the session has a folder of its own.
+	if info, err := os.Stat(hooks.read(startedFile)); err == nil && info.IsDir() && madeWorktree(own.args()) {
+		resume.workingFolder = hooks.read(startedFile)
+	}
+	return resume, 0, nil
+}
+
+func (f PlanFirst) prepare() (*Plan, error) {
+	_, argsAt := recognise(f.Command)
+	p := &Plan{Command: slices.Clone(f.Command), Env: slices.Clone(f.Environ), argsAt: argsAt}
+	p.Env.Unset(f.Gateway.Withheld...)
+	p.Env.Unset("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN") // either would displace the login
+	if pointsAt(p.Env.Get("ANTHROPIC_BASE_URL"), f.Gateway.URL) {
+		p.Env.Unset("ANTHROPIC_BASE_URL", "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST")
+	}
+	if err := checkClaudePlan(p.Command[:argsAt], p.Env, f.Gateway.URL); err != nil {
+		return nil, err
+	}
+	if err := p.makeFolder(); err != nil {
+		return nil, err
+	}
+	if err := hookFolder(p.folder).install(f.Gateway.Route.Name, !isHeadless(p.args())); err != nil {
+		return nil, errors.Join(err, p.Close())
+	}
+	// Unlike --settings, this option can be repeated, and so displaces nothing of the user's.
+	p.Command = slices.Insert(p.Command, argsAt, "--plugin-dir="+p.folder)
+	return p, nil
+}
+
+// runHeadless keeps the stopped run's result from standard output, where a script expects only one.
+func runHeadless(own *Plan, hooks hookFolder) (status int, handOver bool, err error) {
+	output, input, err := os.Pipe()
+	if err != nil {
+		return 0, false, err
+	}
+	streams := detour{spellings: []string{"--output-format"}, valuePrefix: "stream-json"}.findIn(own.args()) != ""
+	result := make(chan []byte)
+	go func() {
+		defer output.Close()
+		result <- holdResult(output, os.Stdout, streams)
+	}()
+	own.output = input
+	status, err = own.Run()
+	input.Close()
+	held := <-result
+	_, limited := hooks.limit()
+	if limited && status == 1 {
+		return status, true, err
+	}
+	_, writeErr := os.Stdout.Write(held)
+	return status, false, errors.Join(err, writeErr)
+}
+
+// holdResult returns all of Claude Code's output or, if that is a stream, passes on all but a failed result.
+func holdResult(from io.Reader, to io.Writer, streams bool) (held []byte) {
+	for lines := bufio.NewReader(from); ; {
+		line, err := lines.ReadBytes('\n')
+		failed := gjson.GetBytes(line, "type").Str == "result" && gjson.GetBytes(line, "is_error").Bool()
+		if !streams || failed {
+			held = append(held, line...)
+		} else if _, err := to.Write(line); err != nil {
+			return held
+		}
+		if err != nil {
+			return held
+		}
+	}
+}
+
+// runInteractive hands over only at the user's word: in the session, or when they leave it at the limit.
+func (f PlanFirst) runInteractive(own *Plan, hooks hookFolder) (status int, handOver bool, err error) {
+	asked, stopWatching := hooks.watchHandover()
+	own.stop = asked
+	status, err = own.Run()
+	stopWatching()
+	_, limited := hooks.limit()
+	if err != nil || !limited {
+		return status, false, err
+	}
+	if hooks.read(handoverFile) != "" {
+		return status, true, nil
+	}
+	if status != 0 || !term.IsTerminal(int(os.Stdin.Fd())) {
+		return status, false, nil
+	}
+	fmt.Fprintf(
+		os.Stderr,
+		"belay: Your plan's limit stopped this session. Go on through %s, paid for by your keys? [y/N] ",
+		safe.Line(f.Gateway.Route.Name),
+	)
+	var answer string
+	_, _ = fmt.Scanln(&answer) // no answer is a no
+	return status, strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), nil
+}
