@@ -25,8 +25,12 @@ func TestPresetsAreComplete(t *testing.T) {
 		if found, _ := PresetAt(base.Scheme + "://" + base.Host); found.Name != preset.Name {
 			t.Errorf("%s is not found at its own origin", preset.Name)
 		}
+		isDefault := func(m Model) bool { return m.ID == preset.DefaultModel && m.Price != nil }
+		if preset.DefaultModel != "" && !slices.ContainsFunc(Models(preset.Name), isDefault) {
+			t.Errorf("%s's default model %s has ended, or has no price", preset.Name, preset.DefaultModel)
+		}
 		for _, model := range Models(preset.Name) {
-			if model.ContextWindow < 4096 || model.Rules.DefaultOutput <= 0 {
+			if model.ContextWindow < 4096 || model.Rules.DefaultOutput > model.MaxOutput {
 				t.Errorf("%s/%s: %+v", preset.Name, model.ID, model)
 			}
 		}
@@ -84,6 +88,11 @@ func TestQuirks(t *testing.T) {
 		{"anthropic", "claude-sonnet-4-6", llm.NoInlineSystem, llm.BudgetThinking | llm.LevelThinking},
 		{"anthropic", "claude-sonnet-5-5", llm.ThinksBetweenTools | llm.NoForcedTool, llm.AlwaysThinks},
 		{"anthropic", "claude-opus-5-5", llm.AlwaysThinks | llm.NoForcedTool, llm.NoInlineSystem},
+		{"", "claude-opus-5-6", llm.AlwaysThinks | llm.NoForcedTool, 0},
+		{"", "claude-sonnet-5-6", llm.AlwaysThinks | llm.NoForcedTool, llm.ThinksBetweenTools},
+		{"", "claude-sonnet-5-10", llm.AlwaysThinks | llm.NoForcedTool, llm.NoInlineSystem},
+		{"", "claude-opus-10", llm.AlwaysThinks | llm.NoSampling, llm.BudgetThinking},
+		{"anthropic", "claude-haiku-5-5", llm.LevelThinking, llm.AlwaysThinks | llm.NoForcedTool},
 		{"anthropic", "claude-fable-5", llm.AlwaysThinks, llm.NoForcedTool},
 		{"openai", "gpt-4o-2024-08-06", llm.NoReasoning | llm.StrictCallIDs, llm.NoSampling},
 		{"openai", "o3-mini", llm.NoSampling | llm.WantsMaxCompletionTokens, llm.NoReasoning},
@@ -118,12 +127,12 @@ func TestAliasesFindTheirFacts(t *testing.T) {
 		{"openrouter", "x-ai/grok-4.5:nitro", "openrouter", "x-ai/grok-4.5"},
 	} {
 		alias, listed := lookup(c[0], c[1]), lookup(c[2], c[3])
-		if listed.Price == nil || alias.ContextWindow != listed.ContextWindow ||
+		if listed.Price == nil || alias.PriceEstimated || alias.ContextWindow != listed.ContextWindow ||
 			!reflect.DeepEqual(alias.Price, listed.Price) {
 			t.Errorf("%v: %+v", c, alias)
 		}
 	}
-	if model := lookup("openai", "gpt-4.1-new"); model.ContextWindow != 0 || model.Price != nil {
+	if model := lookup("openai", "gpt-4.1-new"); !model.WindowEstimated || !model.PriceEstimated {
 		t.Errorf("a longer name is another model: %+v", model)
 	}
 }
@@ -180,7 +189,7 @@ func TestCost(t *testing.T) {
 		free       bool
 	}{
 		{"ollama", "qwen3:8b", true}, {"lmstudio", "any", true}, {"openrouter", "new/model:free", true},
-		{"ollama", "glm-5:cloud", false}, {"zai", "glm-5.2", false}, {"", "model:free", false},
+		{"ollama", "glm-5:cloud", false}, {"zai", "glm-4.7-flash", false}, {"", "model:free", false},
 	} {
 		if lookup(c.preset, c.id).Free() != c.free {
 			t.Errorf("%s/%s: Free should be %v", c.preset, c.id, c.free)
@@ -191,13 +200,5 @@ func TestCost(t *testing.T) {
 func BenchmarkLookup(b *testing.B) {
 	for b.Loop() {
 		lookup("openrouter", "z-ai/glm-5.3")
-	}
-}
-
-func TestNoModelIsAskedForMoreThanItCanWrite(t *testing.T) {
-	model := Model{Rules: llm.Rules{DefaultOutput: 32_000, MaxOutput: 8192}}
-	model.applyOverride(rpc.ModelSettings{})
-	if model.Rules.DefaultOutput != 8192 {
-		t.Errorf("%+v", model.Rules)
 	}
 }

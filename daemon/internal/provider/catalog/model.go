@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/llm"
@@ -20,31 +21,82 @@ type Model struct {
 	Rules llm.Rules
 	// NeedsResponses marks a model that its vendor serves in full only over Responses.
 	NeedsResponses bool
+	// ThinksUnasked marks a model that reasons by default, and may send nothing meanwhile.
+	ThinksUnasked bool
+	// WindowEstimated and PriceEstimated mark what was taken from an earlier model.
+	WindowEstimated, PriceEstimated bool
+	// WindowMayBeWider marks a window that is an estimate, or what a server once said of itself.
+	WindowMayBeWider bool
+
+	// longPrice replaces Price for a prompt of more than longAbove tokens.
+	longPrice *rpc.Price
+	longAbove int
 }
+
+// roomyOutput is an output limit that leaves a long prompt room beside it.
+const roomyOutput = 32_000
 
 // Lookup describes a model at a preset, or at an unknown relay if presetName is "".
 // A relay gets the model's rules, but no window and no price: it sets its own.
-func Lookup(presetName, modelID string, override rpc.ModelSettings) Model {
+func Lookup(presetName, modelID string, user rpc.ModelSettings) Model {
 	preset, _ := PresetNamed(presetName)
-	model, listed := seeded(preset.Name, modelID)
-	if !listed {
-		model, _ = seeded(preset.resells, modelID)
-	}
-	model.ID = modelID
-	if costsNothing(preset, modelID) {
-		model.Price = &rpc.Price{}
-	}
-	model.applyRules(preset)
-	model.applyOverride(override)
-	return model
+	return preset.Model(modelID, rpc.ModelSettings{}, user)
 }
 
-// Models lists the models that the catalogue has for a preset.
-func Models(presetName string) []Model {
-	var models []Model
-	for row := range rows(presetName) {
-		id, _, _ := strings.Cut(row, "\t")
-		models = append(models, Lookup(presetName, id, rpc.ModelSettings{}))
+// Model believes the user first, then what the provider has stated, then the catalogue.
+func (p Preset) Model(id string, stated, user rpc.ModelSettings) Model {
+	sources := p.Name + " " + p.resells
+	facts, estimated := findRow(sources, id), false
+	if facts == "" {
+		facts = nearestEarlier(sources, id)
+		estimated = facts != ""
+	}
+	m := p.describe(id, facts)
+	m.WindowEstimated, m.PriceEstimated = estimated, estimated
+	m.NoImages = m.NoImages && !estimated // Later models gain abilities.
+	if costsNothing(p, id) {
+		m.applyOverride(rpc.ModelSettings{Price: &rpc.Price{}})
+	}
+	m.applyOverride(stated)
+	m.applyOverride(user)
+	m.WindowMayBeWider = m.WindowEstimated || stated.ContextWindow > 0 && user.ContextWindow == 0
+	return m
+}
+
+// describe joins a row of the seed, which may be "", with the rules for the model's name.
+func (p Preset) describe(id string, facts row) Model {
+	m := Model{
+		ID: id, ContextWindow: facts.number(columnWindow), NoImages: facts.has("text"),
+		Price: facts.price(columnPrice), longPrice: facts.price(columnLongPrice), longAbove: facts.number(columnLongAbove),
+	}
+	model := parseName(id)
+	m.applyRules(p, model)
+	if facts.has("no-forced-tool") {
+		m.Rules.Quirks |= llm.NoForcedTool
+	}
+	if facts.has("no-effort-none") {
+		m.Rules.Efforts = slices.DeleteFunc(m.Rules.Efforts, func(e llm.Effort) bool { return e == llm.EffortNone })
+	}
+	m.MaxOutput = cmp.Or(facts.number(columnMaxOutput), m.Rules.MaxOutput)
+	// A ceiling changes requests, and the sources are sure only of the families that the rules cover too.
+	if m.Rules.MaxOutput > 0 {
+		m.Rules.MaxOutput = m.MaxOutput
+	}
+	m.Rules.DefaultOutput = min(m.MaxOutput, roomyOutput)
+	// These stop where the window ends, and do not refuse a limit that reaches past it.
+	if model.family == "claude" && model.version >= 4.5 {
+		m.Rules.DefaultOutput = m.MaxOutput
+	}
+	return m
+}
+
+// Models lists the models that a preset offers today, as far as the catalogue knows.
+func Models(presetName string) (models []Model) {
+	preset, _ := PresetNamed(presetName)
+	for r := range rows(preset.Name + " " + preset.resells) {
+		if !r.has("unlisted") {
+			models = append(models, preset.describe(preset.Spell(r.id()), r))
+		}
 	}
 	return models
 }
@@ -57,30 +109,41 @@ func costsNothing(preset Preset, id string) bool {
 	return preset.Name == "openrouter" && strings.HasSuffix(id, ":free")
 }
 
-func (m *Model) applyOverride(user rpc.ModelSettings) {
-	m.ContextWindow = cmp.Or(user.ContextWindow, m.ContextWindow)
-	m.Price = cmp.Or(user.Price, m.Price)
-	if user.MaxOutputTokens > 0 {
-		m.Rules.MaxOutput, m.Rules.DefaultOutput = user.MaxOutputTokens, user.MaxOutputTokens
+func (m *Model) applyOverride(facts rpc.ModelSettings) {
+	if facts.ContextWindow > 0 {
+		m.ContextWindow, m.WindowEstimated = facts.ContextWindow, false
 	}
-	m.MaxOutput = m.Rules.MaxOutput
-	if m.MaxOutput > 0 {
-		m.Rules.DefaultOutput = min(m.Rules.DefaultOutput, m.MaxOutput)
+	if facts.Price != nil {
+		m.setPrice(facts.Price)
 	}
-	if user.Tools != nil {
-		m.NoTools = !*user.Tools
+	if limit := facts.MaxOutputTokens; limit > 0 {
+		m.MaxOutput, m.Rules.MaxOutput, m.Rules.DefaultOutput = limit, limit, limit
 	}
-	if user.Images != nil {
-		m.NoImages = !*user.Images
+	if facts.Tools != nil {
+		m.NoTools = !*facts.Tools
 	}
-	if user.Prefill != nil {
-		m.Prefill = *user.Prefill
+	if facts.Images != nil {
+		m.NoImages = !*facts.Images
 	}
+	if facts.Prefill != nil {
+		m.Prefill = *facts.Prefill
+	}
+}
+
+// setPrice keeps the surcharge for long prompts only with the price that it belongs to.
+func (m *Model) setPrice(price *rpc.Price) {
+	if m.Price == nil || m.Price.Input != price.Input || m.Price.Output != price.Output {
+		m.longPrice = nil
+	}
+	m.Price, m.PriceEstimated = price, false
 }
 
 // Cost is the list price of some usage.
 func (m Model) Cost(usage llm.Usage) (dollars float64, known bool) {
 	price := m.Price
+	if m.longPrice != nil && usage.Input+usage.CacheRead+usage.CacheWrite > m.longAbove {
+		price = m.longPrice
+	}
 	if price == nil {
 		return 0, false
 	}

@@ -31,7 +31,7 @@ type Preset struct {
 
 	// hosts are globs for the vendor's other hosts: regions and accounts.
 	hosts []string
-	// resells is the preset whose facts stand in for a model that this one does not list.
+	// resells names the presets, separated by spaces, whose models this one serves at their prices.
 	resells string
 }
 
@@ -41,14 +41,14 @@ var presets = []Preset{
 		BaseURL:      "https://api.anthropic.com/v1",
 		KeyVariables: []string{"ANTHROPIC_API_KEY"}, KeyPrefixes: []string{"sk-ant-"},
 		KeyPage: "https://platform.claude.com/settings/keys", StatusPage: "https://status.claude.com",
-		DefaultModel: "claude-sonnet-4-6",
+		DefaultModel: "claude-sonnet-5-6",
 	},
 	{
 		Name: "openai", Title: "OpenAI", Protocol: llm.Responses,
 		BaseURL:      "https://api.openai.com/v1",
 		KeyVariables: []string{"OPENAI_API_KEY"}, KeyPrefixes: []string{"sk-proj-", "sk-svcacct-", "sk-"},
 		KeyPage: "https://platform.openai.com/api-keys", StatusPage: "https://status.openai.com",
-		DefaultModel: "gpt-5.6-terra",
+		DefaultModel: "gpt-6.2-sol",
 		hosts:        []string{"*.api.openai.com"},
 	},
 	{
@@ -56,14 +56,14 @@ var presets = []Preset{
 		BaseURL:      "https://generativelanguage.googleapis.com/v1beta",
 		KeyVariables: []string{"GEMINI_API_KEY", "GOOGLE_API_KEY"}, KeyPrefixes: []string{"AIza", "AQ."},
 		KeyPage: "https://aistudio.google.com/apikey", StatusPage: "https://aistudio.google.com/status",
-		DefaultModel: "gemini-3.7-flash",
+		DefaultModel: "gemini-3.8-flash",
 	},
 	{
 		Name: "openrouter", Title: "OpenRouter", Protocol: llm.Chat,
 		BaseURL:      "https://openrouter.ai/api/v1",
 		KeyVariables: []string{"OPENROUTER_API_KEY"}, KeyPrefixes: []string{"sk-or-"},
 		KeyPage: "https://openrouter.ai/settings/keys", StatusPage: "https://status.openrouter.ai",
-		DefaultModel: "anthropic/claude-sonnet-4.6",
+		DefaultModel: "anthropic/claude-sonnet-5.6",
 	},
 	{
 		Name: "deepseek", Title: "DeepSeek", Protocol: llm.Chat,
@@ -77,14 +77,14 @@ var presets = []Preset{
 		BaseURL:      "https://api.moonshot.ai/v1",
 		KeyVariables: []string{"MOONSHOT_API_KEY"}, KeyPrefixes: []string{"sk-"},
 		KeyPage: "https://platform.moonshot.ai/console/api-keys", StatusPage: "https://status.moonshot.cn",
-		DefaultModel: "kimi-k3",
+		DefaultModel: "kimi-k3.1-pro",
 	},
 	{
 		Name: "zai", Title: "Z.ai", Protocol: llm.Chat,
 		BaseURL:      "https://api.z.ai/api/paas/v4",
 		KeyVariables: []string{"ZAI_API_KEY"},
 		KeyPage:      "https://z.ai/manage-apikey/apikey-list",
-		DefaultModel: "glm-5.3",
+		DefaultModel: "glm-5.4",
 	},
 	{
 		Name: "groq", Title: "Groq", Protocol: llm.Chat,
@@ -105,7 +105,7 @@ var presets = []Preset{
 		BaseURL:      "https://api.x.ai/v1",
 		KeyVariables: []string{"XAI_API_KEY"}, KeyPrefixes: []string{"xai-"},
 		KeyPage: "https://console.x.ai", StatusPage: "https://status.x.ai",
-		DefaultModel: "grok-4.5",
+		DefaultModel: "grok-4.7",
 		hosts:        []string{"*.api.x.ai"},
 	},
 	{
@@ -121,7 +121,7 @@ var presets = []Preset{
 		KeyVariables: []string{"AZURE_OPENAI_API_KEY"}, KeyHeader: "api-key",
 		KeyPage: "https://ai.azure.com", StatusPage: "https://azure.status.microsoft/status",
 		hosts:   []string{"*.openai.azure.com", "*.services.ai.azure.com", "*.cognitiveservices.azure.com"},
-		resells: "openai",
+		resells: "openai anthropic",
 	},
 	{
 		Name: "bedrock", Title: "Amazon Bedrock", Protocol: llm.Anthropic,
@@ -129,7 +129,7 @@ var presets = []Preset{
 		KeyVariables: []string{"AWS_BEARER_TOKEN_BEDROCK"}, KeyPrefixes: []string{"ABSK", "bedrock-api-key-"},
 		KeyPage:      "https://console.aws.amazon.com/bedrock/home#/api-keys",
 		StatusPage:   "https://health.aws.amazon.com/health/status",
-		DefaultModel: "anthropic.claude-sonnet-5",
+		DefaultModel: "anthropic.claude-sonnet-5-6",
 		hosts:        []string{"bedrock-mantle.*.api.aws", "bedrock-runtime.*-*-[0-9].amazonaws.com"},
 		resells:      "anthropic",
 	},
@@ -161,6 +161,11 @@ func findPreset(match func(Preset) bool) (Preset, bool) {
 		return presets[i], true
 	}
 	return Preset{}, false
+}
+
+// Offers reports whether the vendor is known to serve a maker's models.
+func (p Preset) Offers(maker string) bool {
+	return p.Name == "openrouter" || slices.Contains(strings.Fields(p.Name+" "+p.resells), maker)
 }
 
 // Serves reports whether an origin is the vendor's own, in any region or account.

@@ -22,6 +22,7 @@ type rule struct {
 	efforts        string
 	maxOutput      int
 	needsResponses bool
+	thinksUnasked  bool
 }
 
 const (
@@ -32,6 +33,7 @@ const (
 // modelRules follow a model to any host. Later rows lie over earlier ones.
 // A row that is missing costs one 400, from which the repair is learned; a row
 // that is wrong changes requests for good. So only what is confirmed is here.
+// The last row of each line has no end, so that a new model is treated as the one before it.
 var modelRules = []rule{
 	{families: "claude", through: 3.5, quirks: llm.NoReasoning, maxOutput: 8192},
 	{families: "claude", from: 3.7, through: 4.5, quirks: llm.BudgetThinking, maxOutput: 64_000},
@@ -39,33 +41,44 @@ var modelRules = []rule{
 	{families: "claude", from: 4, through: 4.6, quirks: llm.OneSampler},
 	{families: "claude", through: 4.7, quirks: llm.NoInlineSystem},
 	{families: "claude", words: "sonnet", from: 5, through: 5, quirks: llm.NoInlineSystem},
-	{families: "claude", from: 4.6, through: 5, maxOutput: 128_000},
+	{families: "claude", from: 4.6, maxOutput: 128_000},
 	{families: "claude", from: 4.6, through: 4.6, efforts: "low medium high max"},
 	{families: "claude", from: 4.7, quirks: llm.LevelThinking | llm.NoSampling, efforts: "low medium high xhigh max"},
 	{families: "claude", words: "sonnet", from: 5.5, through: 5.5, quirks: llm.ThinksBetweenTools | llm.NoForcedTool},
-	{families: "claude", words: "opus", from: 5.5, through: 5.5, quirks: llm.AlwaysThinks | llm.NoForcedTool},
+	{families: "claude", words: "sonnet", from: 5.6, quirks: llm.AlwaysThinks | llm.NoForcedTool},
+	{families: "claude", words: "opus", from: 5.5, quirks: llm.AlwaysThinks | llm.NoForcedTool},
 	{families: "claude", words: "fable mythos", from: 5, quirks: llm.AlwaysThinks},
 	{families: "claude", words: "fable mythos", from: 5.1, quirks: llm.NoForcedTool},
+	{families: "claude", from: 5, thinksUnasked: true},
+	{families: "claude", words: "mythos", thinksUnasked: true},
 
 	{families: "gpt", through: 4.5, quirks: llm.NoReasoning},
 	{families: "gpt", words: "4o", maxOutput: 16_384},
 	{families: "gpt", from: 4.1, through: 4.1, maxOutput: 32_768},
 	{families: "gpt", from: 5, quirks: llm.WantsMaxCompletionTokens | llm.NoSampling},
-	{families: "gpt", from: 5, through: 5.6, maxOutput: 128_000},
+	{families: "gpt", from: 5, maxOutput: 128_000},
 	{families: "gpt", from: 5, through: 5, efforts: "minimal low medium high"},
 	{families: "gpt", from: 5.1, through: 5.1, efforts: "none low medium high"},
 	{families: "gpt", from: 5.2, through: 5.5, efforts: "none low medium high xhigh"},
-	{families: "gpt", from: 5.6, through: 5.6, efforts: "none low medium high xhigh max"},
+	{families: "gpt", from: 5.6, efforts: "none low medium high xhigh max"},
+	{families: "gpt", words: "astra rosalind", from: 6, efforts: "low medium high xhigh max"},
+	{families: "gpt", words: "sol", from: 6.1, efforts: "low medium high xhigh max"},
 	{families: "gpt", words: "codex", from: 5, through: 5.1, efforts: "low medium high"},
 	{families: "gpt", words: "codex", from: 5.2, through: 5.5, efforts: "low medium high xhigh"},
 	{families: "gpt", words: "max", from: 5.1, through: 5.1, efforts: "low medium high xhigh"},
 	{families: "gpt", words: "pro", from: 5.2, through: 5.5, efforts: "medium high xhigh"},
-	{families: "gpt", words: "oss", efforts: "low medium high"},
+	{families: "gpt", words: "oss", efforts: "low medium high", thinksUnasked: true},
+	// From GPT-5.1 to 5.4 the default effort is none.
+	{families: "gpt", from: 5, through: 5, thinksUnasked: true},
+	{families: "gpt", from: 5.5, thinksUnasked: true},
+	{families: "gpt", words: "codex pro", thinksUnasked: true},
+	{families: "codex", thinksUnasked: true},
 	{families: "o", from: 1, quirks: llm.WantsMaxCompletionTokens | llm.NoSampling},
-	{families: "o", from: 1, efforts: "low medium high", maxOutput: 100_000},
+	{families: "o", from: 1, efforts: "low medium high", maxOutput: 100_000, thinksUnasked: true},
 
 	{families: "gemini", through: 2, quirks: llm.NoReasoning, maxOutput: 8192},
-	{families: "gemini", from: 2.5, through: 3.7, maxOutput: 65_536},
+	{families: "gemini", from: 2.5, through: 3.8, maxOutput: 65_536},
+	{families: "gemini", from: 2.5, thinksUnasked: true},
 	{families: "gemini", from: 2.5, through: 2.5, quirks: llm.BudgetThinking},
 	{families: "gemini", words: "pro", from: 2.5, through: 2.5, quirks: llm.AlwaysThinks},
 	{families: "gemini", from: 3, quirks: llm.LevelThinking | llm.AlwaysThinks | llm.NeedsThoughtSignature},
@@ -76,13 +89,19 @@ var modelRules = []rule{
 
 	{families: "deepseek", quirks: llm.NoDeveloperRole},
 	{families: "deepseek", from: 4, quirks: llm.NeedsReasoningContent | llm.NoForcedToolWhileThinking},
+	{families: "deepseek", from: 4, thinksUnasked: true},
 	{families: "deepseek", words: "reasoner", quirks: llm.NeedsReasoningContent | llm.NoForcedToolWhileThinking},
 
 	{families: "kimi", quirks: llm.NoDeveloperRole},
 	{families: "kimi", from: 2, through: 2.9, quirks: llm.IndexedCallIDs},
 	{families: "kimi", from: 2.5, quirks: llm.NeedsReasoningContent | llm.NoSampling},
 	{families: "kimi", words: "thinking", quirks: llm.NeedsReasoningContent},
-	{families: "kimi", from: 3, through: 3, efforts: "low high max"},
+	{families: "kimi", from: 3, efforts: "low high max"},
+
+	{families: "kimi", from: 2.5, thinksUnasked: true},
+	{families: "grok", from: 4, thinksUnasked: true},
+	{families: "glm", from: 4.5, thinksUnasked: true},
+	{words: "thinking reasoner", thinksUnasked: true},
 
 	{families: mistralFamilies, quirks: llm.NineCharCallIDs | llm.NoInlineSystem | llm.NoDeveloperRole},
 }
@@ -105,8 +124,8 @@ var hostRules = []rule{
 	{presets: "openrouter", lifts: llm.WantsMaxCompletionTokens | llm.NeedsThoughtSignature},
 }
 
-func (m *Model) applyRules(preset Preset) {
-	model, rules := parseName(m.ID), hostRules
+func (m *Model) applyRules(preset Preset, model name) {
+	rules := hostRules
 	// A local model's name is whatever its owner chose, and no vendor's checks stand before it.
 	if !preset.Local {
 		rules = slices.Concat(modelRules, hostRules)
@@ -122,6 +141,7 @@ func (m *Model) applyRules(preset Preset) {
 		m.Rules = m.Rules.With(layer)
 		m.Rules.Quirks &^= r.lifts
 		m.NeedsResponses = m.NeedsResponses || r.needsResponses
+		m.ThinksUnasked = m.ThinksUnasked || r.thinksUnasked
 	}
 }
 

@@ -3,13 +3,14 @@ package catalog
 import (
 	_ "embed" // for the seed
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-//go:generate go -C generate run . ../seed.tsv
+//go:generate python3 ../../tools/catalog/generate.py seed.tsv
 
 // seed has a "[preset]" line over each preset's rows. It is searched where it
 // lies, so it costs no time at start-up and no heap.
@@ -17,61 +18,82 @@ import (
 //go:embed seed.tsv
 var seed string
 
-// The columns of a row. A dash is unknown.
+// row is a line of the seed. A dash in it is unknown.
+type row string
+
+// The columns of a row.
 const (
 	columnID = iota
 	columnWindow
-	columnDefaultOutput
-	columnImages
-	columnInput
-	columnOutput
-	columnCacheRead
-	columnCacheWrite
+	columnMaxOutput
+	columnFlags
+	columnPrice
+	columnLongAbove
+	columnLongPrice
 )
 
-func rows(presetName string) iter.Seq[string] {
-	_, section, _ := strings.Cut(seed, "\n["+presetName+"]")
-	section, _, _ = strings.Cut(section, "\n[")
-	// A checkout on Windows may have changed the line ends, which parseRow trims.
-	return strings.Lines(strings.TrimSpace(section))
-}
-
-// seeded finds a model's row by its id, else by its id without a date or a region.
-func seeded(presetName, id string) (Model, bool) {
-	wanted, alias := undated(id), ""
-	for row := range rows(presetName) {
-		rowID, _, _ := strings.Cut(row, "\t")
-		if rowID == id {
-			return parseRow(row), true
-		}
-		if rowID == wanted || alias == "" && strings.Contains(rowID, wanted) && undated(rowID) == wanted {
-			alias = row
+// rows are those of the presets in a list that is separated by spaces.
+func rows(presetNames string) iter.Seq[row] {
+	return func(yield func(row) bool) {
+		for name := range strings.FieldsSeq(presetNames) {
+			_, section, _ := strings.Cut(seed, "\n["+name+"]")
+			section, _, _ = strings.Cut(section, "\n[")
+			for line := range strings.Lines(strings.TrimSpace(section)) {
+				// A checkout on Windows may have changed the line ends.
+				if !yield(row(strings.TrimSpace(line))) {
+					return
+				}
+			}
 		}
 	}
-	if alias == "" {
-		return Model{}, false
-	}
-	return parseRow(alias), true
 }
 
-func parseRow(row string) Model {
-	cells := strings.Split(strings.TrimSpace(row), "\t")
-	model := Model{NoImages: cells[columnImages] == "text"}
-	model.ContextWindow, _ = strconv.Atoi(cells[columnWindow])
-	model.Rules.DefaultOutput, _ = strconv.Atoi(cells[columnDefaultOutput])
-	if input, output := dollars(cells[columnInput]), dollars(cells[columnOutput]); input != nil && output != nil {
-		model.Price = &rpc.Price{
-			Input: *input, Output: *output,
-			CacheRead: dollars(cells[columnCacheRead]), CacheWrite: dollars(cells[columnCacheWrite]),
+// findRow finds a model by its id, else by another spelling of it. It returns "" if there is none.
+func findRow(presetNames, id string) (alias row) {
+	wanted := parseName(id)
+	for r := range rows(presetNames) {
+		if r.id() == id {
+			return r
+		}
+		// The row without a date describes the present snapshot, and is the shortest.
+		if (alias == "" || len(r.id()) < len(alias.id())) && r.mayBeOf(wanted.family) && parseName(r.id()).is(wanted) {
+			alias = r
 		}
 	}
-	return model
+	return alias
 }
 
-func dollars(cell string) *float64 {
-	value, err := strconv.ParseFloat(cell, 64)
-	if err != nil {
+func (r row) id() string {
+	id, _, _ := strings.Cut(string(r), "\t")
+	return id
+}
+
+// mayBeOf spares most rows the parsing of their names.
+func (r row) mayBeOf(family string) bool { return family != "" && strings.Contains(r.id(), family) }
+
+func (r row) cell(column int) string {
+	if r == "" {
+		return "-"
+	}
+	return strings.Split(string(r), "\t")[column]
+}
+
+func (r row) number(column int) int {
+	number, _ := strconv.Atoi(r.cell(column))
+	return number
+}
+
+func (r row) has(flag string) bool { return slices.Contains(strings.Fields(r.cell(columnFlags)), flag) }
+
+func (r row) price(column int) *rpc.Price {
+	var prices [4]*float64
+	for i, text := range strings.Fields(r.cell(column)) {
+		if dollars, err := strconv.ParseFloat(text, 64); err == nil {
+			prices[i] = &dollars
+		}
+	}
+	if prices[0] == nil || prices[1] == nil {
 		return nil
 	}
-	return &value
+	return &rpc.Price{Input: *prices[0], Output: *prices[1], CacheRead: prices[2], CacheWrite: prices[3]}
 }
