@@ -212,6 +212,8 @@ export interface Status {
   routes: Route[];
   targets: TargetStatus[];
   requests: LiveRequest[];
+  /** Sessions lists which target answered each session last, for the past hour, the latest first. */
+  sessions?: SessionStatus[];
   /** Budgets lists the sessions that have spent retries. */
   budgets: Budget[];
   /** FullBudget is what a session that has spent none has left. */
@@ -339,6 +341,12 @@ export interface Event {
   message?: string;
   waitMs?: number;
   next?: string;
+  /** Until is when a limit lifts: on waiting, if the request is held until then, and on failed, if it could have been. */
+  until?: string;
+  /** SessionName is the session as a person knows it: its agent, and its folder if that is known. */
+  sessionName?: string;
+  /** ByHand marks the failover that the user asked for, and the done of that request. */
+  byHand?: boolean;
   /** Client is the caller's User-Agent or name, on started. */
   client?: string;
   /** Protocol is the client's on started, and the provider's on attempt. */
@@ -347,7 +355,7 @@ export interface Event {
   fallback?: boolean;
   /** Stopped marks an attempt that was cut short on purpose, and so neither answered nor failed. */
   stopped?: boolean;
-  /** Rescued marks a done that came after a failure, or from a fallback. */
+  /** Rescued marks a done that came after a failure in that request. */
   rescued?: boolean;
   /** DurationMs is the length of the attempt, or of the request at its end. */
   durationMs?: number;
@@ -529,6 +537,8 @@ export interface TargetStatus {
   queued: number;
   /** Window is the concurrency learned from its 429s, if any. */
   window?: number;
+  /** Habit is absent until the target has answered. */
+  habit?: Habit;
 }
 
 /** LiveRequest is a request that has not ended. */
@@ -543,9 +553,23 @@ export interface LiveRequest {
   attempt: number;
   fallback?: boolean;
   waiting?: boolean;
+  /** HasFallback says that another target could take the request now. */
+  hasFallback?: boolean;
   /** Until is the end of the wait, if known, and Class its cause. */
   until?: string;
   class?: string;
+}
+
+/** SessionStatus is the target that a session is on. */
+export interface SessionStatus {
+  session: string;
+  route: string;
+  client?: string;
+  target: string;
+  fallback?: boolean;
+  answeredAt: string;
+  /** StaysUntil is how long its tool loop stays on a fallback, for the sake of the prompt cache. */
+  staysUntil?: string;
 }
 
 /** Budget is the retries that a session has left. */
@@ -608,6 +632,7 @@ export type EventType =
   | "failover"
   | "waiting"
   | "recovered"
+  | "repaired"
   | "breaker"
   | "done"
   | "failed"
@@ -690,6 +715,17 @@ export type Source =
   | "default"
   | "file"
   | "editor";
+
+/** Habit is how long a target usually goes without sending a byte. */
+export interface Habit {
+  /** Calls counts the answers that it is learned from. */
+  calls: number;
+  /** OpeningMs is their longest silence before output, and GapMs their longest within text. */
+  openingMs: number;
+  gapMs: number;
+  /** LimitMs is the silence after which a ready fallback takes over. It is absent where only the time-outs count. */
+  limitMs?: number;
+}
 
 /** TeamKey is the team's use of one provider's key. */
 export interface TeamKey {

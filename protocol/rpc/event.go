@@ -22,6 +22,8 @@ const (
 	EventWaiting EventType = "waiting"
 	// EventRecovered is a broken stream that went on.
 	EventRecovered EventType = "recovered"
+	// EventRepaired is a request or an answer that Belay mended; message says how, in plain words.
+	EventRepaired EventType = "repaired"
 	// EventBreaker is a target whose state changed.
 	EventBreaker EventType = "breaker"
 	// EventDone is a request that was answered.
@@ -67,6 +69,13 @@ type Event struct {
 	WaitMs            int64  `json:"waitMs,omitempty"`
 	Next              string `json:"next,omitempty"`
 
+	// Until is when a limit lifts: on waiting, if the request is held until then, and on failed, if it could have been.
+	Until time.Time `json:"until,omitzero"`
+	// SessionName is the session as a person knows it: its agent, and its folder if that is known.
+	SessionName string `json:"sessionName,omitempty"`
+	// ByHand marks the failover that the user asked for, and the done of that request.
+	ByHand bool `json:"byHand,omitempty"`
+
 	// Client is the caller's User-Agent or name, on started.
 	Client string `json:"client,omitempty"`
 	// Protocol is the client's on started, and the provider's on attempt.
@@ -75,7 +84,7 @@ type Event struct {
 	Fallback bool `json:"fallback,omitempty"`
 	// Stopped marks an attempt that was cut short on purpose, and so neither answered nor failed.
 	Stopped bool `json:"stopped,omitempty"`
-	// Rescued marks a done that came after a failure, or from a fallback.
+	// Rescued marks a done that came after a failure in that request.
 	Rescued bool `json:"rescued,omitempty"`
 	// DurationMs is the length of the attempt, or of the request at its end.
 	DurationMs int64 `json:"durationMs,omitempty"`

@@ -30,7 +30,7 @@ func Defaults() Settings {
 		Routes:    map[string][]string{},
 		Retry: RetrySettings{
 			BaseDelay: second / 2, Factor: 2, MaxDelay: 32 * second, Jitter: 0.25,
-			MaxRetries: 12, Patience: 2 * second, MaxWait: 270 * second,
+			MaxRetries: 12, Patience: 2 * second, MaxWait: 270 * second, Stay: 10 * minute,
 		},
 		Stream:   StreamSettings{Hold: HoldToolCalls, MaxRecoveries: 3},
 		Budget:   BudgetSettings{RetriesPerMinute: 60, RetriesPerHour: 500, RetriesPerSession: 2000},
@@ -137,12 +137,17 @@ type RetrySettings struct {
 	MaxDelay Duration `json:"maxDelay" min:"0s"`
 	// The largest share of a wait that is added to it at random.
 	Jitter float64 `json:"jitter" min:"0" max:"1"`
-	// Repeated calls that one request may make. A first call to a target is free.
+	// If you set it, the repeated calls that one request may make in all. A first call to a target is free.
+	// Otherwise maxWait ends a request, or twice this many calls to each target.
 	MaxRetries int `json:"maxRetries" min:"0"`
 	// How long a request waits for a preferred model before it takes a fallback.
 	Patience Duration `json:"patience" min:"0s"`
-	// How long a request may go without progress before it fails.
+	// How long a request tries each target without progress before it gives that one up.
 	MaxWait Duration `json:"maxWait" min:"0s"`
+	// How long after a failover a tool loop stays on the fallback, which has its prompt cache by then.
+	Stay Duration `json:"stay" min:"0s"`
+	// How long a request that nothing can serve is held for a limit that lifts at a stated time, as in "6h".
+	WaitForReset Duration `json:"waitForReset" min:"0s"`
 }
 
 // Hold is how much of a stream is kept back until the provider has finished.
@@ -159,7 +164,7 @@ const (
 type StreamSettings struct {
 	// What is kept back until the provider has finished: tool calls, everything, or nothing.
 	Hold Hold `json:"hold" enum:"toolCalls,all,none"`
-	// How often one answer may break and be carried on.
+	// How often an answer may break on one target and be carried on, without getting further.
 	MaxRecoveries int `json:"maxRecoveries" min:"0"`
 }
 

@@ -10,6 +10,8 @@ type Status struct {
 	Routes   []Route        `json:"routes"`
 	Targets  []TargetStatus `json:"targets"`
 	Requests []LiveRequest  `json:"requests"`
+	// Sessions lists which target answered each session last, for the past hour, the latest first.
+	Sessions []SessionStatus `json:"sessions,omitempty"`
 	// Budgets lists the sessions that have spent retries.
 	Budgets []Budget `json:"budgets"`
 	// FullBudget is what a session that has spent none has left.
@@ -51,6 +53,31 @@ type TargetStatus struct {
 	Queued   int    `json:"queued"`
 	// Window is the concurrency learned from its 429s, if any.
 	Window int `json:"window,omitempty"`
+	// Habit is absent until the target has answered.
+	Habit *Habit `json:"habit,omitempty"`
+}
+
+// Habit is how long a target usually goes without sending a byte.
+type Habit struct {
+	// Calls counts the answers that it is learned from.
+	Calls int `json:"calls"`
+	// OpeningMs is their longest silence before output, and GapMs their longest within text.
+	OpeningMs int64 `json:"openingMs"`
+	GapMs     int64 `json:"gapMs"`
+	// LimitMs is the silence after which a ready fallback takes over. It is absent where only the time-outs count.
+	LimitMs int64 `json:"limitMs,omitempty"`
+}
+
+// SessionStatus is the target that a session is on.
+type SessionStatus struct {
+	Session    string    `json:"session"`
+	Route      string    `json:"route"`
+	Client     string    `json:"client,omitempty"`
+	Target     string    `json:"target"`
+	Fallback   bool      `json:"fallback,omitempty"`
+	AnsweredAt time.Time `json:"answeredAt"`
+	// StaysUntil is how long its tool loop stays on a fallback, for the sake of the prompt cache.
+	StaysUntil time.Time `json:"staysUntil,omitzero"`
 }
 
 // LiveRequest is a request that has not ended.
@@ -65,6 +92,8 @@ type LiveRequest struct {
 	Attempt  int    `json:"attempt"`
 	Fallback bool   `json:"fallback,omitempty"`
 	Waiting  bool   `json:"waiting,omitempty"`
+	// HasFallback says that another target could take the request now.
+	HasFallback bool `json:"hasFallback,omitempty"`
 	// Until is the end of the wait, if known, and Class its cause.
 	Until time.Time `json:"until,omitzero"`
 	Class string    `json:"class,omitempty"`
