@@ -1,0 +1,184 @@
+// Package jsonedit changes values in JSON with comments, and leaves the rest of the text as it was.
+package jsonedit
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/tailscale/hujson"
+)
+
+// Document is a JSON object being edited. Its lines end in \n.
+type Document struct {
+	// Steps, if set, says which path a member's name stands for below parent, where names may be dotted.
+	Steps func(parent []string, name string) []string
+
+	root hujson.Value
+	// unit is one level of indentation.
+	unit string
+}
+
+// Parse reads a document. Text with no value, or with null, is an empty object.
+func Parse(text []byte) (*Document, error) {
+	if hujson.Extra(text).IsValid() {
+		text = slices.Concat(text, []byte("{}\n"))
+	}
+	root, err := hujson.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	if root.Value.Kind() == 'n' {
+		root.Value = &hujson.Object{}
+	}
+	if root.Value.Kind() != '{' {
+		return nil, errors.New("it is not a JSON object")
+	}
+	return &Document{root: root, unit: cmp.Or(open(&root, "", "").indent, "  ")}, nil
+}
+
+// Bytes returns the text.
+func (d *Document) Bytes() []byte { return d.root.Pack() }
+
+// Set gives a path a value, and makes the objects on the way to it. Where an object
+// or a list replaces another, what they have in common keeps its comments.
+func (d *Document) Set(path []string, value json.RawMessage) error {
+	parsed, err := hujson.Parse(value)
+	if err != nil {
+		return err
+	}
+	parsed.Minimize()
+	d.remove(path, func(at []string) bool { return len(at) > len(path) })
+	d.set(&d.root, nil, "", path, parsed)
+	return nil
+}
+
+// Delete removes a path with the comments in it and beside it. Those above it stay.
+func (d *Document) Delete(path []string) { d.remove(path, func([]string) bool { return true }) }
+
+// Rename changes the last step of a path, in place.
+func (d *Document) Rename(path []string, name string) {
+	last := len(path) - 1
+	d.visit(&d.root, nil, path, func(_ *list, member *item, at []string) {
+		written := member.key()
+		// In a dotted name, the step lies before those that follow it.
+		end := len(written)
+		for _, step := range at[last+1:] {
+			end -= len("." + step)
+		}
+		member.name.Value = hujson.String(written[:end-len(path[last])] + name + written[end:])
+	})
+}
+
+func (d *Document) remove(path []string, chosen func(at []string) bool) {
+	d.visit(&d.root, nil, path, func(members *list, member *item, at []string) {
+		if chosen(at) {
+			members.remove(member)
+		}
+	})
+}
+
+// visit finds each outermost member that stands for path, or for something within it.
+func (d *Document) visit(object *hujson.Value, parent, path []string, do func(*list, *item, []string)) {
+	members := open(object, "", "")
+	for _, member := range slices.Clone(members.items) {
+		at := d.pathOf(parent, member)
+		switch {
+		case startsWith(at, path):
+			do(members, member, at)
+		case startsWith(path, at) && member.value.Value.Kind() == '{':
+			d.visit(&member.value, at, path, do)
+		}
+	}
+	members.close()
+}
+
+func (d *Document) set(object *hujson.Value, parent []string, indent string, path []string, value hujson.Value) {
+	members := open(object, indent, d.unit)
+	defer members.close()
+	// With dotted names several members may lead towards the path. The one that goes furthest is taken.
+	var nearest *item
+	depth := len(parent)
+	for _, member := range members.items {
+		if at := d.pathOf(parent, member); startsWith(path, at) && (nearest == nil || len(at) > depth) {
+			nearest, depth = member, len(at)
+		}
+	}
+	switch {
+	case nearest == nil:
+		members.add(hujson.String(path[depth]), d.lay(nest(path[depth+1:], value), members))
+	case depth < len(path) && nearest.value.Value.Kind() == '{':
+		d.set(&nearest.value, path[:depth], members.indent, path, value)
+	default:
+		d.replace(&nearest.value, nest(path[depth:], value), members)
+	}
+}
+
+// replace changes a value that stands in the list outer.
+func (d *Document) replace(old *hujson.Value, value hujson.Value, outer *list) {
+	kind := value.Value.Kind()
+	if kind != old.Value.Kind() || kind != '{' && kind != '[' {
+		old.Value = d.lay(value, outer)
+		return
+	}
+	inner, wanted := open(old, outer.indent, d.unit), open(&value, "", "").items
+	defer inner.close()
+	for _, present := range slices.Clone(inner.items) {
+		if !slices.ContainsFunc(wanted, present.matches) {
+			inner.remove(present)
+		}
+	}
+	for i, want := range wanted {
+		at := slices.IndexFunc(inner.items, want.matches)
+		if kind == '[' {
+			at = inner.moveTo(i, want)
+		}
+		if at >= 0 {
+			d.replace(&inner.items[at].value, want.value, inner)
+		} else if kind == '{' {
+			inner.add(want.name.Value, d.lay(want.value, inner))
+		} else {
+			inner.insert(i, &item{value: hujson.Value{Value: d.lay(want.value, inner)}})
+		}
+	}
+	for kind == '[' && len(inner.items) > len(wanted) { // It had an element twice.
+		inner.remove(inner.items[len(wanted)])
+	}
+}
+
+// lay spaces a new value out: on one line if it is short, or if the list outer is on one.
+func (d *Document) lay(value hujson.Value, outer *list) hujson.ValueTrimmed {
+	const longestLine = 80
+	var text bytes.Buffer
+	_ = json.Indent(&text, value.Pack(), outer.indent, d.unit) // It has been parsed.
+	if !outer.tall || value.Value.Kind() == '[' && len(value.Pack()) < longestLine {
+		text.Reset()
+		_ = json.Indent(&text, value.Pack(), "", "")
+		flat := bytes.ReplaceAll(text.Bytes(), []byte(",\n"), []byte(", "))
+		text = *bytes.NewBuffer(bytes.ReplaceAll(flat, []byte("\n"), nil))
+	}
+	laid, _ := hujson.Parse(text.Bytes())
+	return laid.Value
+}
+
+func (d *Document) pathOf(parent []string, member *item) []string {
+	if d.Steps == nil {
+		return slices.Concat(parent, []string{member.key()})
+	}
+	return slices.Concat(parent, d.Steps(parent, member.key()))
+}
+
+func startsWith(path, start []string) bool {
+	return len(path) >= len(start) && slices.Equal(path[:len(start)], start)
+}
+
+// nest wraps a value in an object for each step.
+func nest(steps []string, value hujson.Value) hujson.Value {
+	for _, step := range slices.Backward(steps) {
+		member := hujson.ObjectMember{Name: hujson.Value{Value: hujson.String(step)}, Value: value}
+		value = hujson.Value{Value: &hujson.Object{Members: []hujson.ObjectMember{member}}}
+	}
+	return value
+}
