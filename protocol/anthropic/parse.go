@@ -26,12 +26,15 @@ func (Format) ParseCount(body []byte) (*llm.Call, error) {
 	if fault != nil {
 		return nil, fault
 	}
-	root, s := call.Body, survey{call}
+	root, s := call.Body, survey{Call: call}
 	call.Indivisible = outputFormat(root).Present()
 	call.MaxOutput = root.Get("max_tokens").Int()
 	if fault := cmp.Or(checkParameters(root), s.conversation(root)); fault != nil {
 		return nil, fault
 	}
+	call.EndsInToolResults = s.tail.EndsInResults()
+	mode := typeOf(root.Get("thinking"))
+	call.AsksForThinking = mode != thinkingOff && (mode != "" || root.Get("output_config", "effort").Present())
 	if id := root.Get("thread", "previous_message_id").Str(); id != "" {
 		s.Stateful, s.StateID = "thread.previous_message_id", id
 	}
@@ -87,7 +90,10 @@ func isFunction(tool rawjson.Value) bool {
 }
 
 // survey checks a conversation and measures it in the same pass.
-type survey struct{ *llm.Call }
+type survey struct {
+	*llm.Call
+	tail wire.Tail
+}
 
 func (s *survey) conversation(root rawjson.Value) *llm.FieldError {
 	if messages := root.Get("messages"); messages.Kind() == rawjson.Array && !messages.At(0).Exists() {
@@ -103,10 +109,15 @@ func (s *survey) conversation(root rawjson.Value) *llm.FieldError {
 
 func (s *survey) message(message rawjson.Value) *llm.FieldError {
 	role, content := roleOf(message), message.Get("content")
-	if role == "user" && s.Opening == "" {
-		s.Opening = opening(content)
-	}
-	if role == "system" && !content.Present() {
+	switch {
+	case role == "assistant":
+		s.tail.Answer()
+	case role == "user":
+		s.tail.User(content)
+		if s.Opening == "" {
+			s.Opening = opening(content)
+		}
+	case role == "system" && !content.Present():
 		return nil // it may only set the effort
 	}
 	return cmp.Or(

@@ -76,6 +76,9 @@ func (r *reader) begin(given int, start rawjson.Value, edit *rawjson.Editor) (*b
 	} else {
 		r.passAt(b)
 	}
+	if b.kind == "thinking" {
+		r.Emit(llm.Event{Kind: llm.ThinkingProgress})
+	}
 	if text != "" {
 		r.supplyDelta(b, b.kind+"_delta", b.kind, text)
 		r.Out = wire.AppendOutput(r.Out, outputKinds[b.kind], text)
@@ -168,7 +171,16 @@ func (r *reader) output(b *block, kind string, field rawjson.Value) (err error) 
 		r.passAt(b)
 	}
 	r.Out = wire.AppendOutput(r.Out, outputKinds[b.kind], text)
+	if text == "" && kind == "thinking" {
+		r.progress(r.Event.Get("delta", "estimated_tokens").Int())
+	}
 	return nil
+}
+
+func (r *reader) progress(tokens int) {
+	if tokens > 0 {
+		r.Emit(llm.Event{Kind: llm.ThinkingProgress, Usage: &llm.Usage{Reasoning: tokens}})
+	}
 }
 
 // extend applies a delta of an unknown block, such as a compaction's, whose strings add to the fields of the same name.

@@ -115,6 +115,8 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 	case llm.Thinking:
 		w.beginThinking()
 		w.delta("thinking_delta", "thinking", event.Text)
+	case llm.ThinkingProgress:
+		w.progress(event.Usage)
 	case llm.ThinkingEnd:
 		w.endThinking(event.Signature)
 	case llm.ToolDone:
@@ -209,6 +211,21 @@ func (w *writer) closeBlocks() {
 func (w *writer) beginThinking() {
 	if w.kind != "thinking" {
 		w.begin("thinking", emptyBlocks["thinking"])
+	}
+}
+
+// progress opens a block of thinking, or shows that the open one goes on.
+func (w *writer) progress(estimate *llm.Usage) {
+	wasOpen := w.kind == "thinking"
+	w.beginThinking()
+	switch {
+	case estimate != nil:
+		b := w.event(blockDelta).Key("index").Int(w.blocks - 1)
+		b.Raw(`"delta":{"type":"thinking_delta","thinking":"","estimated_tokens":`).Int(estimate.Reasoning).Close('}')
+		w.send()
+	case wasOpen:
+		w.event("ping")
+		w.send()
 	}
 }
 

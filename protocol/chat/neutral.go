@@ -37,7 +37,10 @@ func (Format) Neutral(call *llm.Call) (*llm.Request, error) {
 		c.TopK = &topK
 	}
 	c.AddStops(call.Body.Get("stop"))
-	c.effort(call.Body)
+	c.Effort, c.ThinkingBudget = askedEffort(call.Body)
+	if c.Effort == "" && firstOf(call.Body, "reasoning_effort", "reasoning").Exists() {
+		c.Notes.Dropped("reasoning_effort")
+	}
 	c.output(call.Body.Get("response_format"))
 	c.tools(call.Body)
 	c.toolChoice(firstOf(call.Body, "tool_choice", "function_call"))
@@ -68,23 +71,22 @@ func (c *conversion) otherFields(root rawjson.Value) {
 	}
 }
 
-// effort reads OpenAI's field, and those of OpenRouter (reasoning), DeepSeek (thinking) and Qwen.
-func (c *conversion) effort(root rawjson.Value) {
+// askedEffort reads OpenAI's field, and those of OpenRouter (reasoning), DeepSeek (thinking) and Qwen.
+func askedEffort(root rawjson.Value) (effort llm.Effort, budget int) {
 	reasoning, thinking := root.Get("reasoning"), root.Get("thinking")
 	level := llm.Effort(cmp.Or(root.Get("reasoning_effort").Str(), reasoning.Get("effort").Str()))
-	budget := cmp.Or(reasoning.Get("max_tokens").Int(), thinking.Get("budget_tokens").Int())
-	switch {
+	budget = cmp.Or(reasoning.Get("max_tokens").Int(), thinking.Get("budget_tokens").Int())
+	switch mode := thinking.Get("type").Str(); {
 	case thinkingOff(root):
-		c.Effort = llm.EffortNone
+		return llm.EffortNone, 0
 	case slices.Contains(wire.ThinkingLevels, level):
-		c.Effort = level
+		return level, 0
 	case budget > 0:
-		c.Effort, c.ThinkingBudget = llm.EffortOf(budget), budget
-	case reasoning.Get("enabled").Bool(), root.Get("enable_thinking").Bool(), thinking.Get("type").Str() == "enabled":
-		c.Effort = llm.EffortMedium
-	case level != "":
-		c.Notes.Dropped("reasoning_effort")
+		return llm.EffortOf(budget), budget
+	case reasoning.Get("enabled").Bool(), root.Get("enable_thinking").Bool(), mode == "enabled", mode == "adaptive":
+		return llm.EffortMedium, 0
 	}
+	return "", 0
 }
 
 func (c *conversion) output(format rawjson.Value) {

@@ -20,12 +20,24 @@ func (Format) Parse(body []byte) (*llm.Call, error) {
 	call.HasTools = firstOf(root, "tools", "functions").Exists()
 	call.Indivisible = root.Get("n").Int() > 1 || format != "" && format != "text" || filled(root.Get("audio"))
 	call.MaxOutput = max(0, firstOf(root, "max_completion_tokens", "max_tokens").Int())
+	effort, _ := askedEffort(root)
+	call.AsksForThinking = effort != "" && effort != llm.EffortNone
+	var tail wire.Tail
 	for _, message := range root.Get("messages").Items() {
 		measure(call, message)
-		if call.Opening == "" && message.Get("role").Str() == "user" {
-			call.Opening = opening(message)
+		switch message.Get("role").Str() {
+		case "assistant":
+			tail.Answer()
+		case "tool", "function":
+			tail.Result()
+		case "user":
+			tail.User(message.Get("content"))
+			if call.Opening == "" {
+				call.Opening = opening(message)
+			}
 		}
 	}
+	call.EndsInToolResults = tail.EndsInResults()
 	return call, nil
 }
 

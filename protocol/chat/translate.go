@@ -21,6 +21,7 @@ func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, erro
 	t.tools(request)
 	t.output(request.Output)
 	t.parameters(request)
+	t.PromptCacheKey()
 	edits, err := t.Repair()
 	if err != nil {
 		return llm.Outgoing{}, err

@@ -84,7 +84,7 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 		w.open(&b, event)
 	case llm.Text:
 		endDelta(w.delta(&b).Key("content").Str(event.Text), "null")
-	case llm.Thinking:
+	case llm.Thinking, llm.ThinkingProgress:
 		endDelta(w.delta(&b).Key("reasoning_content").Str(event.Text), "null")
 	case llm.ToolDone:
 		w.toolCall(&b, forClient(event.Call))

@@ -12,6 +12,11 @@ type Call struct {
 
 	HasTools  bool
 	HasImages bool
+	// EndsInToolResults marks a call in the middle of a tool loop: its last input
+	// is tool results, or the notes that agents append to them.
+	EndsInToolResults bool
+	// AsksForThinking marks a call that turns reasoning on.
+	AsksForThinking bool
 	// Indivisible marks an answer that cannot be spliced: structured output, or
 	// several choices.
 	Indivisible bool

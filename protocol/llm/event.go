@@ -26,6 +26,9 @@ const (
 	Closing
 	// Finish ends the answer with Stop, any stop sequence in Text, and Usage if the provider gave it.
 	Finish
+	// ThinkingProgress says that thinking has opened, or has advanced with its text withheld.
+	// If the provider estimates the tokens since the last one, they are in Usage.Reasoning.
+	ThinkingProgress
 )
 
 // Event is one step of an answer.

@@ -8,6 +8,8 @@ type Plan struct {
 	Rules Rules
 	// Resume is set when the attempt carries on from text that the client already has.
 	Resume *Resume
+	// CacheKey, if set, is the prompt_cache_key of a request translated to Chat or Responses.
+	CacheKey string
 	// ThoughtSignature recalls the signature that Gemini gave a tool call, for
 	// clients that do not send it back. It may be nil, and returns "" if it has none.
 	ThoughtSignature func(callID string) string

@@ -46,6 +46,13 @@ func typeOf(v rawjson.Value) string { return v.Get("type").Str() }
 
 func roleOf(item rawjson.Value) string { return item.Get("role").Str() }
 
+func effortOf(v rawjson.Value) llm.Effort { return llm.Effort(v.Get("reasoning", "effort").Str()) }
+
+// isServerNote reports whether items of a kind are what OpenAI's server tells its model of the time.
+func isServerNote(kind string) bool {
+	return kind == "current_time_reminder" || kind == "reasoning_deadline"
+}
+
 // kindOf is an input item's type, which messages and references may leave out.
 func kindOf(item rawjson.Value) string {
 	switch kind := typeOf(item); {

@@ -42,7 +42,7 @@ func (Format) Neutral(call *llm.Call) (*llm.Request, error) {
 
 func (c *conversion) parameters(root rawjson.Value) {
 	c.SerialTools = root.Get("parallel_tool_calls").Raw() == "false"
-	c.Effort = llm.Effort(root.Get("reasoning", "effort").Str())
+	c.Effort = effortOf(root)
 	c.Notes.DroppedOthers("reasoning.", root.Get("reasoning"), "effort")
 	c.Notes.DroppedOthers("text.", root.Get("text"), "format")
 	switch format := root.Get("text", "format"); typeOf(format) {

@@ -55,7 +55,7 @@ func (c *conversion) item(item rawjson.Value) {
 		heading := wire.AppendText(nil, llm.Quote("A message from the agent "+item.Get("author").Str()+":"))
 		c.add(llm.User, append(heading, c.parts(item.Get("content"))...)...)
 	case "configuration_update":
-		c.Effort = cmp.Or(llm.Effort(item.Get("reasoning", "effort").Str()), c.Effort)
+		c.Effort = cmp.Or(effortOf(item), c.Effort)
 	case "web_search_call":
 		c.Notes.Dropped("web_search_call items") // their gist is in the text that follows
 	default:

@@ -2,6 +2,7 @@ package responses
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/wire"
@@ -14,7 +15,7 @@ func (Format) Parse(body []byte) (*llm.Call, error) {
 	if fault != nil {
 		return nil, fault
 	}
-	root, s := call.Body, survey{call}
+	root, s := call.Body, survey{Call: call}
 	format := typeOf(root.Get("text", "format"))
 	call.Indivisible = format != "" && format != "text"
 	call.MaxOutput = root.Get("max_output_tokens").Int()
@@ -23,9 +24,12 @@ func (Format) Parse(body []byte) (*llm.Call, error) {
 	} else if id := cmp.Or(root.Get("conversation").Str(), root.Get("conversation", "id").Str()); id != "" {
 		s.Stateful, s.StateID = "conversation", id
 	}
+	s.effort = effortOf(root)
 	if fault := cmp.Or(checkParameters(root), s.input(root)); fault != nil {
 		return nil, fault
 	}
+	call.EndsInToolResults = s.tail.EndsInResults()
+	call.AsksForThinking = s.effort != llm.EffortNone && (s.effort != "" || root.Get("reasoning", "summary").Present())
 	return call, nil
 }
 
@@ -57,7 +61,12 @@ func checkTool(tool rawjson.Value) *llm.FieldError {
 }
 
 // survey checks a conversation and measures it in the same pass.
-type survey struct{ *llm.Call }
+type survey struct {
+	*llm.Call
+	tail wire.Tail
+	// effort is the latest that was asked for.
+	effort llm.Effort
+}
 
 func (s *survey) input(root rawjson.Value) *llm.FieldError {
 	input := root.Get("input")
@@ -70,7 +79,9 @@ func (s *survey) input(root rawjson.Value) *llm.FieldError {
 
 func (s *survey) item(item rawjson.Value) *llm.FieldError {
 	s.TextBytes -= item.Get("encrypted_content").Chars()
-	switch kindOf(item) {
+	kind := kindOf(item)
+	s.follow(kind, item)
+	switch kind {
 	case messageItem:
 		if s.Opening == "" && roleOf(item) == "user" {
 			s.Opening = item.Get("content").Raw()
@@ -94,6 +105,20 @@ func (s *survey) item(item rawjson.Value) *llm.FieldError {
 		wire.Attach(s.Call, item.Get("result"), true)
 	}
 	return nil
+}
+
+func (s *survey) follow(kind string, item rawjson.Value) {
+	switch {
+	case strings.HasSuffix(kind, "_output"), kind == "mcp_approval_response":
+		s.tail.Result()
+	case kind == "configuration_update":
+		s.effort = cmp.Or(effortOf(item), s.effort)
+	case isServerNote(kind):
+	case fromModel(item):
+		s.tail.Answer()
+	case roleOf(item) == "user":
+		s.tail.User(item.Get("content"))
+	}
 }
 
 func (s *survey) content(item rawjson.Value, key string) *llm.FieldError {

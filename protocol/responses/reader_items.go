@@ -73,6 +73,9 @@ func (r *reader) readAdded() error {
 		return errTypeless
 	}
 	r.passItem(r.adopt(start, true))
+	if typeOf(start) == reasoningItem {
+		r.Emit(llm.Event{Kind: llm.ThinkingProgress})
+	}
 	return nil
 }
 

@@ -33,6 +33,7 @@ func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, erro
 	t.output()
 	t.tools()
 	t.conversation()
+	t.PromptCacheKey()
 	edits, err := t.Repair()
 	if err != nil {
 		return llm.Outgoing{}, err

@@ -109,6 +109,8 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 		w.text(outputText, event.Text)
 	case llm.Thinking:
 		w.text(w.thinkingKind(), event.Text)
+	case llm.ThinkingProgress:
+		w.progress()
 	case llm.ThinkingEnd:
 		w.endReasoning(event.Signature)
 	case llm.ToolDone:

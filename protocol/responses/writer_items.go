@@ -71,6 +71,14 @@ func (w *writer) thinkingKind() *partKind {
 	return summaryText
 }
 
+// progress opens a reasoning item, or shows that the open one goes on.
+func (w *writer) progress() {
+	if w.current(reasoningItem) != nil {
+		w.emit(keepAlive, func(*rawjson.Builder) {})
+	}
+	w.currentOrNew(reasoningItem)
+}
+
 func (w *writer) endReasoning(signature *llm.Signature) {
 	// Another vendor's signature is not worth cutting a message in two.
 	wanted := signature != nil && (signature.Issuer == llm.Responses || w.current(messageItem) == nil)

@@ -61,6 +61,13 @@ func (t *Translation) Stops(key string) {
 	}
 }
 
+// PromptCacheKey writes the plan's key, by which OpenAI sends a conversation's calls to one cache.
+func (t *Translation) PromptCacheKey() {
+	if t.CacheKey != "" && !slices.Contains(t.Rules.Drop, "prompt_cache_key") {
+		t.Key("prompt_cache_key").Str(t.CacheKey)
+	}
+}
+
 // Describe writes a tool's name and any description.
 func (t *Translation) Describe(tool llm.Tool) {
 	t.Key("name").Str(tool.Name)

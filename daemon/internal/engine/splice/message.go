@@ -188,6 +188,10 @@ func (m *Message) rebuild(event llm.Event) {
 		if !m.attempt.mute && !m.attempt.diverged {
 			return // a writer would close the open thinking, which rethink may yet complete
 		}
+	case llm.ThinkingProgress:
+		if m.attempt.mute {
+			return
+		}
 	case llm.Thinking, llm.ThinkingEnd:
 		m.rethink(event)
 		return
