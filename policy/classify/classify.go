@@ -34,17 +34,18 @@ func WithReason(reply Reply) (failure *llm.Failure, reason string) {
 	e := gather(reply)
 	verdict := decide(e)
 	failure = &llm.Failure{
-		Class:     verdict.class,
-		Status:    clientStatus(e, verdict.class),
-		Message:   cmp.Or(e.message, describe(e, reply)),
-		Code:      e.code,
-		Type:      e.kind,
-		Param:     e.param,
-		Wait:      e.wait,
-		RequestID: cmp.Or(RequestID(reply.Header), printable(e.requestID)),
-		History:   verdict.history,
-		SizeCap:   verdict.sizeCap,
-		Body:      e.errorObject,
+		Class:       verdict.class,
+		Status:      clientStatus(e, verdict.class),
+		Message:     cmp.Or(e.message, describe(e, reply)),
+		Code:        e.code,
+		Type:        e.kind,
+		Param:       e.param,
+		Wait:        e.wait,
+		RequestID:   cmp.Or(RequestID(reply.Header), printable(e.requestID)),
+		History:     verdict.history,
+		SizeCap:     verdict.sizeCap,
+		Body:        e.errorObject,
+		Unexplained: verdict.unexplained,
 	}
 	// Reset headers come with every response, and tell of a wait only when a limit was hit.
 	if failure.Wait == 0 && (verdict.class == llm.ClassRateLimit || verdict.class == llm.ClassQuota) {
@@ -77,8 +78,16 @@ func gather(reply Reply) *evidence {
 
 	now := providerTime(reply.Header, reply.Now)
 	facts := strings.ToLower(e.facts)
-	e.wait = cmp.Or(headerWait(reply.Header, now), bodyWait(facts, now))
 	e.refill = cmp.Or(refillOf(reply.Header, now), refillOf(headersIn(facts), now))
+	reset := bodyWait(facts, now)
+	e.wait = cmp.Or(headerWait(reply.Header, now), reset)
+	if reset == 0 && e.refill.longTerm && e.status == http.StatusTooManyRequests {
+		reset = e.refill.wait
+	}
+	// Gateways cap or invent Retry-After, which must not hide a reset that is hours away.
+	if reset > longWait {
+		e.wait = max(e.wait, reset)
+	}
 	return e
 }
 

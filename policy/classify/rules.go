@@ -19,14 +19,15 @@ type rule struct {
 	codes        string
 	when         func(*evidence) bool
 
-	history, sizeCap bool
+	history, sizeCap, unexplained bool
 }
 
 // stages run in order, and the first rule that holds decides. What is specific
 // comes before what is general, and words before statuses, which providers
 // choose more loosely.
 var stages = [][]rule{
-	envelopeRules, limitRules, filterRules, sizeRules, accessRules, historyRules, supportRules, outageRules, statusRules,
+	envelopeRules, limitRules, filterRules, sizeRules, conversationRules, accessRules, historyRules, supportRules,
+	outageRules, statusRules,
 }
 
 var unrecognised = rule{class: llm.ClassUnknown, reason: "no rule knows this error"}
@@ -97,6 +98,8 @@ var envelopeRules = []rule{{
 		"tool call validation failed|model produced invalid|error parsing tool call|failed to parse input at pos"),
 }}
 
+var callsInvalid = anyOf(blamesRequest+"|invalid input", "参数 ~ 错误|有误|非法")
+
 // statusRules decide when the words did not.
 var statusRules = []rule{
 	{class: llm.ClassAuth, reason: "a 401 refuses the credentials", on: status(401)},
@@ -113,11 +116,13 @@ var statusRules = []rule{
 		when: func(e *evidence) bool { return e.header.Get("X-Should-Retry") == "true" }},
 	{class: llm.ClassBadResponse, reason: "a web server turned the call away before any API saw it",
 		when: func(e *evidence) bool { return e.shape == webPage }},
-	{class: llm.ClassInvalidRequest, reason: "a 4xx that names no other cause is a fault of the request",
-		on: between(400, 499)},
-	{class: llm.ClassInvalidRequest, reason: "the error calls the request invalid", says: anyOf(
-		"invalid request|invalid param|invalid argument|invalid value|invalid input|bad request|validation",
-		"参数 ~ 错误|有误|非法")},
+	{class: llm.ClassInvalidRequest, reason: "the error names what is wrong in the request",
+		on: between(400, 499), when: pointsAtRequest},
+	{class: llm.ClassInvalidRequest, reason: "this 4xx points at nothing in the request, so another model may take it",
+		on: between(400, 499), unexplained: true},
+	{class: llm.ClassInvalidRequest, reason: "the error calls the request invalid, and does not say where",
+		says: callsInvalid, when: pointsAtNothing, unexplained: true},
+	{class: llm.ClassInvalidRequest, reason: "the error calls the request invalid", says: callsInvalid},
 	{class: llm.ClassBadResponse, reason: "text came in place of an answer",
 		when: func(e *evidence) bool { return e.sent > 0 && e.shape == plainText }},
 }

@@ -40,6 +40,11 @@ var accessRules = []rule{{
 	// Belay asks for reasoning summaries by itself, and can do without them.
 	unless: anyOf("reasoning summar|not exist|was not found|not found or|invalid api key|incorrect api key"),
 }, {
+	class: llm.ClassPermission, reason: "a rule of the account, on where or how its data is kept, forbids this call",
+	on: notServerError, says: anyOf(
+		"data retention enabled|requires data retention|enable data retention|data residency|inference geo required",
+		"cmek$", "customer managed ~ key"),
+}, {
 	class: llm.ClassAuth, reason: "the key is missing, wrong or no longer valid",
 	says: anyOf(
 		"invalid|incorrect|wrong|missing|expired|revoked|malformed|bad$|no$|no valid ~ "+aKey,

@@ -1,6 +1,10 @@
 package classify
 
-import "github.com/belay-llm/belay/protocol/llm"
+import (
+	"net/http"
+
+	"github.com/belay-llm/belay/protocol/llm"
+)
 
 const (
 	anOutputLimit = "max tokens|max completion tokens|max output tokens|max new tokens|maximum tokens|" +
@@ -29,6 +33,16 @@ var filterRules = []rule{{
 		"敏感|内容违规|违规内容|不安全|内容审核|不合规|安全策略"),
 	unless: anyOf(
 		"unavailable|timed out|content filter error|been suspended|been banned|access was terminated|deactivated"),
+}, {
+	// No other target is asked after such words, however they are put together.
+	class: llm.ClassContentFilter, reason: "the refusal speaks of safety or moderation",
+	on: status(400, 422), says: anyOf(
+		"safety|moderat|harmful|unsafe|inappropriate|offensive|explicit content|nsfw|censor|flagged|abuse|abusive|guardrail",
+		"illegal content|prohibited use|prohibited topic|sexual|violence|self harm|hate speech|jailbreak|risk control",
+		"usage polic|acceptable use|terms of service|terms of use|违规|违禁|违法|风控|合规"),
+	unless: anyOf(
+		"safety setting|safety identifier|unavailable|timed out|content filter error|account$|organization|guardrail config",
+		"guardrail identifier|data policy|"+refused),
 }}
 
 // sizeRules tell a prompt that is too large from an output limit, an id or an image that is.
@@ -89,16 +103,24 @@ var sizeRules = []rule{{
 		"exceed ~ token limit|tokens limit|max length|maximum length|max input|maximum input|max message tokens|"+
 			"number of tokens|maximum allowed length|input limit",
 		"too many tokens|too many input tokens|token limit exceeded|tokens limit reached|inputs tokens",
+		"max tokens|maximum tokens|token limit|max input ~ of$ ~ exceeded$",
 		"inputs must have less than|reduce the input|reduce the prompt|shorten the prompt|shorter input|shorter prompt",
 		"prompt$|input$|messages$ ~ is too long|are too long|too long for|too large for"),
 }}
 
-// historyRules find the rejections that translation, a splice or an earlier
-// failover may have caused, and that another target may not share.
+// conversationRules find the 404s that are about one conversation, and must not park a model for all.
+var conversationRules = []rule{{
+	class: llm.ClassInvalidRequest, reason: "the request refers to something stored that this provider does not have",
+	on: status(0, 400, 404, 410), says: anyOf(
+		"previous response|previous message|thread$|conversation$|container$|file id|file with id|vector store|"+
+			"response with id|cached content ~ not found|not exist|expired|no longer",
+		"no thread|no such file|file not found"),
+	unless: anyOf(aToolCall, "model$"),
+}}
+
+// historyRules find the rejections that lie in the conversation so far, which translation, a splice or
+// an earlier failover may have caused, and that a repair or another target may get past.
 var historyRules = []rule{{
-	class: llm.ClassInvalidRequest, reason: "the request refers to a stored response that this provider does not have",
-	on: rejection, says: anyOf("previous response ~ not found"),
-}, {
 	class:  llm.ClassInvalidRequest,
 	reason: "reasoning in the history is missing, or was not made by this model and account",
 	on:     rejectionOr500, history: true, says: anyOf(
@@ -120,6 +142,24 @@ var historyRules = []rule{{
 		"call id|tool use id|tool calls ~ should match pattern|must be a z|length of 9|invalid|too long",
 		"invalid ~ call id|tool use id|function arguments"),
 	unless: anyOf("tool choice|tool call parser"),
+}, {
+	class: llm.ClassInvalidRequest, reason: "the arguments of a tool call in the history are not a JSON object",
+	on: rejectionOr500, history: true, says: anyOf(
+		"arguments$|tool use input|function call args & valid json|invalid json|json format|json object|as json|"+
+			"valid dictionary|must be an object|should be an object|not a json|pars|decod|unmarshal",
+		"can only get item pairs from a mapping"),
+	// The same words tell of a call that the model has just written, which another try may get right.
+	unless: anyOf("generat|model output"),
+	when:   func(e *evidence) bool { return e.sent != http.StatusOK && e.status < 500 },
+}, {
+	class: llm.ClassInvalidRequest, reason: "an image in the conversation could not be read",
+	on: rejectionOr500, history: true, says: anyOf(
+		"could not|can not|unable to|failed to|error|timeout ~ process|identify|decod|load|read|pars|download|fetch|open ~ image$",
+		"image$ ~ not valid|invalid base64|not a valid|corrupt|truncated|can not be empty|not match the provided|too small",
+		"invalid image|unsupported image$|image parse error|image was specified using|image format|valid image",
+		"图片|图像 ~ 解析|格式|无效|下载",
+	),
+	unless: anyOf("not support image|not a multimodal|unknown variant|only supported by|mmproj"),
 }, {
 	class:  llm.ClassInvalidRequest,
 	reason: "the turns of the history are empty, or in an order or with a role that this provider refuses",

@@ -28,7 +28,7 @@ func saying(message string) string {
 
 type example struct {
 	status int
-	// want is a class, with "+history" or "+cap" for its marks.
+	// want is a class, with "+history" or "+cap" for its marks, and "?" if it is unexplained.
 	want, body string
 	header     http.Header
 }
@@ -150,14 +150,58 @@ var examples = []example{
 	{422, "unsupported", `{"detail":[{"loc":["body","store"],"msg":"Extra inputs are not permitted"}]}`, nil},
 
 	said(400, "invalid_request", "temperature must be at most 2."),
+	said(400, "invalid_request", "'messages' must mention JSON."),
+	said(400, "invalid_request", "Invalid 'colour': too bright."),
+	said(400, "invalid_request", "tools[2] is out of place"),
+	said(400, "invalid_request", "messages: at least one is needed"),
+	said(400, "invalid_request", "Missing parameter: user_tier"),
+	said(400, "invalid_request", "Upstream request failed: Invalid request: stream must be `true`"),
+	said(400, "invalid_request", `Relay error: {"error":{"message":"Wrong value for 'n'."}}`),
+	said(200, "invalid_request", "Invalid parameter 'n'."),
+	{400, "invalid_request", `{"error":{"message":"Too warm.","param":"heat"}}`, nil},
+	{404, "invalid_request", `{"error":{"message":"Gone.","details":{"error_code":"thread_not_found"}}}`, nil},
+	said(404, "invalid_request", "No thread state is kept for that message."),
+	said(404, "invalid_request", "Container c_1 has expired."),
+	said(400, "invalid_request?", "Request contains an invalid argument."),
+	said(400, "invalid_request?", "The input could not be handled by model 'large' (request id: 'abc')"),
+	said(400, "invalid_request?", `Relay error: {"error":{"message":"No.","type":"oops"}}`),
+	said(400, "invalid_request?", "Provider returned error: unexpected end of data at column 12"),
+	said(400, "invalid_request?", "Upstream error: 400"),
+	{400, "invalid_request?", `{"error":{"message":"bad status from the other side","param":"400"}}`, nil},
+	{400, "server", `{"error":{"message":"Provider returned error","metadata":{"raw":"FAILED"}}}`, nil},
+	{
+		400,
+		"server",
+		`{"error":{"message":"Provider X: upstream call failed (request id: 1)","type":"invalid_request_error"}}`,
+		nil,
+	},
+	{400, "server", `{"error":{"message":"A hiccup; try again later.","type":"invalid_request_error"}}`, nil},
+	said(400, "server", "Post to the backend: connection reset by peer"),
+	said(400, "overloaded", "There are no eligible accounts in the pool."),
+	said(400, "content_filter", "That was judged to be harmful."),
+	said(400, "context_overflow", "Token limit of 8192 exceeded"),
+	said(400, "permission", "For this model, the workspace must have data retention enabled."),
+	{400, "permission", `{"error":{"message":"No.","details":{"error_code":"cmek_not_approved"}}}`, nil},
+	{400, "permission", `{"error":{"message":"No.","details":{"error_code":"cmek_key_network_blocked"}}}`, nil},
+	{400, "permission", `{"error":{"message":"No.","details":{"error_code":"inference_geo_required"}}}`, nil},
+	{
+		400,
+		"permission",
+		`{"error":{"message":"No.","type":"invalid_request_error","code":"data_residency_mismatch"}}`,
+		nil,
+	},
+	said(400, "unsupported", "inference_geo is not supported by this model."),
+	said(400, "invalid_request+history", "function.arguments has to be in JSON format."),
+	said(400, "invalid_request+history", "Unable to decode the image."),
+	said(500, "invalid_request+history", "cannot identify image file"),
 	said(400, "invalid_request", "max_tokens must be above the thinking budget."),
-	said(400, "invalid_request", "Timeout while downloading the image; try again later."),
-	said(400, "invalid_request", "Failed on tool use concurrency issues."),
+	said(400, "invalid_request+history", "Timeout while downloading the image; try again later."),
+	said(400, "invalid_request?", "Failed on tool use concurrency issues."),
 	said(400, "invalid_request", "Previous response resp_1 was not found."),
 	said(400, "invalid_request", "[{'msg': 'Field required', 'input': {'content': 'my balance is too low'}}]"),
-	said(200, "invalid_request", "Invalid parameter n."),
+	said(200, "invalid_request?", "Invalid parameter."),
 	{422, "invalid_request", `{"detail":[{"loc":["body"],"msg":"Field required","input":"the prompt is too long"}]}`, nil},
-	{418, "invalid_request", "", nil},
+	{418, "invalid_request?", "", nil},
 
 	said(400, "invalid_request+history", "Bad signature on a thinking block."),
 	said(404, "invalid_request+history", "The item rs_1 was not found."),
@@ -195,6 +239,9 @@ func TestClasses(t *testing.T) {
 		if failure.SizeCap {
 			got += "+cap"
 		}
+		if failure.Unexplained {
+			got += "?"
+		}
 		if got != e.want {
 			t.Errorf("%d %s\n\tgot %s (%s), want %s", e.status, e.body, got, reason, e.want)
 		}
@@ -229,7 +276,7 @@ func TestPhrasesAreWrittenAsTextsAre(t *testing.T) {
 
 func TestEveryClassHasItsOwnAdvice(t *testing.T) {
 	for _, e := range examples {
-		class, _, _ := strings.Cut(e.want, "+")
+		class, _, _ := strings.Cut(strings.TrimSuffix(e.want, "?"), "+")
 		if advice[llm.Class(class)] == "" {
 			t.Errorf("no advice for %s", class)
 		}

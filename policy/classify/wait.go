@@ -136,6 +136,9 @@ func leadingWait(text, cue string, now time.Time) time.Duration {
 	if when, ok := leadingTime(text, zone); ok {
 		return until(when, now)
 	}
+	if when, ok := timeInWords(text, now); ok {
+		return until(when, now)
+	}
 	if number, rest := leadingNumber(text); number >= epochSeconds {
 		return waitOf(text[:len(text)-len(rest)], time.Second, now)
 	}

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/belay-llm/belay/protocol/llm"
 )
 
 const (
@@ -83,12 +85,22 @@ var bodyWaits = map[string]time.Duration{
 
 	fmt.Sprintf(`{"headers":{"X-RateLimit-Remaining":"0","X-RateLimit-Reset":"%d"}}`, now.UnixMilli()+9000): 9 * second,
 
-	saying("Retry in 99999999999999999999 hours"):     maxWait,
-	saying("Only 5 calls in 60 seconds."):             0,
-	saying("Access may take 15 minutes to apply."):    0,
-	saying("Please wait a moment, or retry 3 times."): 0,
-	saying("Try again in 2 months"):                   0,
-	saying("It resets at 2026-05-04 13:00:00"):        0,
+	saying("Try again at May 5th, 2026 3:05 PM UTC."):       27*time.Hour + 5*time.Minute,
+	saying("It resets on 6 May 2026 at 00:00 GMT"):          36 * time.Hour,
+	saying("Your limit resets May 5, 3pm (UTC)"):            27 * time.Hour,
+	saying("It resets Jan 1 at 12:00 UTC"):                  242 * 24 * time.Hour,
+	saying("Resets on Tuesday, May 5, 2026 at 9:00 AM PDT"): 28 * time.Hour,
+	saying("The limit resets 11am (UTC)"):                   23 * time.Hour,
+	saying("The limit resets at 14:30 UTC+02:00"):           30 * time.Minute,
+	saying("It resets at midnight UTC."):                    12 * time.Hour,
+	saying("Try again at 3:05 PM."):                         0,
+	saying("It resets 3pm (Mars/Olympus)"):                  0,
+	saying("Retry in 99999999999999999999 hours"):           maxWait,
+	saying("Only 5 calls in 60 seconds."):                   0,
+	saying("Access may take 15 minutes to apply."):          0,
+	saying("Please wait a moment, or retry 3 times."):       0,
+	saying("Try again in 2 months"):                         0,
+	saying("It resets at 2026-05-04 13:00:00"):              0,
 }
 
 func TestWaitsInBodies(t *testing.T) {
@@ -159,5 +171,36 @@ func BenchmarkAnnounced(b *testing.B) {
 	)
 	for b.Loop() {
 		Announced(header, now)
+	}
+}
+
+func TestAQuotaGivesTheTimeToItsReset(t *testing.T) {
+	const wait = 3 * time.Hour
+	at, later := fmt.Sprint(now.Add(wait).Unix()), fmt.Sprint(now.Add(50*time.Hour).Unix())
+	codex := []string{
+		"X-Codex-Primary-Used-Percent", "100.0", "X-Codex-Primary-Reset-At", at,
+		"X-Codex-Secondary-Used-Percent", "41", "X-Codex-Secondary-Reset-At", later,
+	}
+	claude := []string{
+		"Anthropic-Ratelimit-Unified-Status", "rejected", "Anthropic-Ratelimit-Unified-Reset", at,
+		"Anthropic-Ratelimit-Unified-5h-Status", "rejected", "Anthropic-Ratelimit-Unified-5h-Reset", at,
+		"Anthropic-Ratelimit-Unified-7d-Status", "allowed", "Anthropic-Ratelimit-Unified-7d-Reset", later,
+	}
+	capped := []string{"Retry-After", "60"}
+	for _, reply := range []Reply{
+		{Status: 429, Body: `{"error":{"type":"usage_limit_reached","resets_at":` + at + `}}`},
+		{Status: 429, Body: `{"error":{"type":"usage_limit_reached","resets_in_seconds":10800}}`, Header: headers(capped...)},
+		{Status: 200, Body: `{"type":"error","error":{"type":"usage_limit_reached","resets_at":` + at + `}}`},
+		{Status: 429, Header: headers(codex...)},
+		{Status: 429, Header: headers(append(codex, capped...)...)},
+		{Status: 429, Header: headers(claude...)},
+		{Status: 429, Header: headers("Anthropic-Ratelimit-Unified-Reset", at)},
+		{Status: 400, Body: saying("You have reached your usage limits, and regain access on 2026-05-04 at 15:00 UTC.")},
+		{Status: 403, Body: saying("The weekly limit is used up. It resets May 4 at 3pm UTC.")},
+	} {
+		reply.Now = now
+		if got := Response(reply); got.Class != llm.ClassQuota || got.Wait != wait {
+			t.Errorf("%+v: got %s, and a wait of %s", reply, got.Class, got.Wait)
+		}
 	}
 }

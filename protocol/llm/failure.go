@@ -48,6 +48,9 @@ type Failure struct {
 	// History marks an invalid request that Belay's translation or splice, or an
 	// earlier failover, may have caused.
 	History bool
+	// Unexplained marks an invalid request that no rule knows, and that points at nothing in the request,
+	// so that another target may well answer it. A safety filter's refusal never is.
+	Unexplained bool
 	// SizeCap marks an overflow of a size or per-minute cap, not of the model's window.
 	SizeCap bool
 
