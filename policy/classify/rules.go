@@ -95,7 +95,8 @@ var envelopeRules = []rule{{
 	says: anyOf(
 		"malformed function call|malformed response|malformed tool call|unexpected tool call$",
 		"schema enforcement failed|tool use failed|json validate failed|output parse failed|failed to call a function",
-		"tool call validation failed|model produced invalid|error parsing tool call|failed to parse input at pos"),
+		"failed to validate json|tool call validation failed|model produced invalid|error parsing tool call|failed to parse input at pos",
+	),
 }}
 
 var callsInvalid = anyOf(blamesRequest+"|invalid input", "参数 ~ 错误|有误|非法")

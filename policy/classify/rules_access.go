@@ -33,10 +33,11 @@ var accessRules = []rule{{
 		"only available for|only available to|only available on|not available on your|not available for your",
 		"not yet available for|not available on the free|not included in your|plan does not|upgrade your plan",
 		"requires a subscription|with a chat gpt account|access terminated|has not been used in project|service disabled",
-		"not activated|unpurchased|model not open|use case details|data policy|terms acceptance|accept the terms",
+		"not activated|unpurchased|model not open|use case details|data policy|terms acceptance|terms required|accept the terms",
 		"not enabled for|not allowed for|not available for ~ your|this account|this organization|this project|this key",
 		"plan limited|plan not support|operation not allowed|please upgrade|requires a paid|paid plan|paid accounts",
-		"无权|没有权限|权限不足|未开通|未开放|实名"),
+		"无权|没有权限|权限不足|未开通|未开放|实名",
+	),
 	// Belay asks for reasoning summaries by itself, and can do without them.
 	unless: anyOf("reasoning summar|not exist|was not found|not found or|invalid api key|incorrect api key"),
 }, {
@@ -78,9 +79,10 @@ var accessRules = []rule{{
 	codes: "1211 1221 1222", says: anyOf(
 		"model not found|model not exist|model does not exist|deployment not found|no such model|unknown model",
 		"invalid model|not a valid model|model decommissioned|no available channel|no channel available|no endpoints found",
-		"no allowed providers|no models loaded|no model loaded|could not find model|unknown provider for model",
+		"no allowed providers|no models loaded|no model loaded|model not loaded|could not find model|unknown provider for model",
 		"model price error",
-		"模型不存在|无可用渠道|可用渠道不存在|不存在的模型|不支持的模型|模型已下线"),
+		"模型不存在|无可用渠道|可用渠道不存在|不存在的模型|不支持的模型|模型已下线",
+	),
 	unless: anyOf("invalid model output|invalid model response"),
 }, {
 	class: llm.ClassNotFound, reason: "the provider does not serve this model",

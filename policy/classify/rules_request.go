@@ -211,7 +211,8 @@ var supportRules = []rule{{
 		"tool choice|response format ~ supported string values|type must be|is unavailable",
 		"does not work with|not accessible via|reasoning summar",
 		"remove the reasoning content|streaming is required|must have stream true",
-		"effort$|thinking level & must be one of|should be|supported values|valid levels",
+		"stream$|store$ ~ must be set to|must be true|must be false",
+		"effort$|thinking level & must be|should be|supported values|valid levels",
 		"invalid ~ reasoning effort|thinking level"),
 	unless: anyOf(
 		"not found|method not allowed|temporarily|currently not available",

@@ -1,6 +1,8 @@
 package repair
 
 import (
+	"net/http"
+
 	"github.com/belay-llm/belay/policy/internal/wording"
 	"github.com/belay-llm/belay/protocol/llm"
 )
@@ -23,7 +25,10 @@ const (
 	OversizedImage
 )
 
-const anImage = "image$|images$|inline data|图片|图像"
+const (
+	anImage  = "image$|images$|inline data|图片|图像"
+	aMessage = "message|input$|content|role|tool call|tool use|tool result|function call|arguments"
+)
 
 var faults = []struct {
 	fault        Fault
@@ -54,12 +59,22 @@ var faults = []struct {
 
 // History says what a refusal may be about in the conversation. It is 0 for one that is about something else.
 func History(failure *llm.Failure) (found Fault) {
-	if failure.History || failure.Unexplained {
-		found = Damage
-	} else if failure.Class != llm.ClassUnsupported {
+	words := wording.Of(failure.Param, failure.Code, failure.Message)
+	switch failure.Class {
+	case llm.ClassInvalidRequest:
+		if failure.History || failure.Unexplained || words.Says(aMessage) {
+			found = Damage
+		}
+	case llm.ClassServer:
+		// Local servers report as their own fault a history that their template cannot render.
+		if failure.Status == http.StatusInternalServerError && words.Says("arguments|template|jinja|json$") {
+			return Damage
+		}
+		return 0
+	case llm.ClassUnsupported:
+	default:
 		return 0
 	}
-	words := wording.Of(failure.Param, failure.Code, failure.Message)
 	for _, f := range faults {
 		if words.Says(f.says...) && !words.Says(f.unless...) {
 			found |= f.fault

@@ -1,0 +1,167 @@
+package mend
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"hash/maphash"
+	"net/http"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/belay-llm/belay/policy/repair"
+)
+
+const noImage = "[An image was left out here, because the model's provider refused it.]"
+
+// imageID stands for an image's bytes or address.
+type imageID uint64
+
+var seed = maphash.MakeSeed()
+
+type image struct {
+	// path is where source lies in the image's part.
+	path, source string
+	// label and base64 are those of an image that is inline.
+	label, base64 string
+}
+
+func (i image) id() imageID { return imageID(maphash.String(seed, i.source)) }
+
+func (d dialect) image(part gjson.Result) (found image, isImage bool) {
+	kind := cmp.Or(part.Get("type").Str, part.Get("*Data.mimeType").Str)
+	if !strings.HasPrefix(strings.TrimPrefix(kind, "input_"), "image") {
+		return image{}, false
+	}
+	for _, path := range d.imageData {
+		if source := part.Get(path); source.Type == gjson.String {
+			found = image{path: path, source: source.Str}
+			break
+		}
+	}
+	if url, inline := strings.CutPrefix(found.source, "data:"); inline {
+		found.label, found.base64, _ = strings.Cut(url, ";base64,")
+	} else if strings.HasSuffix(found.path, ".data") {
+		found.label, found.base64 = part.Get(d.imageType).Str, found.source
+	}
+	return found, true
+}
+
+// eachImage replaces the images of a message, those in its tool results too.
+func (d dialect) eachImage(holder gjson.Result, replace func(gjson.Result, image) gjson.Result) gjson.Result {
+	inPart := func(part gjson.Result) gjson.Result {
+		if found, isImage := d.image(part); isImage {
+			return replace(part, found)
+		}
+		if result := part.Get("functionResponse"); result.Exists() {
+			return withoutTextParts(part, d.eachImage(result, replace))
+		}
+		return d.eachImage(part, replace)
+	}
+	return edit(edit(holder, d.content, inPart), "output", inPart)
+}
+
+// withoutTextParts gives a Gemini part its mended result. That takes no text among its media, only in its response.
+func withoutTextParts(part, result gjson.Result) gjson.Result {
+	if result.Raw == part.Get("functionResponse").Raw {
+		return part
+	}
+	if text := result.Get("parts.#.text|0"); text.Exists() {
+		media := slices.DeleteFunc(result.Get("parts").Array(), func(p gjson.Result) bool { return p.Get("text").Exists() })
+		result = setPath(set(result, "parts", array(media)), "response.omitted", text.Raw)
+	}
+	return set(part, "functionResponse", result.Raw)
+}
+
+// endings are what a whole file of a type holds near its end.
+var endings = map[string]string{"image/png": "IEND", "image/jpeg": "\xff\xd9"}
+
+// inspect finds an inline image's true type. It is broken only if that is sure: other types may be good.
+func (i image) inspect() (mediaType string, broken bool) {
+	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(i.base64, "=\r\n"))
+	mediaType = http.DetectContentType(data)
+	if err != nil || !strings.HasPrefix(mediaType, "image/") {
+		checked := slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, i.label)
+		return i.label, checked
+	}
+	return mediaType, !bytes.Contains(data, []byte(endings[mediaType]))
+}
+
+// mendImages replaces those that were refused or are broken, and corrects the types of the rest.
+func (h *conversation) mendImages(refused []imageID) {
+	for i, message := range h.messages {
+		h.messages[i] = h.eachImage(message, func(part gjson.Result, found image) gjson.Result {
+			mediaType, broken := found.inspect()
+			switch {
+			case broken || slices.Contains(refused, found.id()):
+				h.note("put a line of text in place of an image that the provider refused")
+				return h.textPart(h.role(message), noImage)
+			case mediaType == found.label:
+				return part
+			}
+			h.note("corrected an image's media type")
+			if found.source == found.base64 {
+				return setPath(part, h.imageType, quote(mediaType))
+			}
+			return setPath(part, found.path, quote("data:"+mediaType+";base64,"+found.base64))
+		})
+	}
+}
+
+func setPath(object gjson.Result, path, raw string) gjson.Result {
+	key, rest, nested := strings.Cut(path, ".")
+	if nested {
+		raw = setPath(object.Get(key), rest, raw).Raw
+	}
+	return set(object, key, raw)
+}
+
+var place = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:messages|input|contents)[.\[](\d+)\]?(?:\.(?:content|parts)[.\[](\d+))?`)
+})
+
+// suspects are the images that a refusal most likely means: those at the place that it names, else the largest
+// if it is about size, else those of the latest message that has any, since earlier turns passed with the rest.
+func (h *conversation) suspects(faults repair.Fault, refusal string) []imageID {
+	if named := place().FindStringSubmatch(refusal); named != nil {
+		if index, _ := strconv.Atoi(named[1]); index < len(h.messages) {
+			holder := h.messages[index]
+			if part := holder.Get(h.content + "." + named[2]); named[2] != "" && part.IsObject() {
+				holder = h.message(user, "["+part.Raw+"]")
+			}
+			if found := h.imagesIn(holder); found != nil {
+				return ids(found)
+			}
+		}
+	}
+	var all, latest []image
+	for _, message := range h.messages {
+		if found := h.imagesIn(message); found != nil {
+			all, latest = append(all, found...), found
+		}
+	}
+	if faults&repair.OversizedImage != 0 && all != nil {
+		return []imageID{slices.MaxFunc(all, func(a, b image) int { return len(a.source) - len(b.source) }).id()}
+	}
+	return ids(latest)
+}
+
+func (h *conversation) imagesIn(message gjson.Result) (images []image) {
+	h.eachImage(message, func(part gjson.Result, found image) gjson.Result {
+		images = append(images, found)
+		return part
+	})
+	return images
+}
+
+func ids(images []image) (all []imageID) {
+	for _, i := range images {
+		all = append(all, i.id())
+	}
+	return all
+}
