@@ -3,10 +3,12 @@ package access
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
@@ -47,15 +49,25 @@ type Tokens struct {
 	// User has the local token.
 	User *Caller
 
+	// issued begins the tokens that this daemon gives to runs.
+	issued  string
+	started time.Time
+
 	mu sync.RWMutex
 	// Tokens are looked up by hash, so that the time a look-up takes tells nothing of them.
+	// One that an earlier daemon issued stays, with no caller, once its run has ended.
 	callers map[[sha256.Size]byte]*Caller
+	// opened is closed and replaced whenever a run opens.
+	opened chan struct{}
 }
 
 // NewTokens starts with the local token, whose requests use the daemon's environment.
 func NewTokens(local string, env func(string) string) *Tokens {
 	user := &Caller{Token: local, Env: env}
-	return &Tokens{User: user, callers: map[[sha256.Size]byte]*Caller{sha256.Sum256([]byte(local)): user}}
+	return &Tokens{
+		User: user, issued: runPrefix + strings.ToLower(rand.Text()[:8]) + "-", started: time.Now(),
+		callers: map[[sha256.Size]byte]*Caller{sha256.Sum256([]byte(local)): user}, opened: make(chan struct{}),
+	}
 }
 
 // Find returns nil for a token that is not good.
@@ -67,14 +79,20 @@ func (t *Tokens) Find(token string) *Caller {
 
 // Open issues a token to a run, or takes back the one that an earlier daemon issued to it.
 func (t *Tokens) Open(params rpc.RunParams) *Caller {
+	if params.Token != "" {
+		// A run inside another needs that one's keys, and may be back first.
+		t.Await(context.Background(), params.Env[RunVariable])
+	}
 	session := cmp.Or(Label(params.Session), "run-"+strings.ToLower(rand.Text()[:10]))
 	run := &Caller{Token: params.Token, Env: t.runEnv(params.Env), Session: session, model: params.Model}
 	if len(run.Token) < len(localtoken.New()) || run.Token == t.User.Token {
-		run.Token = localtoken.New()
+		run.Token = t.issued + strings.ToLower(rand.Text())
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.callers[sha256.Sum256([]byte(run.Token))] = run
+	close(t.opened)
+	t.opened = make(chan struct{})
 	return run
 }
 
@@ -97,8 +115,12 @@ func (t *Tokens) runEnv(own map[string]string) func(string) string {
 func (t *Tokens) Close(run *Caller) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if hash := sha256.Sum256([]byte(run.Token)); run != t.User && t.callers[hash] == run {
+	switch hash := sha256.Sum256([]byte(run.Token)); {
+	case run == t.User || t.callers[hash] != run:
+	case strings.HasPrefix(run.Token, t.issued):
 		delete(t.callers, hash)
+	default:
+		t.callers[hash] = nil
 	}
 }
 

@@ -52,8 +52,11 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if x.protocol == "" {
 		x.protocol = dialect(r.Header)
 	}
-	x.caller = g.caller(r.Header)
-	switch reason := webPage(r); {
+	reason := webPage(r)
+	if reason == "" && path != "/healthz" {
+		x.caller = g.caller(r)
+	}
+	switch {
 	case reason != "":
 		x.fail(&llm.Failure{Class: llm.ClassPermission, Status: http.StatusForbidden, Message: reason})
 	case path == "/healthz":

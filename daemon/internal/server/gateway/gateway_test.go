@@ -9,6 +9,8 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -18,6 +20,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
 	"github.com/belay-llm/belay/daemon/internal/server/access"
 	"github.com/belay-llm/belay/keystore"
+	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -221,4 +224,28 @@ func TestModelsAndCountsAnswerInTheCallersDialect(t *testing.T) {
 		len(f.calls) != 1 {
 		t.Errorf("got %s", reply.Body)
 	}
+}
+
+func TestNoRetryAfterIsAMinuteOrMore(t *testing.T) {
+	for wait, want := range map[time.Duration]string{0: "", 1500 * time.Millisecond: "2", time.Hour: "59"} {
+		reply := httptest.NewRecorder()
+		(&exchange{w: reply, protocol: llm.Chat}).fail(&llm.Failure{Status: http.StatusTooManyRequests, Wait: wait})
+		if got := reply.Header().Get("Retry-After"); got != want {
+			t.Errorf("a wait of %s is advertised as %q", wait, got)
+		}
+	}
+}
+
+func TestARequestWaitsForItsRunToComeBackAndUsesItsKeys(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		run := newFixture(t).Tokens.Open(rpc.RunParams{})
+		successor := newFixture(t)
+		time.AfterFunc(3*time.Second, func() {
+			successor.Tokens.Open(rpc.RunParams{Token: run.Token, Env: map[string]string{"KEY": "the-terminals-key"}})
+		})
+		reply := successor.send("/v1/messages", strings.NewReader(hello), "Authorization", "Bearer "+run.Token)
+		if reply.Code != http.StatusOK || successor.calls[0].Credentials.Redact("the-terminals-key") == "the-terminals-key" {
+			t.Fatalf("got %d %s, or another's key was used", reply.Code, reply.Body)
+		}
+	})
 }

@@ -41,13 +41,12 @@ func webPage(r *http.Request) string {
 }
 
 // caller accepts the token in either header, since some agents fill both.
-func (g *Gateway) caller(header http.Header) *access.Caller {
-	if scheme, token, _ := strings.Cut(header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
-		if caller := g.Tokens.Find(strings.TrimSpace(token)); caller != nil {
-			return caller
-		}
+func (g *Gateway) caller(r *http.Request) *access.Caller {
+	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		bearer = ""
 	}
-	return g.Tokens.Find(header.Get("X-Api-Key"))
+	return g.Tokens.Await(r.Context(), strings.TrimSpace(bearer), r.Header.Get("X-Api-Key"))
 }
 
 // body reads the request's body.

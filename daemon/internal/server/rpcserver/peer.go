@@ -79,7 +79,6 @@ func (p *peer) serve(transport io.ReadWriteCloser) {
 	p.mu.Unlock()
 	p.cancelAll()
 	p.calls.Wait()
-	p.server.Tokens.Close(p.who.Load().Caller)
 }
 
 // begin registers a request on the read loop, so that a cancel right behind it cannot miss it.

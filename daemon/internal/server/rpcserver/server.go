@@ -86,6 +86,10 @@ func (s *Server) Serve(conn io.ReadWriteCloser) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.peers = slices.DeleteFunc(s.peers, func(other *peer) bool { return other == p })
+	// A daemon that drains has hung up on the run, whose agent may have a request on its way in.
+	if !s.draining {
+		s.Tokens.Close(p.who.Load().Caller)
+	}
 }
 
 // Drain closes each connection once its requests are answered, and returns when all are closed.
