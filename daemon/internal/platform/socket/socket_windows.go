@@ -1,6 +1,7 @@
 package socket
 
 import (
+	"os"
 	"context"
 	"errors"
 	"net"
@@ -25,7 +26,19 @@ func listen(name string) (net.Listener, error) {
 	const bufferSize = 64 << 10
 	access := "O:" + user.String() + "D:P(A;;GA;;;" + user.String() + ")" // owned by the user, and open to no other
 	config := winio.PipeConfig{SecurityDescriptor: access, InputBufferSize: bufferSize, OutputBufferSize: bufferSize}
-	return winio.ListenPipe(name, &config)
+	listener, err := winio.ListenPipe(name, &config)
+	if err == nil {
+		spendFirstInstance(name)
+	}
+	return listener, err
+}
+
+// spendFirstInstance is for Wine. winio holds a pipe's name with an instance that it never reads. Windows lets
+// nobody connect to that one, and refuses this call; Wine would give it to the first client, which then hangs.
+func spendFirstInstance(name string) {
+	if file, err := os.OpenFile(name, os.O_RDWR, 0); err == nil {
+		_ = file.Close()
+	}
 }
 
 // Dial connects to the daemon. It checks the pipe's owner: names are shared by all users, and clients send keys.
