@@ -16,14 +16,18 @@ import (
 // Answer is what the model means to say, in this order. Give the whole Text
 // even to a call that resumes: the model leaves out what Manner tells it to.
 type Answer struct {
+	// Hidden is how long it thinks with the text withheld. Anthropic and Responses open a block for that.
+	Hidden    time.Duration
 	Thinking  string
 	Text      string
 	ToolCalls []ToolCall
 	// Stop may be llm.StopLimit or llm.StopBlocked; otherwise it follows from ToolCalls.
 	Stop llm.Stop
 	// Usage is counted at four bytes a token if it is zero.
-	Usage  llm.Usage
-	Manner Manner
+	Usage llm.Usage
+	// Uncounted reports a usage of zero.
+	Uncounted bool
+	Manner    Manner
 
 	Header http.Header
 	// Piece is the most bytes of text or arguments in one event; 12 if 0.
@@ -61,17 +65,19 @@ func (a Answer) settle(call *Call) Answer {
 	if a.Stop == llm.StopFinished && len(a.ToolCalls) > 0 {
 		a.Stop = llm.StopToolCalls
 	}
-	if a.Usage == (llm.Usage{}) {
+	if a.Usage == (llm.Usage{}) && !a.Uncounted {
 		a.Usage = llm.Usage{Input: tokensIn(len(call.Body)), Output: tokensIn(output), Reasoning: tokensIn(len(a.Thinking))}
 	}
 	return a
 }
 
+func (a Answer) thinks() bool { return a.Thinking != "" || a.Hidden > 0 }
+
 func (a Answer) frames(call *Call) []frame {
 	if !call.Stream {
-		return []frame{{data: encode(dialects[call.Protocol].whole(call, a)), output: 1}}
+		return []frame{{data: encode(dialects[call.Protocol].whole(call, a)), output: 1, wait: a.Hidden}}
 	}
-	s := &stream{piece: a.Piece}
+	s := &stream{piece: a.Piece, hidden: a.Hidden}
 	dialects[call.Protocol].stream(s, call, a)
 	return s.frames
 }
@@ -91,7 +97,7 @@ func (a Answer) play(x *exchange) {
 		x.send(frames, a.Pace, true)
 		return
 	}
-	waits := a.Break.By == Stall || a.Break.For > 0
+	waits := a.Break.By == Stall || a.Break.By == Heartbeats || a.Break.For > 0
 	if !x.send(before, a.Pace, len(after) == 0 && !waits) || !a.Break.wait(x) {
 		return
 	}
@@ -129,11 +135,14 @@ type frame struct {
 	// output is how many bytes of the model's output it carries, and place what kind.
 	output int
 	place  Place
+	// wait is a silence before it.
+	wait time.Duration
 }
 
 // stream collects an answer's frames.
 type stream struct {
 	piece  int
+	hidden time.Duration
 	frames []frame
 }
 
@@ -142,6 +151,9 @@ func (s *stream) add(data string) { s.frames = append(s.frames, frame{data: data
 // pieces adds a frame for each piece of text, and makes at least two where it
 // can, so that there is somewhere to break.
 func (s *stream) pieces(place Place, text string, render func(piece string) string) {
+	if place == InThinking && s.hidden > 0 {
+		s.frames = append(s.frames, frame{wait: s.hidden})
+	}
 	size := min(s.piece, (len(text)+1)/2)
 	for text != "" {
 		end := min(size, len(text))

@@ -149,7 +149,7 @@ func (anthropicDialect) stream(s *stream, c *Call, a Answer) {
 		s.add(namedEvent("content_block_stop", object{"index": index}))
 		index++
 	}
-	if a.Thinking != "" {
+	if a.thinks() {
 		block(object{"type": "thinking", "thinking": "", "signature": ""}, func() {
 			s.pieces(InThinking, a.Thinking, delta("thinking_delta", "thinking"))
 			s.add(delta("signature_delta", "signature")(c.sign(a.Thinking)))
@@ -170,7 +170,7 @@ func (anthropicDialect) stream(s *stream, c *Call, a Answer) {
 
 func (anthropicDialect) whole(c *Call, a Answer) object {
 	turn := Turn{Text: a.Text, ToolCalls: a.ToolCalls}
-	if a.Thinking != "" {
+	if a.thinks() {
 		turn.Thoughts = []Thought{{Text: a.Thinking, Signature: c.sign(a.Thinking)}}
 	}
 	return anthropicMessage(c, anthropicBlocks(turn), anthropicStops[a.Stop], a.Usage)

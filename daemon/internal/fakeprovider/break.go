@@ -55,6 +55,8 @@ const (
 	Stall
 	// Pause goes on unharmed, once For and After let it.
 	Pause
+	// Heartbeats is a Stall with a comment after each span of For.
+	Heartbeats
 )
 
 // split returns the frames to send before the break and after it, and whether it happens.
@@ -81,6 +83,9 @@ func (b Break) split(frames []frame, call *Call) (before, after []frame, broken 
 
 // wait reports whether the client is still there when the break is due.
 func (b Break) wait(x *exchange) bool {
+	for b.By == Heartbeats && x.ctx.Err() == nil {
+		x.send([]frame{{data: ": processing\n\n", wait: b.For}}, 0, false)
+	}
 	if b.After != nil || b.By == Stall {
 		select {
 		case <-b.After:

@@ -39,7 +39,11 @@ func (x *exchange) send(frames []frame, pace time.Duration, last bool) bool {
 		_ = control.Flush() // a failure shows at the next write
 	}
 	for i, frame := range frames {
-		if frame.output > 0 && !x.pause(pace) {
+		wait := frame.wait
+		if frame.output > 0 {
+			wait += pace
+		}
+		if !x.pause(wait) {
 			return false
 		}
 		// The books are kept first: the client may look at them once it has the frame.

@@ -294,3 +294,29 @@ func TestCallsAreComparedByNameAndValue(t *testing.T) {
 		}
 	}
 }
+
+func TestAwkwardModelsRepeatTheQuoteInTheirOwnWay(t *testing.T) {
+	const delivered, quote, rest = "So:\n```go\nif ok {\n\treturn nil, err", "if ok {\n\treturn nil, err", "\n}"
+	resume := findResume([]Turn{{Role: Assistant, Text: delivered}, {Role: User, Text: "Repeat:" + quote}})
+	for manner, want := range map[Manner]string{
+		Preface:     "Got it! Picking up where I left off:\n\n" + quote + rest,
+		ReopenFence: "```go\n" + quote + rest,
+		Respace:     "if ok {\n    return nil, err" + rest,
+	} {
+		if got := resume.rest(delivered+rest, manner); got != want {
+			t.Errorf("manner %d: %q", manner, got)
+		}
+	}
+}
+
+func TestAHiddenThinkTakesItsTimeAndShowsNoText(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		for _, protocol := range []llm.Protocol{llm.Anthropic, llm.Responses} {
+			began := time.Now()
+			got, err := ask(t, New(Sequence(Answer{Hidden: time.Hour, Text: "Done."})), Request{Protocol: protocol})
+			if err != nil || len(got.Thoughts) != 1 || got.Thinking() != "" || time.Since(began) != time.Hour {
+				t.Errorf("%s, after %s: %+v, %v", protocol, time.Since(began), got.Turn, err)
+			}
+		}
+	})
+}

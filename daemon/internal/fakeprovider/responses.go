@@ -129,7 +129,7 @@ type itemFiller func(s *stream, event func(name string, fields object) string)
 func responsesItems(c *Call, a Answer) []responsesItem {
 	var items []responsesItem
 	mark := "_"
-	if a.Thinking != "" {
+	if a.thinks() {
 		items, mark = append(items, reasoningItem(c, a.Thinking)), afterReasoning
 	}
 	if a.Text != "" {
@@ -143,11 +143,16 @@ func responsesItems(c *Call, a Answer) []responsesItem {
 
 func reasoningItem(c *Call, text string) responsesItem {
 	part := func(text string) object { return object{"type": "summary_text", "text": text} }
-	return responsesItem{
+	item := responsesItem{
 		done:  object{"id": mint("rs_"), "type": "reasoning", "summary": array{part(text)}, "encrypted_content": c.sign("")},
 		blank: object{"summary": array{}, "encrypted_content": "incomplete"},
 		fill:  fillPart(InThinking, text, part, "reasoning_summary_part", "reasoning_summary_text", "summary_index"),
 	}
+	if text == "" {
+		item.done["summary"] = array{}
+		item.fill = func(s *stream, _ func(string, object) string) { s.pieces(InThinking, "", nil) }
+	}
+	return item
 }
 
 func messageItem(mark, text string) responsesItem {

@@ -29,6 +29,12 @@ const (
 	CarryOn
 	// StartOver gives the whole answer again.
 	StartOver
+	// Preface says a few words of its own, and then obeys.
+	Preface
+	// ReopenFence opens the block of code that it is in once more, and then obeys.
+	ReopenFence
+	// Respace obeys, but has spaces for the quote's tabs.
+	Respace
 )
 
 // shortestQuote keeps a chance likeness, such as a full stop, from passing for a quote.
@@ -65,8 +71,27 @@ func (r *Resume) rest(text string, manner Manner) string {
 		return text
 	case r.Quote == "" || manner == CarryOn:
 		return text[len(r.Delivered):]
-	case manner == Obey:
-		return text[r.quoteAt:]
+	case manner == StartOver:
+		return text
+	case manner == Preface:
+		return "Got it! Picking up where I left off:\n\n" + text[r.quoteAt:]
+	case manner == ReopenFence:
+		return openFence(r.Delivered) + text[r.quoteAt:]
+	case manner == Respace:
+		return strings.ReplaceAll(r.Quote, "\t", "    ") + text[r.quoteAt+len(r.Quote):]
 	}
-	return text
+	return text[r.quoteAt:]
+}
+
+// openFence is the line that opened the block of code in which text ends, or "".
+func openFence(text string) (fence string) {
+	for line := range strings.Lines(text) {
+		switch {
+		case line == "```\n" && fence != "":
+			fence = ""
+		case strings.HasPrefix(line, "```") && strings.HasSuffix(line, "\n") && fence == "":
+			fence = line
+		}
+	}
+	return fence
 }
