@@ -28,11 +28,13 @@ type Options struct {
 	Slice time.Duration
 	// Idle is how long an unused gateway is watched.
 	Idle time.Duration
+	// Faults is how many kinds of fault are played, the quickest first.
+	Faults int
 }
 
 // Defaults are the options behind the published figures.
 func Defaults() Options {
-	return Options{Rounds: 9, Slice: 300 * time.Millisecond, Idle: 10 * time.Second}
+	return Options{Rounds: 9, Slice: 300 * time.Millisecond, Idle: 10 * time.Second, Faults: len(faults)}
 }
 
 type section struct {
@@ -44,6 +46,7 @@ var sections = []section{
 	{"latency", (*run).latency},
 	{"idle", (*run).idle},
 	{"failover", (*run).failover},
+	{"faults", (*run).faultCosts},
 	{"streams", (*run).streams},
 	{"scale", (*run).scale},
 	{"runaway", (*run).runaway},

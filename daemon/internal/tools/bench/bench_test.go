@@ -34,8 +34,15 @@ func TestEveryGatewayHasItsRowAndAPeerMayFail(t *testing.T) {
 	}
 	var out strings.Builder
 	options := Options{
-		Belay: testbed.Binary(t), Peers: []string{"proxy=" + launcher}, Sections: []string{"latency", "idle", "failover"},
-		Rounds: 1, Slice: time.Millisecond, Idle: time.Millisecond,
+		Belay: testbed.Binary(
+			t,
+		),
+		Peers:    []string{"proxy=" + launcher},
+		Sections: []string{"latency", "idle", "failover", "faults"},
+		Rounds:   1,
+		Slice:    time.Millisecond,
+		Idle:     time.Millisecond,
+		Faults:   2,
 	}
 	if err := Run(t.Context(), options, &out); err != nil {
 		t.Fatal(err)
@@ -47,6 +54,7 @@ func TestEveryGatewayHasItsRowAndAPeerMayFail(t *testing.T) {
 		`proxy \| (` + ratio + `){3}fails \| fails \|`,
 		`Belay \| ` + figure + `[\d.]+ \|\n\| proxy \| fails \|`,
 		`proxy failed: status 429`,
+		`Out of credit \| (` + figure + `){3}[\d.]+ \|`,
 	} {
 		if !regexp.MustCompile(row).MatchString(out.String()) {
 			t.Errorf("nothing matches %s in\n%s", row, &out)

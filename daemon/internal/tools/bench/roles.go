@@ -110,6 +110,7 @@ func provider() http.Handler {
 		}
 		return fake.Answer{Text: fmt.Sprintf("%s%s%d .", word, gapMark, call.Time.Sub(*at))}
 	}))
+	serveFaults(mux)
 	for _, p := range runaway.Providers() {
 		mux.Handle("/"+p.Name+"/", scripted(fake.Sequence(p.Reply)))
 	}
