@@ -69,6 +69,10 @@ export interface Requests {
   "report/get": { params: ReportParams; result: ReportResult };
   /** DemoRun plays faults on simulated providers. It narrates as $/progress, and this connection gets its events. */
   "demo/run": { params: DemoParams; result: DemoResult };
+  /** SettingsEdit changes config.json, and keeps its comments. If the result would have a mistake, nothing changes. */
+  "settings/edit": { params: EditParams; result: SettingsReport };
+  /** RoutesPropose drafts routes on which each agent's own choice of model comes first. It saves nothing. */
+  "routes/propose": { params: ProposeParams; result: ProposedRoutes };
 }
 
 /** The params of each notification, in either direction. */
@@ -146,8 +150,10 @@ export interface TokenResult {
 export interface RunParams {
   /** Env stands in for the daemon's environment when the run's keys are looked up. */
   env: Record<string, string>;
-  /** Model, if set, serves every request of the run whose own model names no route or target. */
+  /** Model, if set, serves every request of the run whose own model names no route or target, or matches a glob that has a target provider/*. */
   model?: string;
+  /** AgentModel is the model that the agent is expected to ask for, if it picks its own. */
+  agentModel?: string;
   /** Token and Session reopen a run that outlived its daemon. */
   token?: string;
   session?: string;
@@ -159,6 +165,8 @@ export interface RunResult {
   session: string;
   /** Route describes Model, or else the default route. It is absent if there is neither. */
   route?: Route;
+  /** AgentRoute describes the route that AgentModel will take. */
+  agentRoute?: Route;
 }
 
 /** ChatParams is one request to a model. */
@@ -247,6 +255,8 @@ export interface Route {
   targets: string[];
   contextWindow?: number;
   maxOutputTokens?: number;
+  /** Estimated marks limits that were taken from an earlier model. */
+  estimated?: boolean;
   /** Tools and Images are false only if no target may have them. */
   tools: boolean;
   images: boolean;
@@ -447,6 +457,21 @@ export interface DemoResult {
   intact: number;
 }
 
+/** EditParams is changes to make together, in order. */
+export interface EditParams {
+  changes: SettingChange[];
+}
+
+/** ProposeParams is the targets that a user chose, in order. */
+export interface ProposeParams {
+  targets: string[];
+}
+
+/** ProposedRoutes are to be written beside the user's own route. */
+export interface ProposedRoutes {
+  routes: Record<string, string[]>;
+}
+
 /** CancelParams names a request of this connection. */
 export interface CancelParams {
   id: unknown;
@@ -521,6 +546,8 @@ export interface Usage {
   estimated?: boolean;
   /** Cost is in US dollars, and absent when the price is unknown. */
   cost?: number;
+  /** PriceEstimated marks a cost whose price was taken from an earlier model. */
+  priceEstimated?: boolean;
 }
 
 /** TargetStatus is one target's health. */
@@ -615,6 +642,8 @@ export interface Model {
   contextWindow?: number;
   inputPrice?: number;
   outputPrice?: number;
+  /** Estimated marks a window or a price that was taken from an earlier model. */
+  estimated?: boolean;
 }
 
 /** KeyOutcome is what became of a key. */
@@ -689,6 +718,16 @@ export interface Check {
   status: CheckStatus;
   detail: string;
   fix: string;
+}
+
+/** SettingChange sets, removes or renames one setting, or a group of them. */
+export interface SettingChange {
+  /** Path has one name for each level, as in ["routes", "coding"]. */
+  path: string[];
+  /** Value replaces the setting. Null, or none, removes it. */
+  value?: unknown;
+  /** RenameTo, if set, replaces the last name of Path, and Value is not used. */
+  renameTo?: string;
 }
 
 /** ProgressValue has one field set. */

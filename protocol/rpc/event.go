@@ -117,6 +117,8 @@ type Usage struct {
 	Estimated bool `json:"estimated,omitempty"`
 	// Cost is in US dollars, and absent when the price is unknown.
 	Cost *float64 `json:"cost,omitempty"`
+	// PriceEstimated marks a cost whose price was taken from an earlier model.
+	PriceEstimated bool `json:"priceEstimated,omitempty"`
 }
 
 // Evidence is a failed attempt's response, for support tickets.

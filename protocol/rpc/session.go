@@ -54,8 +54,11 @@ type TokenResult struct {
 type RunParams struct {
 	// Env stands in for the daemon's environment when the run's keys are looked up.
 	Env map[string]string `json:"env"`
-	// Model, if set, serves every request of the run whose own model names no route or target.
+	// Model, if set, serves every request of the run whose own model names no route or target,
+	// or matches a glob that has a target provider/*.
 	Model string `json:"model,omitempty"`
+	// AgentModel is the model that the agent is expected to ask for, if it picks its own.
+	AgentModel string `json:"agentModel,omitempty"`
 	// Token and Session reopen a run that outlived its daemon.
 	Token   string `json:"token,omitempty"`
 	Session string `json:"session,omitempty"`
@@ -68,6 +71,8 @@ type RunResult struct {
 	Session string `json:"session"`
 	// Route describes Model, or else the default route. It is absent if there is neither.
 	Route *Route `json:"route,omitempty"`
+	// AgentRoute describes the route that AgentModel will take.
+	AgentRoute *Route `json:"agentRoute,omitempty"`
 }
 
 // CancelParams names a request of this connection.

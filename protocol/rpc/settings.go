@@ -10,7 +10,7 @@ import (
 type Settings struct {
 	// Providers by name. A preset needs an entry only to change something.
 	Providers map[string]ProviderSettings `json:"providers"`
-	// Routes by name: models as provider/model, in order of preference. A name may be a glob.
+	// Routes by name: models as provider/model, in order of preference. A name may be a glob, and provider/* is the model that the request named.
 	Routes   map[string][]string `json:"routes"`
 	Retry    RetrySettings       `json:"retry"`
 	Stream   StreamSettings      `json:"stream"`
@@ -71,6 +71,8 @@ func (d *Duration) UnmarshalText(text []byte) error {
 
 // ProviderSettings describes a provider, or changes a preset.
 type ProviderSettings struct {
+	// A preset whose address, prices and limits it takes, as for a second account. It never takes that preset's key variable.
+	Preset string `json:"preset,omitempty"`
 	// The protocol that the provider speaks. By default the preset's, or the one that the base URL implies, or else openai-chat.
 	Protocol string `json:"protocol,omitempty" enum:"openai-chat,openai-responses,anthropic,gemini"`
 	// Where its API is, as in https://relay.example/v1.

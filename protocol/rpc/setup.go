@@ -60,6 +60,8 @@ type Route struct {
 	Targets         []string `json:"targets"`
 	ContextWindow   int      `json:"contextWindow,omitempty"`
 	MaxOutputTokens int      `json:"maxOutputTokens,omitempty"`
+	// Estimated marks limits that were taken from an earlier model.
+	Estimated bool `json:"estimated,omitempty"`
 	// Tools and Images are false only if no target may have them.
 	Tools  bool `json:"tools"`
 	Images bool `json:"images"`
@@ -116,6 +118,8 @@ type Model struct {
 	ContextWindow int      `json:"contextWindow,omitempty"`
 	InputPrice    *float64 `json:"inputPrice,omitempty"`
 	OutputPrice   *float64 `json:"outputPrice,omitempty"`
+	// Estimated marks a window or a price that was taken from an earlier model.
+	Estimated bool `json:"estimated,omitempty"`
 }
 
 // KeyParams is a key to store.

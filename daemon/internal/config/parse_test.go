@@ -46,7 +46,8 @@ func mustRead(t testing.TB, text string) *Snapshot {
 
 func TestDefaultsAreTheDocumentedOnes(t *testing.T) {
 	want := `{"providers":{},"routes":{},` +
-		`"retry":{"baseDelay":"500ms","factor":2,"maxDelay":"32s","jitter":0.25,"maxRetries":12,"patience":"2s","maxWait":"270s"},` +
+		`"retry":{"baseDelay":"500ms","factor":2,"maxDelay":"32s","jitter":0.25,"maxRetries":12,"patience":"2s","maxWait":"270s",` +
+		`"stay":"10m","waitForReset":"0s"},` +
 		`"stream":{"hold":"toolCalls","maxRecoveries":3},` +
 		`"budget":{"retriesPerMinute":60,"retriesPerHour":500,"retriesPerSession":2000,"dailySpend":null},` +
 		`"breaker":{"failures":5,"recovery":"30s"},"timeouts":{"connect":"10s","firstOutput":"3m","idle":"2m","request":"10m"},` +
@@ -160,6 +161,11 @@ var mistakes = [][2]string{
 		`providers.opnai: is not a preset, so it needs a baseUrl; did you mean "openai"?`,
 	},
 	{`"providers": {"r": {"base_url": "x"}}`, `providers.r.base_url: unknown setting; did you mean "baseUrl"?`},
+	{
+		`"providers": {"work": {"preset": "antropic"}}`,
+		`providers.work.preset: there is no preset "antropic"; did you mean "anthropic"?`,
+	},
+	{`"providers": {"work": {"preset": "azure"}}`, `providers.work: needs a baseUrl`},
 	{`"providers": {"a/b": {"baseUrl": "x"}}`, `providers.a/b: a provider's name may have only`},
 	{`"providers": {"redis": {"baseUrl": "x"}}`, `providers.redis: this name is kept`},
 	{`"providers": {"r": {"baseUrl": "ftp://x"}}`, `providers.r.baseUrl: must begin with https://`},
@@ -253,7 +259,7 @@ func FuzzSettings(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		editor := parseEditor(data, rpc.EditorProxy{})
-		s, problems := compose(layer{}, editor, "")
+		s, problems := compose(layer{}, editor, nil)
 		for _, problem := range problems {
 			if strings.ContainsFunc(problem.Message, func(r rune) bool { return r < ' ' }) {
 				t.Fatalf("a control character in %q", problem.Message)
@@ -265,7 +271,7 @@ func FuzzSettings(f *testing.F) {
 		if _, err := json.Marshal(s.values()); err != nil {
 			t.Fatal(err)
 		}
-		again, problems := compose(layer{}, parseEditor(editor.remembered().Settings, rpc.EditorProxy{}), "")
+		again, problems := compose(layer{}, parseEditor(editor.remembered().Settings, rpc.EditorProxy{}), nil)
 		if len(problems) > 0 {
 			t.Fatalf("good settings were remembered as bad ones: %v", problems)
 		}

@@ -27,7 +27,8 @@ var (
 // Provider is a preset or an entry of providers, ready to be called.
 type Provider struct {
 	Name string
-	// Preset is the one of that name, or else the one that serves Origin. It is zero if there is none.
+	// Preset is the one that its entry names, or the one of its name, or else the one that serves Origin.
+	// It is zero if there is none.
 	Preset   catalog.Preset
 	Protocol llm.Protocol
 	// BaseURL has its version and no trailing slash, and may carry a query that
@@ -45,8 +46,11 @@ type Provider struct {
 	Configured bool
 
 	settings rpc.ProviderSettings
+	// stated is what its own list of models said, which store keeps.
+	stated   map[string]rpc.ModelSettings
+	store    *Store
 	loopback bool
-	// atHome says that the provider is a preset by name, at the vendor's own origin.
+	// atHome says that the provider is a preset by its name or its entry, at the vendor's own origin.
 	atHome bool
 	// bilingual says that it speaks Chat as well as Responses.
 	bilingual bool
@@ -54,7 +58,10 @@ type Provider struct {
 
 // newProvider completes an entry. The error is about its baseUrl.
 func newProvider(name string, entry rpc.ProviderSettings, s *Snapshot) (*Provider, error) {
-	named, _ := catalog.PresetNamed(name)
+	named, _ := catalog.PresetNamed(cmp.Or(entry.Preset, name))
+	if named.Name != name { // The usual variable holds the first account's key.
+		named.KeyVariables = nil
+	}
 	general := s.Settings.Timeouts
 	p := &Provider{
 		Name: name, Preset: named, BaseURL: named.BaseURL, KeyHeader: named.KeyHeader,
@@ -71,6 +78,7 @@ func newProvider(name string, entry rpc.ProviderSettings, s *Snapshot) (*Provide
 			return p, err
 		}
 	}
+	p.store, p.stated = s.store, s.listings[listingKey(p.BaseURL)].Models
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []any{
 		p.Protocol, p.BaseURL, p.KeyHeader, entry.APIKeyEnv, entry.Headers, s.Settings.Network, s.EditorProxy,
 	}))
@@ -115,7 +123,12 @@ func isOpenAI(protocol llm.Protocol) bool { return protocol == llm.Chat || proto
 
 // Model describes one of the provider's models, under the user's overrides.
 func (p *Provider) Model(id string) catalog.Model {
-	return catalog.Lookup(p.Preset.Name, id, p.settings.Models[id])
+	return p.ModelAsStated(id, p.stated[id])
+}
+
+// ModelAsStated is Model with newer word from the provider.
+func (p *Provider) ModelAsStated(id string, stated rpc.ModelSettings) catalog.Model {
+	return p.Preset.Model(id, stated, p.settings.Models[id])
 }
 
 // Usable returns an error for a preset that still needs its base URL.
@@ -137,12 +150,18 @@ func (b *builder) provider(name string, entry rpc.ProviderSettings) {
 		b.fail(at(), "this name is kept for the team's Redis password; choose another")
 	case !providerName().MatchString(name):
 		b.fail(at(), "a provider's name may have only letters, digits, dots, _ and -")
+	case entry.Preset != "" && entry.Preset != p.Preset.Name:
+		hint := cmp.Or(didYouMean(entry.Preset, presetNames()), "; the presets are "+strings.Join(presetNames(), ", "))
+		b.fail(at("preset"), "there is no preset %s%s", quote(entry.Preset), hint)
 	case err != nil:
 		b.fail(at("baseUrl"), "%v", err)
 	case p.BaseURL == "" && p.Preset.Name != "":
 		b.fail(at(), "needs a baseUrl, as in %s", p.Preset.ExampleURL)
 	case p.BaseURL == "":
-		hint := cmp.Or(didYouMean(name, presetNames()), ", as in https://relay.example/v1")
+		hint := cmp.Or(
+			didYouMean(name, presetNames()),
+			`, as in https://relay.example/v1, or a "preset" for a second account`,
+		)
 		b.fail(at(), "is not a preset, so it needs a baseUrl%s", hint)
 	}
 	if mistake := checkVariable(name, entry.APIKeyEnv); mistake != "" {

@@ -2,7 +2,6 @@ package config
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
@@ -15,16 +14,17 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-const (
-	maxModelName = 2048
-	// maxResolved bounds what requests can make a snapshot keep.
-	maxResolved = 256
-)
-
 // Route is models in order of preference. It has at least one.
 type Route struct {
 	Name    string
 	Targets []*Target
+
+	// passesOn says that a target is provider/*. In a request's route none is.
+	passesOn bool
+}
+
+func newRoute(name string, targets []*Target) Route {
+	return Route{name, targets, slices.ContainsFunc(targets, (*Target).AnyModel)}
 }
 
 // Target is one model at one provider.
@@ -34,6 +34,14 @@ type Target struct {
 	Provider *Provider
 	Model    catalog.Model
 }
+
+// Target returns one of the provider's models as a target.
+func (p *Provider) Target(id string) *Target {
+	return &Target{Name: p.Name + "/" + id, Provider: p, Model: p.Model(id)}
+}
+
+// AnyModel reports a target provider/*, which cannot be called until a request names its model.
+func (t *Target) AnyModel() bool { return t.Model.ID == anyModel }
 
 // Protocol is the one to call the target in, for a client that speaks client.
 func (t *Target) Protocol(client llm.Protocol) llm.Protocol {
@@ -46,66 +54,19 @@ func (t *Target) Protocol(client llm.Protocol) llm.Protocol {
 // Describe returns the route as clients see it.
 func (r Route) Describe() rpc.Route {
 	first := r.Targets[0].Model
-	described := rpc.Route{Name: r.Name, ContextWindow: first.ContextWindow, MaxOutputTokens: first.MaxOutput}
+	// A request that names the route passes provider/* by.
+	if i := slices.IndexFunc(r.Targets, func(t *Target) bool { return !t.AnyModel() }); i > 0 && !isGlob(r.Name) {
+		first = r.Targets[i].Model
+	}
+	described := rpc.Route{
+		Name: r.Name, ContextWindow: first.ContextWindow, MaxOutputTokens: first.MaxOutput, Estimated: first.WindowEstimated,
+	}
 	for _, target := range r.Targets {
 		described.Targets = append(described.Targets, target.Name)
 		described.Tools = described.Tools || !target.Model.NoTools
 		described.Images = described.Images || !target.Model.NoImages
 	}
 	return described
-}
-
-// Resolve finds the route for a request's model: a route's name, else the most
-// specific glob, else targets joined by commas. The error lists the routes.
-func (s *Snapshot) Resolve(model string) (Route, error) {
-	if route, ok := s.routes[model]; ok {
-		return route, nil
-	}
-	if route, ok := s.resolved.Peek(model); ok {
-		return route, nil
-	}
-	model = strings.Clone(model) // It may be a slice of a large request.
-	route, err := s.resolve(model)
-	if err != nil {
-		return Route{}, s.unknownModel(model, err)
-	}
-	s.resolved.Add(model, route)
-	return route, nil
-}
-
-func (s *Snapshot) resolve(model string) (Route, error) {
-	if len(model) > maxModelName {
-		return Route{}, errors.New("the name is too long")
-	}
-	for _, route := range s.globs {
-		if matchGlob(route.Name, model) {
-			return route, nil
-		}
-	}
-	targets, err := s.appendTargets(nil, model)
-	return Route{Name: model, Targets: targets}, err
-}
-
-func (s *Snapshot) unknownModel(model string, cause error) error {
-	names := slices.Sorted(maps.Keys(s.routes))
-	message := "no route is named " + quote(model)
-	if strings.Contains(model, "/") {
-		message += ", and " + cause.Error()
-	} else {
-		message += didYouMean(model, names)
-	}
-	if !strings.HasSuffix(message, "?") {
-		message += "."
-	}
-	switch {
-	case s.unread != "":
-		message += " The settings were not applied: " + s.unread
-	case len(names) == 0:
-		message += " There are no routes yet: run `belay init`, or name a model as provider/model"
-	default:
-		message += " The routes are: " + strings.Join(names, ", ") + ". A model can also be named as provider/model"
-	}
-	return errors.New(message)
 }
 
 // appendTargets adds the targets in a list joined by commas, each only once.
@@ -115,11 +76,16 @@ func (s *Snapshot) appendTargets(targets []*Target, list string) ([]*Target, err
 		if err != nil {
 			return targets, err
 		}
-		if !slices.ContainsFunc(targets, func(t *Target) bool { return t.Name == target.Name }) {
-			targets = append(targets, target)
-		}
+		targets = appendOnce(targets, target)
 	}
 	return targets, nil
+}
+
+func appendOnce(targets []*Target, target *Target) []*Target {
+	if slices.ContainsFunc(targets, func(t *Target) bool { return t.Name == target.Name }) {
+		return targets
+	}
+	return append(targets, target)
 }
 
 func (s *Snapshot) target(name string) (*Target, error) {
@@ -136,7 +102,7 @@ func (s *Snapshot) target(name string) (*Target, error) {
 	if hasInvisible(id) {
 		return nil, fmt.Errorf("%s has an invisible character; type it again", quote(name))
 	}
-	return &Target{Name: provider.Name + "/" + id, Provider: provider, Model: provider.Model(id)}, provider.Usable()
+	return provider.Target(id), provider.Usable()
 }
 
 // exampleTarget completes a bare provider or model from the catalogue.
@@ -155,6 +121,12 @@ func (s *Snapshot) exampleTarget(name string) string {
 // Routes returns the routes of the settings, sorted by name.
 func (s *Snapshot) Routes() []Route {
 	return slices.SortedFunc(maps.Values(s.routes), func(a, b Route) int { return strings.Compare(a.Name, b.Name) })
+}
+
+// Route returns a route of the settings, as it was written.
+func (s *Snapshot) Route(name string) (Route, bool) {
+	route, ok := s.routes[name]
+	return route, ok
 }
 
 // DefaultRoute is the route named "default", else "coding", else the first by name, globs last.
@@ -197,6 +169,7 @@ func (b *builder) route(name string, list []string) {
 	for _, target := range route.Targets {
 		target.Provider.Configured = true
 	}
+	route = newRoute(name, route.Targets)
 	b.snapshot.routes[name] = route
 	if isGlob(name) {
 		b.snapshot.globs = append(b.snapshot.globs, route)

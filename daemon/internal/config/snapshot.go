@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,6 +25,8 @@ type Snapshot struct {
 	Settings    rpc.Settings
 	EditorProxy rpc.EditorProxy
 
+	store     *Store
+	listings  listings
 	written   *node
 	providers map[string]*Provider
 	routes    map[string]Route
@@ -32,13 +35,13 @@ type Snapshot struct {
 	// unread is the mistake that has kept some settings out since the daemon started.
 	unread string
 	// resolved holds the routes of the latest names that are not a route's own.
-	resolved *lru.Cache[string, Route]
+	resolved *lru.Cache[question, Route]
 }
 
 // FromJSON reads settings in the form of config.json.
 func FromJSON(data []byte) (*Snapshot, error) {
 	file := parseLayer(data, place{source: rpc.SourceFile, file: "config.json"})
-	snapshot, problems := compose(file, editorLayer{}, "")
+	snapshot, problems := compose(file, editorLayer{}, nil)
 	return snapshot, Error(problems)
 }
 
@@ -57,8 +60,8 @@ type builder struct {
 	snapshot *Snapshot
 }
 
-// compose lays the editor's layer over the file's. folder is where relative paths start.
-func compose(file layer, editor editorLayer, folder string) (*Snapshot, []rpc.Problem) {
+// compose lays the editor's layer over the file's. store is nil for settings that have no home.
+func compose(file layer, editor editorLayer, store *Store) (*Snapshot, []rpc.Problem) {
 	if problems := slices.Concat(file.problems, editor.problems); len(problems) > 0 {
 		return nil, problems
 	}
@@ -66,11 +69,15 @@ func compose(file layer, editor editorLayer, folder string) (*Snapshot, []rpc.Pr
 		Settings: rpc.Defaults(), EditorProxy: editor.proxy, written: overlay(file.root, editor.root),
 		providers: map[string]*Provider{}, routes: map[string]Route{},
 	}
-	s.resolved, _ = lru.New[string, Route](maxResolved)
+	s.resolved, _ = lru.New[question, Route](maxResolved)
 	// Each value has been checked against its field, so neither step can fail.
 	written, _ := json.Marshal(s.written.plain(nil, false))
 	_ = json.Unmarshal(written, &s.Settings)
 	b := builder{layer{root: s.written}, s}
+	folder := ""
+	if store != nil {
+		s.store, s.listings, folder = store, store.listed(), filepath.Dir(store.paths.Config)
+	}
 	b.addresses(folder)
 	for _, preset := range catalog.Presets() {
 		s.providers[preset.Name], _ = newProvider(preset.Name, rpc.ProviderSettings{}, s)

@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"sync"
@@ -35,6 +34,7 @@ type Store struct {
 	mu       sync.Mutex
 	problems []rpc.Problem
 	warnings []string
+	listings listings
 }
 
 type layers struct {
@@ -70,25 +70,34 @@ func Read(p paths.Paths) *Store {
 func (s *Store) load() {
 	editor, warning := loadEditor(s.paths)
 	s.warn(warning)
+	s.loadListings()
 	s.newest, s.onDisk = layers{readFile(s.paths.Config), editor}, editor.remembered()
 	s.update()
 }
 
 func readFile(path string) layer {
 	origin := place{source: rpc.SourceFile, file: path}
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return parseLayer(nil, origin)
-	}
-	var data []byte
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	}
+	data, err := readSettings(path)
 	if err != nil {
-		return failedLayer(origin.problem("cannot be read (%v); make it a file that you may read", errors.Unwrap(err)))
+		return unreadable(origin, err)
 	}
 	return parseLayer(data, origin)
+}
+
+// readSettings reads no more than shows a file to be too large. One that does not exist is empty.
+func readSettings(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
+}
+
+func unreadable(origin place, err error) layer {
+	return failedLayer(origin.problem("cannot be read (%v); make it a file that you may read", errors.Unwrap(err)))
 }
 
 // Current returns the settings in force. It is never nil, and takes no lock.
@@ -139,17 +148,17 @@ func (s *Store) Reload() {
 	s.updating.Lock()
 	defer s.updating.Unlock()
 	s.newest.file = readFile(s.paths.Config)
+	s.loadListings()
 	s.update()
 }
 
 // update applies as much of the newest layers as is good: a mistake in one does not hold the other back.
 func (s *Store) update() {
-	folder := filepath.Dir(s.paths.Config)
-	next, problems := compose(s.newest.file, s.newest.editor, folder)
+	next, problems := compose(s.newest.file, s.newest.editor, s)
 	applied, fileApplied := s.newest, true
 	for i, candidate := range []layers{{s.newest.file, s.applied.editor}, {s.applied.file, s.newest.editor}, s.applied} {
 		if next == nil {
-			next, _ = compose(candidate.file, candidate.editor, folder)
+			next, _ = compose(candidate.file, candidate.editor, s)
 			applied, fileApplied = candidate, i == 0 || s.fileApplied
 		}
 	}
@@ -187,7 +196,8 @@ func (s *Store) rememberEditor() {
 }
 
 func (s *Snapshot) sameAs(other *Snapshot) bool {
-	return other != nil && s.unread == other.unread && reflect.DeepEqual(s.Settings, other.Settings) &&
+	return other != nil && s.unread == other.unread && reflect.DeepEqual(s.listings, other.listings) &&
+		reflect.DeepEqual(s.Settings, other.Settings) &&
 		reflect.DeepEqual(s.EditorProxy, other.EditorProxy) && reflect.DeepEqual(s.values(), other.values())
 }
 

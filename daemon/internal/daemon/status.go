@@ -49,7 +49,8 @@ func (d *Daemon) targets(settings *config.Snapshot) []rpc.TargetStatus {
 		if !found {
 			status = rpc.TargetStatus{Target: name, State: rpc.StateReady}
 		}
-		if !listed[name] {
+		// provider/* has no health of its own: each model that it stood for has.
+		if !listed[name] && !strings.HasSuffix(name, "/*") {
 			targets, listed[name] = append(targets, status), true
 		}
 	}

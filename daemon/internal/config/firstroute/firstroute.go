@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -100,14 +101,35 @@ func (d *Draft) addHosted(ctx context.Context, search Search, provider *config.P
 	d.Steps = append(d.Steps, step)
 }
 
+// AgentRoutes are those on which Claude Code's and Codex's own choice of model comes before the steps.
+func (d Draft) AgentRoutes() map[string][]string {
+	var targets []string
+	for _, step := range d.Steps {
+		targets = append(targets, step.Target())
+	}
+	defaults, _ := config.FromJSON(nil)
+	return defaults.AgentRoutes(targets)
+}
+
 // Settings writes the draft as a config.json.
 func (d Draft) Settings() []byte {
-	var providers, targets strings.Builder
+	var providers, targets, agents strings.Builder
 	for _, step := range d.Steps {
 		if step.baseURL != "" {
 			fmt.Fprintf(&providers, "    %s: { \"baseUrl\": %s },\n", jsonText(step.Provider), jsonText(step.baseURL))
 		}
 		fmt.Fprintf(&targets, "      %s, // %s\n", jsonText(step.Target()), step.Reason)
+	}
+	routes := d.AgentRoutes()
+	if len(routes) > 0 {
+		agents.WriteString("\n    // For agents that pick their own model: provider/* is the model that was asked for.\n")
+	}
+	for _, name := range slices.Sorted(maps.Keys(routes)) {
+		fmt.Fprintf(&agents, "    %q: [\n", name)
+		for _, target := range routes[name] {
+			fmt.Fprintf(&agents, "      %s,\n", jsonText(target))
+		}
+		agents.WriteString("    ],\n")
 	}
 	return fmt.Appendf(nil, `// Belay's settings. Saved changes apply at once; "belay config check" finds mistakes.
 {
@@ -123,9 +145,9 @@ func (d Draft) Settings() []byte {
   "routes": {
     %q: [
 %s    ],
-  },
+%s  },
 }
-`, providers.String(), Name, targets.String())
+`, providers.String(), Name, targets.String(), agents.String())
 }
 
 func jsonText(text string) []byte {

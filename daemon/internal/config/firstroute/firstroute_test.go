@@ -62,6 +62,14 @@ func TestDraftIsValidSettingsAcrossVendors(t *testing.T) {
 	if local := route.Targets[3]; local.Model.ID != `qwen"-coder:7b` || local.Provider.Origin != ollama {
 		t.Errorf("the local target is %s at %s", local.Name, local.Provider.Origin)
 	}
+	for asked, first := range map[string]string{
+		"claude-opus-5-6": "anthropic/claude-opus-5-6", "gpt-6.3-astra": "openrouter/openai/gpt-6.3-astra",
+	} {
+		own, err := settings.Resolve(asked)
+		if err != nil || own.Targets[0].Name != first || own.Targets[len(own.Targets)-1].Name != route.Targets[3].Name {
+			t.Errorf("%s goes to %v: %v", asked, own.Describe().Targets, err)
+		}
+	}
 	if len(draft.Notes) != 2 || !strings.Contains(draft.Notes[0], "OPENAI_BASE_URL") ||
 		!strings.Contains(draft.Notes[1], "providers.azure.baseUrl") {
 		t.Errorf("the notes are %q", draft.Notes)

@@ -73,21 +73,21 @@ func (e *exam) compareWindows() verdict {
 	configured := e.Settings.Settings.Providers[e.provider.Name].Models[e.model.ID].ContextWindow
 	entry, _ := e.entry()
 	stated := entry.ContextWindow
-	catalogued := catalog.Lookup(e.provider.Preset.Name, e.model.ID, rpc.ModelSettings{}).ContextWindow
+	known := catalog.Lookup(e.provider.Preset.Name, e.model.ID, rpc.ModelSettings{})
+	catalogued := known.ContextWindow
 	const fix = "Set %s to %d, so that agents compact in time."
 	setting := e.setting("models." + e.model.ID + ".contextWindow")
 	switch {
 	case stated > 0 && configured > stated:
 		return failed("the configured window of %s tokens is larger than the %s that the provider states",
 			display.Count(configured), display.Count(stated)).withFix(fix, setting, stated)
-	case stated > 0 && e.model.ContextWindow > stated:
-		return warned("Belay's catalogue has a window of %s tokens, larger than the %s that the provider states",
-			display.Count(e.model.ContextWindow), display.Count(stated)).withFix(fix, setting, stated)
 	case stated > 0 && configured > 0:
 		return passed("%s tokens are configured, and the provider states %s",
 			display.Count(configured), display.Count(stated))
 	case stated > 0:
 		return passed("the provider states %s tokens", display.Count(stated))
+	case known.WindowEstimated:
+		return skipped("the catalogue lacks this model; an earlier one has %s tokens", display.Count(catalogued))
 	case catalogued > 0 && configured > catalogued:
 		return warned("the configured window of %s tokens is larger than the %s in Belay's catalogue",
 			display.Count(configured), display.Count(catalogued)).

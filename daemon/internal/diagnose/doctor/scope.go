@@ -18,7 +18,8 @@ type scope struct {
 
 func (s *scope) include(targets ...*config.Target) {
 	for _, target := range targets {
-		if !slices.ContainsFunc(s.targets, func(t *config.Target) bool { return t.Name == target.Name }) {
+		included := slices.ContainsFunc(s.targets, func(t *config.Target) bool { return t.Name == target.Name })
+		if !included && !target.AnyModel() {
 			s.targets = append(s.targets, target)
 		}
 	}
@@ -31,11 +32,15 @@ func (r *run) choose(subject string) (scope, error) {
 		for _, route := range s.routes {
 			s.include(route.Targets...)
 		}
-		return s, nil
+		return r.withStandIns(s)
 	}
 	// A provider comes before a glob such as "*", but after a route of that very name.
-	_, isRoute := r.Settings.Settings.Routes[subject]
-	if provider, found := r.Settings.Provider(subject); found && !isRoute {
+	if route, isRoute := r.Settings.Route(subject); isRoute {
+		s.routes = []config.Route{route}
+		s.include(route.Targets...)
+		return r.withStandIns(s)
+	}
+	if provider, found := r.Settings.Provider(subject); found {
 		return r.chooseAt(provider)
 	}
 	route, err := r.Settings.Resolve(subject)
@@ -43,11 +48,25 @@ func (r *run) choose(subject string) (scope, error) {
 		return s, err
 	}
 	s.include(route.Targets...)
-	_, isRoute = r.Settings.Settings.Routes[route.Name]
-	if isRoute || len(route.Targets) > 1 {
+	if _, isRoute := r.Settings.Route(route.Name); isRoute || len(route.Targets) > 1 {
 		s.routes = []config.Route{route}
 	}
 	return s, nil
+}
+
+// withStandIns adds a model for each provider that the routes have only as provider/*.
+func (r *run) withStandIns(s scope) (scope, error) {
+	var unresolved error
+	for _, route := range s.routes {
+		for _, target := range route.Targets {
+			if !slices.ContainsFunc(s.targets, func(t *config.Target) bool { return t.Provider == target.Provider }) {
+				standIn, err := r.chooseAt(target.Provider)
+				s.include(standIn.targets...)
+				unresolved = cmp.Or(unresolved, err)
+			}
+		}
+	}
+	return s, unresolved
 }
 
 // chooseAt takes the provider's models that routes use, or else one to stand for it.
@@ -68,7 +87,7 @@ func (r *run) chooseAt(provider *config.Provider) (scope, error) {
 	if model == "" {
 		list := r.Prober.Models(r.ctx, r.Settings, provider)
 		if !list.Live {
-			return s, fmt.Errorf("no route uses %s, and it gave no model to try (%s)", provider.Name, list.Error)
+			return s, fmt.Errorf("no route names a model of %s, and it gave no model to try (%s)", provider.Name, list.Error)
 		}
 		model = list.Models[0].ID
 	}

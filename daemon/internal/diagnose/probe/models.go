@@ -5,10 +5,8 @@ import (
 	"context"
 	"encoding/json"
 	"maps"
-	"math"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -28,12 +26,6 @@ const (
 	maxModels = 20_000
 )
 
-// windowFields are where vendors and local servers put a model's context window.
-var windowFields = []string{
-	"max_input_tokens", "inputTokenLimit", "context_length", "context_window", "max_context_length", "max_model_len",
-	"meta.n_ctx",
-}
-
 // Models asks a provider for its models, and falls back on the catalogue's and those in settings.
 func (p Prober) Models(ctx context.Context, settings *config.Snapshot, provider *config.Provider) rpc.ModelList {
 	endpoint, err := p.Endpoint(ctx, settings, provider)
@@ -48,7 +40,7 @@ func (p Prober) Models(ctx context.Context, settings *config.Snapshot, provider 
 		return offline(settings, provider, "the provider lists no models")
 	}
 	for i, model := range listing.Models {
-		listing.Models[i] = completed(model, settings, provider)
+		listing.Models[i] = described(provider.ModelAsStated(model.ID, listing.stated[model.ID]))
 	}
 	return rpc.ModelList{Models: listing.Models, Live: true}
 }
@@ -62,17 +54,16 @@ func offline(settings *config.Snapshot, provider *config.Provider, why string) r
 	}
 	list := rpc.ModelList{Models: []rpc.Model{}, Error: why}
 	for _, id := range ids {
-		list.Models = append(list.Models, completed(rpc.Model{ID: id}, settings, provider))
+		list.Models = append(list.Models, described(provider.Model(id)))
 	}
 	return list
 }
 
-// completed believes the user first, then the provider, then the catalogue.
-func completed(model rpc.Model, settings *config.Snapshot, provider *config.Provider) rpc.Model {
-	own := settings.Settings.Providers[provider.Name].Models[model.ID]
-	known := catalog.Lookup(provider.Preset.Name, model.ID, own)
-	model.ContextWindow = cmp.Or(own.ContextWindow, model.ContextWindow, known.ContextWindow)
-	if known.Price != nil && (own.Price != nil || model.InputPrice == nil) {
+func described(known catalog.Model) rpc.Model {
+	model := rpc.Model{
+		ID: known.ID, ContextWindow: known.ContextWindow, Estimated: known.WindowEstimated || known.PriceEstimated,
+	}
+	if known.Price != nil {
 		model.InputPrice, model.OutputPrice = new(known.Price.Input), new(known.Price.Output)
 	}
 	return model
@@ -81,16 +72,18 @@ func completed(model rpc.Model, settings *config.Snapshot, provider *config.Prov
 // Listing is a provider's own list of models, with the last exchange that it took.
 type Listing struct {
 	Exchange
+	// Models have no price, and only the window that the provider states.
 	Models []rpc.Model
+
+	stated map[string]rpc.ModelSettings
 }
 
-// List reads every page of the model list. It costs no tokens.
+// List reads every page of the model list. It costs no tokens. What the list states is remembered.
 func (e Endpoint) List(ctx context.Context) Listing {
-	var listing Listing
-	seen := map[string]bool{}
+	listing := Listing{stated: map[string]rpc.ModelSettings{}}
 	path := map[llm.Protocol]string{llm.Anthropic: "?limit=1000", llm.Gemini: "?pageSize=1000"}[e.Protocol]
 	first, asked := "/models"+path, map[string]bool{}
-	for path = first; path != "" && !asked[path] && len(asked) < maxPages && len(seen) < maxModels; {
+	for path = first; path != "" && !asked[path] && len(asked) < maxPages && len(listing.Models) < maxModels; {
 		asked[path] = true
 		var page gjson.Result
 		page, listing.Exchange = e.get(ctx, path, isList)
@@ -98,12 +91,16 @@ func (e Endpoint) List(ctx context.Context) Listing {
 			return Listing{Exchange: listing.Exchange}
 		}
 		for _, entry := range entries(page).Array() {
-			if model, ok := e.readModel(entry); ok && !seen[model.ID] {
-				seen[model.ID] = true
-				listing.Models = append(listing.Models, model)
+			id, usable := e.modelID(entry)
+			if _, seen := listing.stated[id]; usable && !seen {
+				listing.stated[id] = stated(entry)
+				listing.Models = append(listing.Models, rpc.Model{ID: id, ContextWindow: listing.stated[id].ContextWindow})
 			}
 		}
 		path = e.nextPage(first, page)
+	}
+	if e.BaseURL == e.provider.BaseURL { // Doctor tries others.
+		e.provider.Remember(listing.stated)
 	}
 	return listing
 }
@@ -150,30 +147,11 @@ func (e Endpoint) nextPage(first string, page gjson.Result) string {
 	return first + "?" + name + "=" + url.QueryEscape(cursor)
 }
 
-func (e Endpoint) readModel(entry gjson.Result) (rpc.Model, bool) {
-	model := rpc.Model{ID: cmp.Or(entry.Get("id").Str, entry.Get("name").Str, entry.Str)}
+func (e Endpoint) modelID(entry gjson.Result) (id string, usable bool) {
+	id = cmp.Or(entry.Get("id").Str, entry.Get("name").Str, entry.Str)
 	if e.Protocol == llm.Gemini {
-		model.ID = strings.TrimPrefix(model.ID, "models/")
+		id = strings.TrimPrefix(id, "models/")
 	}
-	methods := entry.Get("supportedGenerationMethods")
-	if methods.IsArray() && !strings.Contains(methods.Raw, `"generateContent"`) {
-		return model, false
-	}
-	for _, field := range windowFields {
-		model.ContextWindow = cmp.Or(model.ContextWindow, max(int(entry.Get(field).Int()), 0))
-	}
-	input, output := perMillion(entry.Get("pricing.prompt")), perMillion(entry.Get("pricing.completion"))
-	if input != nil && output != nil {
-		model.InputPrice, model.OutputPrice = input, output
-	}
-	return model, model.ID != "" && model.ID == safe.Line(model.ID)
-}
-
-// perMillion reads OpenRouter's price: a string of dollars for one token, negative where it varies.
-func perMillion(price gjson.Result) *float64 {
-	dollars, err := strconv.ParseFloat(price.Str, 64)
-	if err != nil || !(dollars >= 0 && dollars < 1) {
-		return nil
-	}
-	return new(math.Round(dollars*1e12) / 1e6)
+	generates := lists(entry.Get("supportedGenerationMethods"), "generateContent")
+	return id, id != "" && id == safe.Line(id) && (generates == nil || *generates)
 }

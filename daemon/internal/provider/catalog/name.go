@@ -100,9 +100,15 @@ func Answers(id, asked string) bool {
 
 // Maker returns the preset of the vendor that makes a model, if it is one whose models agents name.
 func Maker(id string) string {
-	return map[string]string{
-		"claude": "anthropic", "gpt": "openai", "o": "openai", "codex": "openai", "gemini": "gemini",
-	}[parseName(id).family]
+	model := parseName(id)
+	if slices.Contains(model.words, "oss") { // Open weights, which the maker's API does not serve.
+		return ""
+	}
+	return makers[model.family]
+}
+
+var makers = map[string]string{
+	"claude": "anthropic", "gpt": "openai", "o": "openai", "codex": "openai", "gemini": "gemini",
 }
 
 // Spell writes the id that a model's maker gives it as a reseller does. Any other id is left as it is.

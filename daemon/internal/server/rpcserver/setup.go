@@ -20,6 +20,13 @@ func (s *Server) serveSetup() {
 		s.Settings.Reload()
 		return s.Settings.Report(), nil
 	})
+	handleInOrder(s, rpc.SettingsEdit, func(_ context.Context, _ *peer, p rpc.EditParams) (rpc.SettingsReport, error) {
+		err := s.Settings.Edit(p.Changes)
+		return s.Settings.Report(), err
+	})
+	handle(s, rpc.RoutesPropose, func(_ context.Context, _ *peer, p rpc.ProposeParams) (rpc.ProposedRoutes, error) {
+		return rpc.ProposedRoutes{Routes: s.Settings.Current().AgentRoutes(p.Targets)}, nil
+	})
 	handle(s, rpc.RoutesList, s.listRoutes)
 	handle(s, rpc.ProvidersList, s.listProviders)
 	handle(s, rpc.KeysSet, s.setKey)

@@ -1,0 +1,168 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+
+	"github.com/belay-llm/belay/daemon/internal/config/jsonedit"
+	"github.com/belay-llm/belay/daemon/internal/platform/paths"
+	"github.com/belay-llm/belay/daemon/internal/platform/statefile"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// Edit changes config.json, and keeps its comments and layout. It makes
+// all the changes or, if the result would have a mistake, none.
+func (s *Store) Edit(changes []rpc.SettingChange) error {
+	s.updating.Lock()
+	defer s.updating.Unlock()
+	// The lock keeps another command's edit from being lost. Where none can be had, the edit is still worth making.
+	lock := flock.New(filepath.Join(s.paths.State, "config.lock"))
+	_ = os.MkdirAll(s.paths.State, 0o700)
+	_ = lock.Lock()
+	defer lock.Close()
+	origin := place{source: rpc.SourceFile, file: s.paths.Config}
+	before, err := readSettings(s.paths.Config)
+	if err != nil {
+		return Error(unreadable(origin, err).problems)
+	}
+	text := bytes.TrimSuffix(toUTF8(before), []byte("\n"))
+	file := parseLayer(before, origin)
+	if file.root == nil {
+		return fmt.Errorf("nothing was changed; mend this first: %w", Error(file.problems))
+	}
+	for _, change := range changes {
+		if err := s.checkChange(parseLayer(text, origin), change); err != nil {
+			return err
+		}
+		text, err = changed(text, change)
+		if err != nil {
+			return fmt.Errorf("nothing was changed in %s: %w", s.paths.Config, err)
+		}
+	}
+	file = parseLayer(text, origin)
+	if _, problems := compose(file, s.applied.editor, s); len(problems) > 0 {
+		return fmt.Errorf("nothing was changed, since this would be a mistake: %w", Error(problems))
+	}
+	if err := writeLike(s.paths.Config, before, text); err != nil {
+		return err
+	}
+	s.newest.file = file
+	s.update()
+	return nil
+}
+
+// checkChange refuses a change that would have no effect, or would lose a setting.
+func (s *Store) checkChange(file layer, change rpc.SettingChange) error {
+	if len(change.Path) == 0 || len(change.Path) > maxNesting {
+		return errors.New(`a change needs the path of a setting, as in ["routes", "coding"]`)
+	}
+	group, last := change.Path[:len(change.Path)-1], change.Path[len(change.Path)-1]
+	key := quote(strings.Join(change.Path, "."))
+	inEditor, inFile := s.applied.editor.root.at(change.Path...), file.root.at(change.Path...)
+	renamed := append(slices.Clone(group), change.RenameTo)
+	// The editor's value hides the file's, but its groups lie over the file's member by member.
+	hidden := inFile == nil && !setsValue(change)
+	if inEditor != nil && inEditor.members == nil {
+		hidden = hidden || setsValue(change) || change.RenameTo != ""
+	}
+	switch {
+	case inEditor != nil && hidden:
+		return fmt.Errorf("%s is set in the editor's settings, which lie over config.json; change it there", key)
+	case inFile == nil && !setsValue(change):
+		var names []string
+		if parent := file.root.at(group...); parent != nil {
+			names = slices.Sorted(maps.Keys(parent.members))
+		}
+		return fmt.Errorf("%s is not in %s%s", key, s.paths.Config, didYouMean(last, names))
+	case change.RenameTo == "" || change.RenameTo == last:
+	case file.root.at(renamed...) != nil, s.applied.editor.root.at(renamed...) != nil:
+		return fmt.Errorf("%s exists already; delete it first, or choose another name", quote(strings.Join(renamed, ".")))
+	}
+	return nil
+}
+
+func setsValue(change rpc.SettingChange) bool {
+	return change.RenameTo == "" && len(change.Value) > 0 && string(change.Value) != "null"
+}
+
+func changed(text []byte, change rpc.SettingChange) ([]byte, error) {
+	if !bytes.HasSuffix(text, []byte("\n")) && len(text) > 0 {
+		text = append(text, '\n') // It closes a comment on the last line.
+	}
+	document, err := jsonedit.Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	document.Steps = steps
+	switch {
+	case change.RenameTo != "":
+		document.Rename(change.Path, change.RenameTo)
+	case setsValue(change):
+		err = document.Set(change.Path, change.Value)
+	default:
+		document.Delete(change.Path)
+	}
+	return document.Bytes(), err
+}
+
+// steps takes a member's name apart as the parser does.
+func steps(parent []string, name string) (path []string) {
+	if len(parent) == 0 && name == "belay" {
+		return nil
+	} else if len(parent) == 0 {
+		name = strings.TrimPrefix(name, "belay.")
+	}
+	t := settingsType
+	for _, step := range parent {
+		t = typeOf(t, step)
+	}
+	for t != nil && isGroup(t) {
+		first, rest := splitName(t, name, len(path) > 0)
+		if rest == "" {
+			break
+		}
+		path, name, t = append(path, first), rest, typeOf(t, first)
+	}
+	return append(path, name)
+}
+
+// typeOf returns the type of a group's setting, or nil if there is none.
+func typeOf(group reflect.Type, name string) reflect.Type {
+	if group == nil || !isGroup(group) {
+		return nil
+	}
+	if field, ok := fieldNamed(group, name); ok {
+		return indirect(field.Type)
+	}
+	return nil
+}
+
+// writeLike replaces the file that path leads to, and keeps its line ends, mark and permissions.
+// It writes UTF-8, whatever the file was in.
+func writeLike(path string, before, text []byte) error {
+	const mark = "\ufeff"
+	if bytes.Contains(before, []byte("\r\n")) {
+		text = bytes.ReplaceAll(text, []byte("\n"), []byte("\r\n"))
+	}
+	if bytes.HasPrefix(before, []byte(mark)) {
+		text = append([]byte(mark), text...)
+	}
+	path = paths.Real(path)
+	info, absent := os.Stat(path)
+	if absent == nil && info.Mode().Perm()&0o200 == 0 {
+		return fmt.Errorf("nothing was changed, since %s is read-only", path)
+	}
+	if err := statefile.Write(path, text); err != nil || absent != nil {
+		return err
+	}
+	return os.Chmod(path, info.Mode().Perm())
+}

@@ -1,0 +1,36 @@
+package rpc
+
+import "encoding/json"
+
+// The requests that change routes and providers.
+const (
+	// SettingsEdit changes config.json, and keeps its comments. If the result would have a mistake, nothing changes.
+	SettingsEdit Method[EditParams, SettingsReport] = "settings/edit"
+	// RoutesPropose drafts routes on which each agent's own choice of model comes first. It saves nothing.
+	RoutesPropose Method[ProposeParams, ProposedRoutes] = "routes/propose"
+)
+
+// EditParams is changes to make together, in order.
+type EditParams struct {
+	Changes []SettingChange `json:"changes"`
+}
+
+// SettingChange sets, removes or renames one setting, or a group of them.
+type SettingChange struct {
+	// Path has one name for each level, as in ["routes", "coding"].
+	Path []string `json:"path"`
+	// Value replaces the setting. Null, or none, removes it.
+	Value json.RawMessage `json:"value,omitempty"`
+	// RenameTo, if set, replaces the last name of Path, and Value is not used.
+	RenameTo string `json:"renameTo,omitempty"`
+}
+
+// ProposeParams is the targets that a user chose, in order.
+type ProposeParams struct {
+	Targets []string `json:"targets"`
+}
+
+// ProposedRoutes are to be written beside the user's own route.
+type ProposedRoutes struct {
+	Routes map[string][]string `json:"routes"`
+}
