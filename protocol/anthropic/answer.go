@@ -37,9 +37,9 @@ func readStop(reason string, calls int) (stop llm.Stop, mended string, err error
 		return llm.StopLimit, reason, nil
 	case "refusal", "content_filter", "sensitive":
 		return llm.StopBlocked, reason, nil
-	case "pause_turn", "compaction":
+	case "pause_turn", "compaction", "server_timeout": // the last comes only to a client that asked to resume
 		return llm.StopPaused, reason, nil
-	case "schema_enforcement_failed", "server_timeout", "error", "network_error", "insufficient_system_resource":
+	case "schema_enforcement_failed", "error", "network_error", "insufficient_system_resource":
 		return 0, "", wire.FailedStop(reason)
 	}
 	if calls > 0 {
@@ -61,6 +61,16 @@ func addUsage(earlier *llm.Usage, counts rawjson.Value) *llm.Usage {
 	update(&usage.Output, "output_tokens")
 	update(&usage.Reasoning, "output_tokens_details", "thinking_tokens")
 	return &usage
+}
+
+// withIterations adds the tokens of compaction and of an advisor, which the top level leaves out.
+func withIterations(usage *llm.Usage, iterations rawjson.Value) *llm.Usage {
+	for _, iteration := range iterations.Items() {
+		if kind := typeOf(iteration); kind == "compaction" || kind == "advisor_message" {
+			usage = new(usage.Plus(*addUsage(nil, iteration)))
+		}
+	}
+	return usage
 }
 
 func writeUsage(b *rawjson.Builder, usage *llm.Usage) {

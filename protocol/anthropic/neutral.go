@@ -37,6 +37,9 @@ func (Format) Neutral(call *llm.Call) (*llm.Request, error) {
 			c.Refuse(field)
 		}
 	}
+	if root.Get("resumption", "token").Present() {
+		c.Refuse("resumption.token")
+	}
 	c.Notes.DroppedOthers("", root, carriedFields...)
 	if v := root.Get("top_k"); v.Present() {
 		c.TopK = new(v.Int())

@@ -17,6 +17,8 @@ func (f Format) Parse(body []byte) (*llm.Call, error) {
 	if fault := wire.Need(call.Body, "max_tokens", rawjson.Number); fault != nil {
 		return nil, fault
 	}
+	// A limit of 0 only warms the cache. One token is the nearest that the other protocols have.
+	call.MaxOutput = max(1, call.MaxOutput)
 	return call, nil
 }
 

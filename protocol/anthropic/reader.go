@@ -15,6 +15,8 @@ type reader struct {
 	phase  phase
 	finish llm.Event
 	reason string
+	// iterations is the latest list of them, as raw JSON.
+	iterations string
 
 	// open holds the unclosed blocks by the provider's index, and last is the newest of all.
 	open          map[int]*block
@@ -124,6 +126,9 @@ func (r *reader) ensureStarted() {
 func (r *reader) closeMessage() error {
 	delta := r.Event.Get("delta")
 	r.finish.Usage = addUsage(r.finish.Usage, r.Event.Get("usage"))
+	if list := r.Event.Get("usage", "iterations"); list.Len() > 0 {
+		r.iterations = list.Raw()
+	}
 	reason := delta.Get("stop_reason").Str()
 	if reason == "" && r.phase != closing {
 		return nil // only a count so far, which the true end will carry
@@ -184,6 +189,10 @@ func (r *reader) stopMessage(sent bool) error {
 		r.supply(messageStop, func(*rawjson.Builder) {})
 	}
 	r.Ended = true
+	if r.iterations != "" {
+		list, _ := rawjson.Parse(r.iterations)
+		r.finish.Usage = withIterations(r.finish.Usage, list)
+	}
 	r.Emit(r.finish)
 	return nil
 }

@@ -20,23 +20,50 @@ func (r *repair) mendHistory() {
 		r.Remove(system)
 	}
 	messages := r.Body.Get("messages")
-	var last, emptied rawjson.Value
+	// emptied holds, by role, the messages that were removed since the last one that stays.
+	var last rawjson.Value
+	var emptied struct{ user, assistant rawjson.Value }
 	for _, message := range messages.Items() {
 		kept := r.mendMessage(message)
-		switch {
+		switch role := roleOf(message); {
+		case !kept && role == "user":
+			emptied.user = message
+		case !kept && role == "assistant":
+			emptied.assistant = message
 		case kept:
-			last, emptied = message, rawjson.Value{}
-		case roleOf(message) == "user":
-			emptied = message
+			// A system message must follow a user's, and come before an assistant's or last.
+			if r.isSystem(message) && roleOf(last) != "user" {
+				r.restore(emptied.user)
+			}
+			if r.isSystem(last) && (role == "user" || r.isSystem(message) && emptied.user.Exists()) {
+				r.restore(emptied.assistant)
+			}
+			last, emptied.user, emptied.assistant = message, rawjson.Value{}, rawjson.Value{}
 		}
 	}
 	switch {
-	case !last.Exists() || (emptied.Exists() && roleOf(last) == "assistant"):
+	case !last.Exists() || (emptied.user.Exists() && roleOf(last) == "assistant"):
 		// Without its last user message, the conversation would turn into a prefill.
-		r.Append(messages, `{"role":"user","content":`+string(placeholder)+`}`)
+		r.Append(messages, emptyTurn("user"))
 	case roleOf(last) == "assistant" && r.Resume == nil:
 		r.trimPrefill(last.Get("content"))
 	}
+}
+
+func emptyTurn(role string) string {
+	return `{"role":"` + role + `","content":` + string(placeholder) + `}`
+}
+
+// restore keeps the place of a message that had nothing left in it.
+func (r *repair) restore(message rawjson.Value) {
+	if message.Exists() {
+		r.Replace(message, emptyTurn(roleOf(message)))
+	}
+}
+
+// isSystem reports whether a message is sent in the system's role.
+func (r *repair) isSystem(message rawjson.Value) bool {
+	return !r.Rules.Has(llm.NoInlineSystem) && roleOf(message) == "system"
 }
 
 // mendMessage reports whether anything is left of the message.

@@ -2,27 +2,37 @@ package anthropic
 
 import (
 	"cmp"
+	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
-	"github.com/belay-llm/belay/protocol/internal/schema"
 	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
 const (
+	bindingBeta     = "thinking-binding-controls-2026-08-01"
+	inlineToolsBeta = "inline-tools-2026-09-15"
+
 	// defaultOutput is for a client that set no limit, on a model that the catalogue does not know.
 	defaultOutput  = 16384
 	maxStrictTools = 20
 	cacheMark      = `"cache_control":{"type":"ephemeral"}`
 )
 
-type translation struct{ wire.Translation }
+type translation struct {
+	wire.Translation
+	// found holds the tools that join the conversation later, by the call that found them.
+	found       map[string][]llm.Tool
+	strictTools int
+	betas       []string
+}
 
 // Translate writes the plain form of a request, and then repairs it as Relay would.
 // It sets four cache marks: after the tools, the system prompt and the last two user messages.
 func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, error) {
-	t := translation{wire.NewTranslation(request, plan)}
+	t := translation{Translation: wire.NewTranslation(request, plan)}
 	limit := cmp.Or(request.MaxOutput, plan.Rules.DefaultOutput, defaultOutput)
 	t.Key("max_tokens").Int(limit)
 	asked := t.thinking(limit)
@@ -34,7 +44,11 @@ func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, erro
 	if err != nil {
 		return llm.Outgoing{}, err
 	}
-	return newRepair(edits).run(), nil
+	outgoing := newRepair(edits).run()
+	if t.betas != nil {
+		outgoing.Header = http.Header{"Anthropic-Beta": {strings.Join(t.betas, ",")}}
+	}
+	return outgoing, nil
 }
 
 func (t *translation) mark() {
@@ -44,18 +58,33 @@ func (t *translation) mark() {
 }
 
 func (t *translation) thinking(limit int) thinking {
-	switch budget := max(minBudget, t.Request.ThinkingBudget); {
-	case t.Request.Effort == "":
+	effort, budget := t.Request.Effort, max(minBudget, t.Request.ThinkingBudget)
+	asked := thinking{mode: thinkingAdaptive, effort: effort.Nearest(levels)}
+	// Such a model thinks in any case, and has to be told how in order to show it.
+	thinksUnasked := t.Rules.Has(llm.AlwaysThinks) && t.Rules.Has(llm.LevelThinking) || t.Rules.Has(llm.BindsThinking)
+	switch {
+	case effort == "" && !thinksUnasked:
 		return thinking{}
-	case t.Request.Effort == llm.EffortNone:
+	case effort == llm.EffortNone && !(t.Rules.Has(llm.BindsThinking) && t.Rules.Has(llm.AlwaysThinks)):
 		t.Raw(`"thinking":{"type":"disabled"}`)
 		return thinking{mode: thinkingOff}
 	case t.Request.ThinkingBudget > 0 && budget < limit:
-		t.Key("thinking").Open('{').Raw(`"type":"enabled"`).Key("budget_tokens").Int(budget).Close('}')
-		return thinking{mode: thinkingManual, budget: budget}
+		asked = thinking{mode: thinkingManual, budget: budget}
 	}
-	t.Raw(`"thinking":{"type":"adaptive"}`)
-	return thinking{mode: thinkingAdaptive, effort: t.Request.Effort.Nearest(levels)}
+	t.Key("thinking").Open('{').Key("type").Str(asked.mode)
+	if asked.budget > 0 {
+		t.Key("budget_tokens").Int(asked.budget)
+	}
+	if !t.Rules.Has(llm.BudgetThinking) && t.Takes("thinking.display") {
+		t.Key("display").Str("summarized") // later models withhold the text unless asked
+	}
+	if t.Rules.Has(llm.BindsThinking) && t.Takes("thinking.block_binding") {
+		// An agent of another protocol does not know that it may not edit its history.
+		t.Raw(`"block_binding":{"prefix_mismatch_behavior":"drop_block"}`)
+		t.betas = append(t.betas, bindingBeta)
+	}
+	t.Close('}')
+	return asked
 }
 
 func (t *translation) sampling(thinks bool) {
@@ -103,57 +132,4 @@ func askForJSON(schema string) llm.Quoted {
 		return llm.Quote(ask)
 	}
 	return llm.Quote(ask + " It must fit this JSON Schema:\n" + schema)
-}
-
-func (t *translation) tools() {
-	tools := t.Request.Tools
-	if len(tools) == 0 {
-		return
-	}
-	t.Key("tools").Open('[')
-	strict := 0
-	for i, tool := range tools {
-		t.Open('{')
-		t.Describe(tool)
-		input := wire.Trim(schema.ObjectRoot(tool.Schema))
-		if tool.Strict {
-			closed, ok := t.enforceable(input)
-			if ok && strict < maxStrictTools {
-				input = closed
-				strict++
-				t.Key("strict").Bool(true)
-			} else {
-				t.Notes.Dropped("tools[].strict")
-			}
-		}
-		t.Key("input_schema").Raw(input)
-		if i == len(tools)-1 {
-			t.mark()
-		}
-		t.Close('}')
-	}
-	t.Close(']')
-	t.toolChoice()
-}
-
-var toolModes = map[llm.ToolMode]string{
-	llm.ToolsAuto:     "auto",
-	llm.ToolsNone:     "none",
-	llm.ToolsRequired: "any",
-	llm.ToolsNamed:    "tool",
-}
-
-func (t *translation) toolChoice() {
-	choice, serial := t.Request.ToolChoice, t.Request.SerialTools
-	if choice.Mode == llm.ToolsAuto && !serial {
-		return
-	}
-	t.Key("tool_choice").Open('{').Key("type").Str(toolModes[choice.Mode])
-	if choice.Mode == llm.ToolsNamed {
-		t.Key("name").Str(choice.Name)
-	}
-	if serial && choice.Mode != llm.ToolsNone {
-		t.Key("disable_parallel_tool_use").Bool(true)
-	}
-	t.Close('}')
 }

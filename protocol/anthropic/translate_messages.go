@@ -27,6 +27,7 @@ func (t *translation) conversation(instruction llm.Quoted) {
 		// The last but one is where the previous request wrote its cache. Roles alternate.
 		t.blocks(turn.Parts, turn.Role == llm.User && i >= len(turns)-4)
 		t.Close(']').Close('}')
+		t.addTools(turn)
 	}
 	t.Close(']')
 }

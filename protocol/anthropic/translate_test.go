@@ -55,7 +55,7 @@ func TestTranslate(t *testing.T) {
 		"an image":        {llm.Request{Messages: attached(llm.ImagePart, llm.Media{Type: "image/jpg", Base64: "QQ=="})}, llm.Rules{}, want{"messages.0.content.0.source": `{"type":"base64","media_type":"image/jpeg","data":"QQ=="}`}},
 		"a text document": {llm.Request{Messages: attached(llm.DocumentPart, llm.Media{Type: "text/csv", Base64: "QQ=="})}, llm.Rules{}, want{"messages.0.content.0.source": `{"type":"text","media_type":"text/plain","data":"A"}`}},
 		"sampling":        {llm.Request{Messages: hi, Temperature: new(1.5), TopK: new(5), Stop: []llm.Quoted{`"X"`}}, llm.Rules{}, want{"temperature": "1", "top_k": "5", "stop_sequences": `["X"]`}},
-		"effort":          {llm.Request{Messages: hi, Effort: llm.EffortMinimal, Temperature: new(0.2)}, llm.Rules{}, want{"thinking": `{"type":"adaptive"}`, "output_config.effort": `"low"`, "temperature": ""}},
+		"effort":          {llm.Request{Messages: hi, Effort: llm.EffortMinimal, Temperature: new(0.2)}, llm.Rules{}, want{"thinking": `{"type":"adaptive","display":"summarized"}`, "output_config.effort": `"low"`, "temperature": ""}},
 		"effort as a budget": {llm.Request{Messages: hi, Effort: llm.EffortMedium}, llm.Rules{Quirks: llm.BudgetThinking},
 			want{"thinking": `{"type":"enabled","budget_tokens":10000}`, "output_config": ""}},
 		"a budget":  {llm.Request{Messages: hi, Effort: llm.EffortLow, ThinkingBudget: 2000}, llm.Rules{}, want{"thinking.budget_tokens": "2000"}},

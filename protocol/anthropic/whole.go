@@ -54,6 +54,7 @@ func (Format) ReadWhole(body []byte) ([]llm.Event, []byte, error) {
 	if edit.Changed() {
 		body = edit.Bytes()
 	}
+	usage = withIterations(usage, message.Get("usage", "iterations"))
 	finish := llm.Event{Kind: llm.Finish, Stop: stop, Text: message.Get("stop_sequence").Str(), Usage: usage}
 	return append(answer, finish), body, nil
 }

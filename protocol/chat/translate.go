@@ -2,7 +2,6 @@ package chat
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/schema"
@@ -92,7 +91,7 @@ func (t *translation) parameters(request *llm.Request) {
 	}
 	t.Stops("stop")
 	t.effort(request.Effort)
-	if request.Stream && !slices.Contains(t.Rules.Drop, "stream_options") {
+	if request.Stream && t.Takes("stream_options") {
 		t.Raw(`"stream_options":{"include_usage":true}`) // saves repair a copy of the body
 	}
 }

@@ -20,8 +20,10 @@ type reader struct {
 
 	started, thinking, closing, finished, ended bool
 
-	stop    llm.Stop
-	usage   *llm.Usage
+	stop  llm.Stop
+	usage *llm.Usage
+	// token continues an answer that Gemini has paused.
+	token   *llm.Signature
 	callIDs map[string]bool
 	kept    wire.Size
 }
@@ -84,7 +86,11 @@ func (r *reader) End(dst []llm.Event) ([]llm.Event, error) {
 	if r.stop == llm.StopFinished && len(r.callIDs) > 0 {
 		r.stop = llm.StopToolCalls
 	}
-	return append(dst, llm.Event{Kind: llm.Finish, Stop: r.stop, Usage: r.usage}), nil
+	finish := llm.Event{Kind: llm.Finish, Stop: r.stop, Usage: r.usage}
+	if r.stop == llm.StopPaused {
+		finish.Signature = r.token
+	}
+	return append(dst, finish), nil
 }
 
 // frame reads a response, or the list of them that comes where alt=sse is ignored.
@@ -129,7 +135,7 @@ func (r *reader) response(dst []llm.Event, response rawjson.Value) ([]llm.Event,
 			return dst, err
 		}
 	}
-	return dst, r.finish(candidate.Get("finishReason").Str())
+	return dst, r.finish(candidate)
 }
 
 func (r *reader) part(part rawjson.Value) error {
@@ -185,8 +191,11 @@ func (r *reader) call(function, part rawjson.Value) error {
 	return nil
 }
 
-func (r *reader) finish(reason string) error {
-	switch reason {
+func (r *reader) finish(candidate rawjson.Value) error {
+	if token := candidate.Get("continuationToken").Str(); token != "" {
+		r.token = &llm.Signature{Issuer: llm.Gemini, Data: token}
+	}
+	switch reason := candidate.Get("finishReason").Str(); reason {
 	case "", "FINISH_REASON_UNSPECIFIED":
 		return nil
 	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "MISSING_THOUGHT_SIGNATURE",
@@ -200,6 +209,10 @@ func (r *reader) finish(reason string) error {
 		r.stop = llm.StopLimit
 	case "CONTINUATION":
 		r.stop = llm.StopPaused
+		if r.token != nil {
+			r.finished = true
+			return nil // more output is to come, so the message is not closing
+		}
 	default:
 		r.stop = llm.StopFinished
 	}

@@ -28,6 +28,9 @@ func (Format) Translate(request *llm.Request, plan llm.Plan) (llm.Outgoing, erro
 	}
 	t.conversation()
 	t.tools()
+	if plan.Continuation != "" {
+		t.Key("continuationToken").Str(plan.Continuation)
+	}
 	t.Key("generationConfig").Open('{')
 	t.limits()
 	t.sampling()

@@ -9,7 +9,8 @@ const (
 	Frame EventKind = iota
 	// Start opens the answer, with the provider's ID, its model in Name and any Usage so far.
 	Start
-	// Text is more of the answer's text, never empty.
+	// Text is more of the answer's text, never empty. Responses may label it with a phase, in Name.
+	// The first of a further message there has that message's ID, and begins with a blank line.
 	Text
 	// Thinking is more of the model's reasoning in Text, never empty.
 	Thinking
@@ -25,6 +26,7 @@ const (
 	// Closing says that output is over and only the end of the message is to come.
 	Closing
 	// Finish ends the answer with Stop, any stop sequence in Text, and Usage if the provider gave it.
+	// With StopPaused, Signature may hold a token for Plan.Continuation.
 	Finish
 	// ThinkingProgress says that thinking has opened, or has advanced with its text withheld.
 	// If the provider estimates the tokens since the last one, they are in Usage.Reasoning.
@@ -66,3 +68,11 @@ type Usage struct {
 
 // Prompt is every token of the input, cached or not.
 func (u Usage) Prompt() int { return u.Input + u.CacheRead + u.CacheWrite }
+
+// Plus is the sum of two counts.
+func (u Usage) Plus(more Usage) Usage {
+	return Usage{
+		Input: u.Input + more.Input, CacheRead: u.CacheRead + more.CacheRead, CacheWrite: u.CacheWrite + more.CacheWrite,
+		Output: u.Output + more.Output, Reasoning: u.Reasoning + more.Reasoning,
+	}
+}

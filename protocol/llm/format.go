@@ -96,6 +96,8 @@ type Outgoing struct {
 	// Notes name what was harmlessly dropped or mended, for the journal. They
 	// name fields and never quote values.
 	Notes []string
+	// Header holds what this body needs besides the protocol's usual headers. It may be nil.
+	Header http.Header
 }
 
 // Listing is one entry of a model list.

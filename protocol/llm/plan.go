@@ -8,6 +8,8 @@ type Plan struct {
 	Rules Rules
 	// Resume is set when the attempt carries on from text that the client already has.
 	Resume *Resume
+	// Continuation is the token with which Gemini paused the answer to this same request.
+	Continuation string
 	// CacheKey, if set, is the prompt_cache_key of a request translated to Chat or Responses.
 	CacheKey string
 	// ThoughtSignature recalls the signature that Gemini gave a tool call, for
@@ -33,7 +35,7 @@ type Rules struct {
 	DefaultOutput int
 	// Efforts are the supported levels, if known.
 	Efforts []Effort
-	// Drop lists top-level fields that the target rejects and can do without.
+	// Drop lists fields that the target rejects and can do without.
 	Drop []string
 }
 
@@ -117,6 +119,9 @@ const (
 	PrefixFlag
 	// PartialFlag wants "partial": true on a prefill.
 	PartialFlag
+
+	// BindsThinking takes thinking back only after the very system prompt, tools and messages that it followed.
+	BindsThinking
 )
 
 // opposites are pairs of which a repair replaces the one with the other.

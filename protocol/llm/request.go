@@ -124,6 +124,8 @@ type Tool struct {
 	Custom        bool
 	Grammar       string
 	GrammarSyntax string
+	// FoundBy is the id of the call whose result added the tool, or "" if it was there from the start.
+	FoundBy string
 }
 
 // ToolMode says whether the model must call a tool.

@@ -4,34 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
-
-// echoes are the fields of a request that a response repeats, with their defaults.
-var echoes = [][2]string{
-	{"instructions", "null"}, {"max_output_tokens", "null"}, {"metadata", "{}"}, {"parallel_tool_calls", "true"},
-	{"temperature", "null"}, {"tool_choice", `"auto"`}, {"tools", "[]"}, {"top_p", "null"},
-}
-
-// emptyResponse is a response as it begins. It keeps only an id of OpenAI's form.
-func emptyResponse(call *llm.Call, start llm.Event) string {
-	id := start.ID
-	if !strings.HasPrefix(id, "resp_") {
-		id = mint("resp")
-	}
-	var b rawjson.Builder
-	b.Open('{').Key("id").Str(id).Raw(`"object":"response"`).Key("created_at").Int(int(time.Now().Unix()))
-	b.Key("model").Str(cmp.Or(start.Name, call.Model))
-	b.Raw(`"status":"in_progress","error":null,"incomplete_details":null,"output":[],"usage":null`)
-	for _, echo := range echoes {
-		b.Key(echo[0]).Raw(cmp.Or(call.Body.Get(echo[0]).Raw(), echo[1]))
-	}
-	return wire.OneLine(b.Close('}').String())
-}
 
 // readUsage takes the cached tokens out of the input, which includes them.
 func readUsage(counts rawjson.Value) *llm.Usage {
@@ -70,6 +47,8 @@ func readStop(response rawjson.Value, ended string) (llm.Stop, error) {
 		return llm.StopFinished, nil
 	case reason == "content_filter":
 		return llm.StopBlocked, nil
+	case reason == "reasoning_deadline_exceeded" || reason == "steered": // the client asked for these
+		return llm.StopPaused, nil
 	case reason == "" || reason == "length" || strings.HasPrefix(reason, "max_"):
 		return llm.StopLimit, nil
 	}

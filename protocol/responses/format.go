@@ -21,7 +21,11 @@ const (
 	functionCall   = "function_call"
 	customCall     = "custom_tool_call"
 	toolSearchCall = "tool_search_call"
+	itemReference  = "item_reference"
 )
+
+// noFixedEffort is what Codex sends for persistent reasoning. It disables the setting, not the reasoning.
+const noFixedEffort llm.Effort = "disabled"
 
 // Path is the same for every call.
 func (Format) Path(string, bool) string { return "/responses" }
@@ -59,7 +63,7 @@ func kindOf(item rawjson.Value) string {
 	case kind != "":
 		return kind
 	case item.Get("id").Present() && !item.Get("role").Present():
-		return "item_reference"
+		return itemReference
 	}
 	return messageItem
 }

@@ -102,6 +102,8 @@ func (p *part) write(b *rawjson.Builder) {
 type item struct {
 	index    int
 	id, kind string
+	// phase labels a message as commentary or as the final answer.
+	phase string
 	// raw is the item as it was added, and then as it was done.
 	raw              string
 	done             bool

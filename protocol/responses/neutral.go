@@ -42,7 +42,7 @@ func (Format) Neutral(call *llm.Call) (*llm.Request, error) {
 
 func (c *conversion) parameters(root rawjson.Value) {
 	c.SerialTools = root.Get("parallel_tool_calls").Raw() == "false"
-	c.Effort = effortOf(root)
+	c.setEffort(effortOf(root))
 	c.Notes.DroppedOthers("reasoning.", root.Get("reasoning"), "effort")
 	c.Notes.DroppedOthers("text.", root.Get("text"), "format")
 	switch format := root.Get("text", "format"); typeOf(format) {
@@ -55,5 +55,13 @@ func (c *conversion) parameters(root rawjson.Value) {
 		}
 	default:
 		c.Refuse("a text.format of type " + wire.Name(typeOf(format)))
+	}
+}
+
+func (c *conversion) setEffort(effort llm.Effort) {
+	c.Effort = cmp.Or(effort, c.Effort)
+	if effort == noFixedEffort {
+		c.Effort = ""
+		c.Notes.Dropped("persistent reasoning")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
@@ -32,7 +33,7 @@ func (c *conversion) add(role llm.Role, parts ...llm.Part) {
 func (c *conversion) item(item rawjson.Value) {
 	switch kind, id := kindOf(item), item.Get("call_id").Str(); kind {
 	case messageItem:
-		c.add(wire.Roles[roleOf(item)], c.parts(item.Get("content"))...)
+		c.message(item)
 	case reasoningItem:
 		c.reasoning(item)
 	case functionCall, customCall:
@@ -47,7 +48,11 @@ func (c *conversion) item(item rawjson.Value) {
 			c.add(llm.Assistant, llm.Part{Kind: llm.ToolCallPart, Call: call})
 		}
 	case "tool_search_output":
+		known := len(c.Tools)
 		c.tools(item, "")
+		for i := known; i < len(c.Tools); i++ {
+			c.Tools[i].FoundBy = id
+		}
 		if id != "" && item.Get("execution").Str() != "server" {
 			c.result(id, wire.AppendText(nil, llm.Quote("Tools found, and now available:"+cmp.Or(listTools(item), " none"))))
 		}
@@ -55,12 +60,28 @@ func (c *conversion) item(item rawjson.Value) {
 		heading := wire.AppendText(nil, llm.Quote("A message from the agent "+item.Get("author").Str()+":"))
 		c.add(llm.User, append(heading, c.parts(item.Get("content"))...)...)
 	case "configuration_update":
-		c.Effort = cmp.Or(effortOf(item), c.Effort)
-	case "web_search_call":
-		c.Notes.Dropped("web_search_call items") // their gist is in the text that follows
+		c.setEffort(effortOf(item))
+	case "current_time_reminder":
+		c.add(llm.System, wire.TextPart(llm.Quote("The current time is "+item.Get("current_time").Str()+".")))
+	case "web_search_call", "reasoning_deadline":
+		c.Notes.Dropped(kind + " items") // a search's gist is in the text that follows
+	case itemReference:
+		c.Fail(errForgotten)
 	default:
 		c.Refuse("an input item of type " + wire.Name(kind))
 	}
+}
+
+// message keeps commentary apart from the text after it, which other protocols would run together.
+func (c *conversion) message(item rawjson.Value) {
+	role, parts := wire.Roles[roleOf(item)], c.parts(item.Get("content"))
+	if n := len(c.Messages); n > 0 && len(parts) > 0 && item.Get("phase").Present() {
+		before := c.Messages[n-1]
+		if before.Role == role && slices.ContainsFunc(before.Parts, isContent) && parts[0].Kind == llm.TextPart {
+			parts[0].Text = `"` + wire.Paragraph + parts[0].Text[1:]
+		}
+	}
+	c.add(role, parts...)
 }
 
 func listTools(holder rawjson.Value) string {

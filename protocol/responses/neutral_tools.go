@@ -44,6 +44,8 @@ func (c *conversion) tools(holder rawjson.Value, namespace string) {
 			c.tools(tool, tool.Get("name").Str())
 		case isClientSearch(tool):
 			c.offer(tool, toolName{name: toolSearch}, "")
+		case kind == "clock":
+			c.Notes.Dropped("the hosted tool clock") // no request is made for its sake
 		default:
 			c.VendorTool(kind, hostedTools)
 		}
@@ -65,6 +67,7 @@ func (c *conversion) offer(tool rawjson.Value, name toolName, about llm.Quoted) 
 		converted.Description = description
 	}
 	if at, again := c.offered[name]; again {
+		converted.FoundBy = c.Tools[at].FoundBy
 		c.Tools[at] = converted
 		return
 	}

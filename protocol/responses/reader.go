@@ -30,6 +30,8 @@ type reader struct {
 	byCall  map[string]*item
 	// latest is the newest item of each type.
 	latest map[string]*item
+	// speaker is the message that had the latest text.
+	speaker *item
 	// mended is set once an item differs from the provider's, whose final output then will not do.
 	mended bool
 	calls  int

@@ -17,7 +17,8 @@ var errTypeless = wire.Garbled("an item has no type")
 func (r *reader) adopt(start rawjson.Value, framed bool) *item {
 	r.ensureStarted()
 	it, edit := r.track(typeOf(start), idOf(start), ""), rawjson.Edit(start)
-	if !it.holdsText() {
+	it.phase = start.Get("phase").Str()
+	if !it.holdsText() && !isServerNote(it.kind) {
 		r.Emit(llm.Event{Kind: llm.ToolBegin})
 	}
 	if given := it.id; given == "" || r.byID[given] != nil {
@@ -190,7 +191,7 @@ func isCut(final rawjson.Value) bool { return final.Get("status").Str() == "inco
 
 // reportItem gives the neutral end of an item that is done.
 func (r *reader) reportItem(it *item) error {
-	if it.kind == messageItem {
+	if it.kind == messageItem || isServerNote(it.kind) {
 		return nil
 	}
 	final, _ := rawjson.Parse(it.raw)

@@ -56,7 +56,7 @@ func (r *reader) readPart(kind *partKind, stage stage) {
 		}
 		text := r.Event.Get("delta").Str()
 		r.passPart(it, p, stage)
-		r.reportText(p, text)
+		r.reportText(it, p, text)
 		p.text.WriteString(text)
 	case textDone:
 		r.catchUp(it, p, r.Event, &r.Edit)
@@ -111,21 +111,28 @@ func (r *reader) partOf(it *item, kind *partKind, stage stage) *part {
 }
 
 // reportText comes before the text is added to the part.
-func (r *reader) reportText(p *part, text string) {
+func (r *reader) reportText(it *item, p *part, text string) {
 	if text == "" {
 		return
 	}
 	r.Kept.Rest += len(text)
-	if p.kind.event == llm.Thinking && p.index > 0 && p.text.Len() == 0 {
-		text = paragraph + text
+	event := llm.Event{Kind: p.kind.event, Text: text, Name: it.phase}
+	switch {
+	case event.Kind == llm.Thinking && p.index > 0 && p.text.Len() == 0:
+		event.Text = paragraph + text
+	case event.Kind == llm.Text && r.speaker != nil && r.speaker != it && it.phase != "":
+		event.Text, event.ID = paragraph+text, it.id
 	}
-	r.Emit(llm.Event{Kind: p.kind.event, Text: text})
+	if event.Kind == llm.Text {
+		r.speaker = it
+	}
+	r.Emit(event)
 }
 
 func (r *reader) supplyText(it *item, p *part, text string) {
 	if text != "" {
 		r.emitText(p.kind.delta, it, p, "delta", text)
-		r.reportText(p, text)
+		r.reportText(it, p, text)
 		p.text.WriteString(text)
 	}
 }

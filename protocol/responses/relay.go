@@ -2,6 +2,7 @@ package responses
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/schema"
@@ -16,11 +17,14 @@ type repair struct {
 	wire.Repair
 	// stateful is set if the request answers calls that the provider holds, whose ids must stay.
 	stateful bool
+	// standIn is set if the target is not the model that the client named.
+	standIn bool
 }
 
 // Relay edits a call for a provider that speaks Responses too.
 func (Format) Relay(call *llm.Call, plan llm.Plan) (llm.Outgoing, error) {
 	r := repair{Repair: wire.NewRepair(call, plan), stateful: call.Stateful != ""}
+	r.standIn = !strings.HasSuffix(call.Model, plan.Model)
 	return r.run()
 }
 
@@ -64,6 +68,12 @@ func (r *repair) fitEffort(quiet bool) {
 	}
 	reasoning := r.Body.Get("reasoning")
 	asked := llm.Effort(reasoning.Get("effort").Str())
+	if asked == noFixedEffort && !quiet {
+		if r.standIn {
+			r.Drop("reasoning.effort")
+		}
+		return
+	}
 	effort, levels := asked, r.Rules.Efforts
 	if r.Rules.Has(llm.AlwaysThinks) {
 		levels = wire.LevelsAmong(r.Rules, wire.ThinkingLevels)

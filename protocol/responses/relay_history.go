@@ -14,9 +14,8 @@ func (r *repair) mendHistory() error {
 	var items []rawjson.Value
 	begun := false
 	for _, item := range r.Body.Get("input").Items() {
-		if kindOf(item) == "item_reference" && isMinted(idOf(item)) {
-			return wire.Unsupported("an item_reference names an item that no provider has stored; " +
-				"send store: false and the items themselves")
+		if kindOf(item) == itemReference && isMinted(idOf(item)) {
+			return errForgotten
 		}
 		kept := kindOf(item) != messageItem || r.mendMessage(item, begun)
 		if !kept {
@@ -132,7 +131,7 @@ func (r *repair) mendIDs(items []rawjson.Value) {
 			orphaned = false
 		}
 		id := item.Get("id")
-		needsID := kind == "item_reference" || kind == "mcp_approval_request"
+		needsID := kind == itemReference || kind == "mcp_approval_request"
 		if id.Exists() && !needsID && !r.Removed(item) &&
 			(orphaned || isMinted(id.Str()) || r.Rules.Has(llm.StripReasoning)) {
 			r.Remove(id)

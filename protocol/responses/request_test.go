@@ -106,7 +106,7 @@ func TestNeutralOfAnAgentsTurn(t *testing.T) {
 			GrammarSyntax: "lark",
 		},
 		{Name: "wait", Namespace: "functions", Schema: `{"type":"object"}`},
-		{Name: "get", Namespace: "goals"},
+		{Name: "get", Namespace: "goals", FoundBy: "c2"},
 	}
 	if wiretest.Outline(got.Messages) != outline || !slices.Equal(got.Tools, tools) || got.Effort != llm.EffortLow ||
 		!got.SerialTools {

@@ -28,10 +28,23 @@ func (t *translation) conversation() {
 		openMessage(&t.Builder, "system", `"Answer in JSON."`).Close('}')
 	}
 	custom := map[string]bool{}
-	for _, message := range messages {
-		t.message(message, custom)
+	for i, message := range messages {
+		t.message(message, t.phaseOf(messages[i:]), custom)
 	}
 	t.Close(']')
+}
+
+// phaseOf labels the first of the messages as OpenAI's models label their own, and want it
+// back: commentary if the turn goes on, else the final answer. A prefill gets no label.
+func (t *translation) phaseOf(messages []llm.Message) string {
+	isCall := func(part llm.Part) bool { return part.Kind == llm.ToolCallPart }
+	switch {
+	case messages[0].Role != llm.Assistant || len(messages) == 1 || !t.Takes("phase"):
+		return ""
+	case messages[1].Role == llm.Assistant || slices.ContainsFunc(messages[0].Parts, isCall):
+		return "commentary"
+	}
+	return "final_answer"
 }
 
 func onlyText(parts []llm.Part) bool {
@@ -43,7 +56,7 @@ func isContent(part llm.Part) bool {
 }
 
 // message writes results first, so that they follow their calls. custom says which calls were of custom tools.
-func (t *translation) message(message llm.Message, custom map[string]bool) {
+func (t *translation) message(message llm.Message, phase string, custom map[string]bool) {
 	for _, part := range message.Parts {
 		if part.Kind == llm.ToolResultPart {
 			t.result(part.Result, custom[part.Result.CallID])
@@ -57,7 +70,11 @@ func (t *translation) message(message llm.Message, custom map[string]bool) {
 		if open && !isContent(part) {
 			t.Close(']').Close('}')
 		} else if !open && isContent(part) {
-			t.Open('{').Raw(`"type":"message"`).Key("role").Str(role).Key("content").Open('[')
+			t.Open('{').Raw(`"type":"message"`).Key("role").Str(role)
+			if phase != "" {
+				t.Key("phase").Str(phase)
+			}
+			t.Key("content").Open('[')
 		}
 		open = isContent(part)
 		switch part.Kind {

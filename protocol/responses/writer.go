@@ -3,6 +3,7 @@ package responses
 import (
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
 	"github.com/belay-llm/belay/protocol/internal/wire"
@@ -106,7 +107,7 @@ func (w *writer) Write(dst []byte, event llm.Event) []byte {
 	w.open(llm.Event{})
 	switch event.Kind {
 	case llm.Text:
-		w.text(outputText, event.Text)
+		w.say(event)
 	case llm.Thinking:
 		w.text(w.thinkingKind(), event.Text)
 	case llm.ThinkingProgress:
@@ -182,7 +183,7 @@ func (w *writer) conclude(finish llm.Event) (name, response string) {
 	switch finish.Stop {
 	case llm.StopFinished, llm.StopToolCalls:
 		w.closeItems("completed")
-		return completed, w.final("completed", "usage", usage)
+		return completed, w.final("completed", "usage", usage, "completed_at", strconv.FormatInt(time.Now().Unix(), 10))
 	case llm.StopBlocked:
 		details = `{"reason":"content_filter"}`
 	}

@@ -50,6 +50,20 @@ func (w *writer) closeItems(status string) {
 	}
 }
 
+// say keeps a Responses provider's messages apart, each with its phase.
+func (w *writer) say(event llm.Event) {
+	text := event.Text
+	if event.ID != "" && len(text) > len(paragraph) {
+		text = strings.TrimPrefix(text, paragraph)
+	}
+	if event.Name != "" && (text != event.Text || w.current(messageItem) == nil) {
+		id := mintFor(messageItem)
+		start := strings.TrimSuffix(emptyItem(messageItem, id), "}")
+		w.add(messageItem, id, start+`,"phase":`+rawjson.Quote(event.Name)+"}")
+	}
+	w.text(outputText, text)
+}
+
 func (w *writer) text(kind *partKind, text string) {
 	it := w.currentOrNew(kind.item)
 	if parts := *it.parts(kind); len(parts) > 0 {

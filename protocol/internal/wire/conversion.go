@@ -34,8 +34,11 @@ func NewConversion(call *llm.Call, protocol string) Conversion {
 
 // Refuse rules every other protocol out.
 func (c *Conversion) Refuse(what string) {
-	c.err = cmp.Or(c.err, Unsupported("%s can only go to a provider that speaks %s", what, c.protocol))
+	c.Fail(Unsupported("%s can only go to a provider that speaks %s", what, c.protocol))
 }
+
+// Fail is Refuse in words of the caller's own.
+func (c *Conversion) Fail(err error) { c.err = cmp.Or(c.err, err) }
 
 // VendorTool leaves out a tool whose type begins as one of hosted does, and refuses any other.
 func (c *Conversion) VendorTool(kind string, hosted []string) {

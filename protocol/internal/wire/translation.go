@@ -61,9 +61,12 @@ func (t *Translation) Stops(key string) {
 	}
 }
 
+// Takes reports whether the target has yet to refuse a field that Belay adds of its own accord.
+func (t *Translation) Takes(field string) bool { return !slices.Contains(t.Rules.Drop, field) }
+
 // PromptCacheKey writes the plan's key, by which OpenAI sends a conversation's calls to one cache.
 func (t *Translation) PromptCacheKey() {
-	if t.CacheKey != "" && !slices.Contains(t.Rules.Drop, "prompt_cache_key") {
+	if t.CacheKey != "" && t.Takes("prompt_cache_key") {
 		t.Key("prompt_cache_key").Str(t.CacheKey)
 	}
 }

@@ -135,7 +135,7 @@ func (t *toolset) carry(request *llm.Request) *llm.Request {
 		tool := &carried.Tools[i]
 		tool.Namespace, tool.Name = t.show(tool.Namespace, tool.Name)
 		if tool.Custom && t.flat {
-			*tool = llm.Tool{Name: tool.Name, Description: describeCustom(tool), Schema: customSchema}
+			*tool = llm.Tool{Name: tool.Name, Description: describeCustom(tool), Schema: customSchema, FoundBy: tool.FoundBy}
 		}
 	}
 	if choice := &carried.ToolChoice; choice.Mode == llm.ToolsNamed {
