@@ -13,6 +13,9 @@ func For(failure *llm.Failure) (fix llm.Rules, remember, known bool) {
 		return llm.Rules{}, false, false
 	}
 	said := rejection{failure, wording.Of(failure.Param, failure.Code, failure.Message)}
+	if fields := refusedAdditions(said); fields != nil {
+		return llm.Rules{Drop: fields}, true, true
+	}
 	for _, r := range remedies {
 		if !said.words.Says(r.says...) || said.words.Says(r.unless...) {
 			continue
