@@ -97,6 +97,7 @@ func printDraft(path string, draft firstroute.Draft) error {
 			fmt.Fprintln(out, advice)
 		}
 	}
-	fmt.Fprintln(out, "Next: `belay doctor` tries each model, and `belay run -- cline` starts an agent on the route.")
+	fmt.Fprintln(out, "Next: `belay doctor` tries each model, and `belay connect` protects your agents for good;")
+	fmt.Fprintln(out, "`belay run -- cline` protects one run.")
 	return out.Flush()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/belay-llm/belay/daemon/internal/config/agents"
 	"github.com/belay-llm/belay/daemon/internal/display"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/platform/paths"
@@ -58,6 +59,8 @@ func (in invocation) print(value any, text string) error {
 	_, err := fmt.Print(text)
 	return err
 }
+
+func (in invocation) machine() agents.Machine { return agents.Machine{Paths: in.paths, Env: os.Getenv} }
 
 func (in invocation) connect(options client.Options) (*client.Client, error) {
 	options.Name = in.cmd.CommandPath()

@@ -127,11 +127,14 @@ func runAgent(in invocation, flags runFlags) error {
 	return cmp.Or[error](err, exitStatus(status))
 }
 
+var errNoRoute = errors.New("there is no route yet. Run `belay init`, " +
+	"or name models with -m provider/model,provider/model")
+
 // openRun opens a run that has a route. Mistakes in settings are an error only if they leave it none.
 func openRun(in invocation, c *client.Client, params rpc.RunParams) (rpc.RunResult, error) {
 	run, err := client.Call(in.ctx, c, rpc.RunOpen, params)
 	if err == nil && run.Route == nil {
-		err = errors.New("there is no route yet. Run `belay init`, or name models with -m provider/model,provider/model")
+		err = errNoRoute
 	}
 	status, statusErr := client.Call(in.ctx, c, rpc.StatusGet, rpc.None{})
 	if len(status.Problems) == 0 {

@@ -59,6 +59,9 @@ func serve(in invocation, options daemon.Options) error {
 		return err
 	}
 	fmt.Println("listening on", d.URL())
+	if err := in.machine().UpdateProgram(); err != nil {
+		remark("connected agents will go on starting an older Belay: " + err.Error())
+	}
 	for now := false; ; now = true {
 		select {
 		case <-d.Done():

@@ -19,14 +19,19 @@ func newTokenCommand() *cobra.Command {
 }
 
 func printToken(in invocation) error {
-	// A running daemon knows best: it may have started with another BELAY_TOKEN.
-	if running, err := ask(in, fullWait, rpc.GatewayToken, rpc.None{}); err == nil {
-		return in.print(running, running.Token+"\n")
-	}
-	token, warning, err := localtoken.LoadWithWarning(in.paths, os.Getenv)
+	token, err := localToken(in)
 	if err != nil {
 		return err
 	}
-	remark(warning)
 	return in.print(token, token+"\n")
+}
+
+func localToken(in invocation) (string, error) {
+	// A running daemon knows best: it may have started with another BELAY_TOKEN.
+	if running, err := ask(in, fullWait, rpc.GatewayToken, rpc.None{}); err == nil {
+		return running.Token, nil
+	}
+	token, warning, err := localtoken.LoadWithWarning(in.paths, os.Getenv)
+	remark(warning)
+	return token, err
 }

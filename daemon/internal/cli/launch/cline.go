@@ -8,10 +8,12 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/config/agents"
 )
 
 const (
-	clineProvider = "openai-compatible"
+	clineProvider = agents.ClineProvider
 	clineSandbox  = "makes Cline read its provider from that folder instead of from Belay; set CLINE_DATA_DIR instead"
 )
 
@@ -40,16 +42,7 @@ var cline = agent{
 // connectCline swaps the one file that lists Cline's providers. Its history,
 // rules and MCP servers are in others.
 func connectCline(p *Plan) error {
-	settings := object{
-		"provider": clineProvider,
-		"baseUrl":  p.gateway.URL + "/v1",
-		"apiKey":   p.gateway.Token,
-		"model":    p.gateway.Route.Name,
-	}
-	if window := p.gateway.Route.ContextWindow; window > 0 {
-		settings["contextWindow"] = window
-	}
-	entry := object{"settings": settings, "tokenSource": "manual", "updatedAt": time.Now().UTC().Format(time.RFC3339)}
+	entry := agents.ClineEntry(p.gateway.link(), time.Now())
 	all := object{"version": 1, "lastUsedProvider": clineProvider, "providers": object{clineProvider: entry}}
 	data, err := json.Marshal(all)
 	if err != nil {

@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,54 +16,36 @@ import (
 	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
 
+	"github.com/belay-llm/belay/daemon/internal/config/agents"
 	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/daemon/internal/server/client"
 )
 
 // Belay opens no file that holds a login. It sees that the file exists, and asks the agent itself.
 
-const chatGPTPlan = "chatgpt-plan"
-
-// ClaudeFolder is where Claude Code keeps its settings.
-func (e Env) ClaudeFolder() string {
-	return cmp.Or(e.Get("CLAUDE_CONFIG_DIR"), filepath.Join(e.Home(), ".claude"))
-}
-
-// CodexFolder is where Codex keeps its settings.
-func (e Env) CodexFolder() string {
-	return cmp.Or(e.Get("CODEX_HOME"), filepath.Join(e.Home(), ".codex"))
-}
-
-// Home is the user's folder.
-func (e Env) Home() string {
-	if runtime.GOOS == "windows" {
-		return e.Get("USERPROFILE")
-	}
-	return e.Get("HOME")
+// beside is a file in the folder of an agent's settings.
+func beside(agent *agents.Agent, env Env, name string) string {
+	return filepath.Join(filepath.Dir(agent.File(env.Get)), name)
 }
 
 // UnusedPlan says how to use the subscription that command's agent is signed in to,
 // if a route of these targets would leave it unused. Otherwise it is "".
 func UnusedPlan(command []string, env Env, targets []string) string {
 	agent, argsAt := recognise(command)
-	usesPlan := slices.ContainsFunc(
-		targets,
-		func(target string) bool { return strings.HasPrefix(target, chatGPTPlan+"/") },
-	)
 	switch {
 	case agent.name() == claudeCode.name() && HasClaudePlan(command[:argsAt], env):
 		return "Claude Code is signed in, but through Belay your keys pay. " +
 			"To use your plan until its limit, run `belay run --plan-first -- claude`."
-	case agent.name() == codex.name() && !usesPlan && HasChatGPTPlan(command[:argsAt], env):
+	case agent.name() == codex.name() && !agents.UsesChatGPTPlan(targets) && HasChatGPTPlan(command[:argsAt], env):
 		return "Codex is signed in, but through Belay your keys pay. " +
-			"To use your ChatGPT plan until its limit, put \"" + chatGPTPlan + "/*\" first in the route."
+			"To use your ChatGPT plan until its limit, put chatgpt-plan/* first in the route."
 	}
 	return ""
 }
 
 // HasClaudePlan reports whether Claude Code, started by program, is signed in to a subscription.
 func HasClaudePlan(program []string, env Env) bool {
-	stored := exists(filepath.Join(env.ClaudeFolder(), ".credentials.json")) || env.Get(client.ClaudeLoginVariable) != ""
+	stored := exists(beside(agents.ClaudeCode, env, ".credentials.json")) || env.Get(client.ClaudeLoginVariable) != ""
 	if !stored && runtime.GOOS != "darwin" { // there the login is in the keychain
 		return false
 	}
@@ -76,7 +57,7 @@ func HasClaudePlan(program []string, env Env) bool {
 
 // HasChatGPTPlan reports whether Codex, started by program, is signed in to a subscription.
 func HasChatGPTPlan(program []string, env Env) bool {
-	if !exists(filepath.Join(env.CodexFolder(), "auth.json")) {
+	if !exists(beside(agents.Codex, env, "auth.json")) {
 		return false
 	}
 	status := askAgent(program, env, "login", "status")
@@ -92,7 +73,7 @@ func isPlanMethod(method string) bool { return method == "claude.ai" || method =
 
 // checkClaudePlan returns an error if Claude Code, left to itself, would not use its plan, or would call the gateway.
 func checkClaudePlan(program []string, env Env, gateway string) error {
-	file := filepath.Join(env.ClaudeFolder(), "settings.json")
+	file := agents.ClaudeCode.File(env.Get)
 	settings, _ := os.ReadFile(file) // what cannot be read sets nothing
 	settings, _ = hujson.Standardize(settings)
 	if pointsAt(gjson.GetBytes(settings, "env.ANTHROPIC_BASE_URL").Str, gateway) {

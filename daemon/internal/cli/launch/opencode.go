@@ -8,14 +8,11 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/belay-llm/belay/daemon/internal/config/agents"
 	"github.com/belay-llm/belay/daemon/internal/server/access"
 )
 
-const (
-	openCodeVariable = "OPENCODE_CONFIG_CONTENT"
-	// openCodeOutput is the output limit that OpenCode asks for when it knows none.
-	openCodeOutput = 32_000
-)
+const openCodeVariable = "OPENCODE_CONFIG_CONTENT"
 
 var openCode = agent{
 	names:   []string{"opencode", "opencode-ai"},
@@ -30,13 +27,8 @@ func connectOpenCode(p *Plan) error {
 	if err != nil || !isObject {
 		return fmt.Errorf("%s is not a JSON object, so Belay cannot add itself to it; mend or unset it", openCodeVariable)
 	}
-	route := p.gateway.Route
-	section(settings, "provider")["belay"] = object{
-		"npm": "@ai-sdk/openai-compatible", "name": "Belay",
-		"options": object{"baseURL": p.gateway.URL + "/v1", "apiKey": "{env:" + access.RunVariable + "}"},
-		"models":  object{route.Name: openCodeModel(p)},
-	}
-	model := "belay/" + route.Name
+	section(settings, "provider")["belay"] = agents.OpenCodeProvider(p.gateway.link(), "{env:"+access.RunVariable+"}")
+	model := "belay/" + p.gateway.Route.Name
 	settings["enabled_providers"], settings["model"], settings["small_model"] = []string{"belay"}, model, model
 	for _, name := range pinnedAgents(p.Env) {
 		section(section(settings, "agent"), name)["model"] = model
@@ -44,21 +36,6 @@ func connectOpenCode(p *Plan) error {
 	data, err := json.Marshal(settings)
 	p.Env.Set(openCodeVariable, string(data))
 	return err
-}
-
-func openCodeModel(p *Plan) object {
-	route, input := p.gateway.Route, []string{"text"}
-	if route.Images {
-		input = append(input, "image")
-	}
-	modalities := object{"input": input, "output": []string{"text"}}
-	model := object{"tool_call": route.Tools, "attachment": route.Images, "modalities": modalities}
-	if route.ContextWindow > 0 {
-		// OpenCode keeps the output limit free in the window, so it must not take up all of a small one.
-		output := min(cmp.Or(route.MaxOutputTokens, openCodeOutput), route.ContextWindow/4)
-		model["limit"] = object{"context": route.ContextWindow, "output": output}
-	}
-	return model
 }
 
 // section returns the object under key, and makes it if there is none.

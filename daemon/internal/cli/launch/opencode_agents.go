@@ -1,7 +1,6 @@
 package launch
 
 import (
-	"cmp"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -9,6 +8,8 @@ import (
 
 	"github.com/tailscale/hujson"
 	"github.com/tidwall/gjson"
+
+	"github.com/belay-llm/belay/daemon/internal/config/agents"
 )
 
 // pinnedAgents names the OpenCode agents that the user gave a model of their own.
@@ -16,10 +17,10 @@ import (
 // A file that cannot be read is OpenCode's to complain about.
 func pinnedAgents(env Env) []string {
 	names := pinnedInJSON([]byte(env.Get(openCodeVariable)))
-	home := env.Home()
+	home := agents.Env(env.Get).Home()
 	folders := []string{env.Get("OPENCODE_CONFIG_DIR")}
 	if home != "" {
-		config := cmp.Or(env.Get("XDG_CONFIG_HOME"), filepath.Join(home, ".config"))
+		config := agents.Env(env.Get).ConfigHome()
 		folders = append(folders, filepath.Join(config, "opencode"), filepath.Join(home, ".opencode"))
 	}
 	files := []string{env.Get("OPENCODE_CONFIG")}

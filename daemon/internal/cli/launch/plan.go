@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-llm/belay/daemon/internal/config/agents"
 	"github.com/belay-llm/belay/daemon/internal/server/access"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -26,6 +27,8 @@ type Gateway struct {
 	// Withheld names the variables to keep from the agent.
 	Withheld []string
 }
+
+func (g Gateway) link() agents.Link { return agents.Link{URL: g.URL, Token: g.Token, Route: g.Route} }
 
 // Plan is a command that is ready to run.
 type Plan struct {
@@ -71,7 +74,7 @@ const (
 	runsElsewhere = "runs the session in another process, which this run cannot connect to Belay; leave it out"
 )
 
-var agents = []agent{cline, claudeCode, codex, openCode}
+var known = []agent{cline, claudeCode, codex, openCode}
 
 // Check returns an error if command would not go through Belay, or a *StartError if there is no such program.
 func Check(command []string) error {
@@ -132,7 +135,7 @@ func recognise(command []string) (found agent, argsAt int) {
 			break
 		}
 	}
-	for _, agent := range agents {
+	for _, agent := range known {
 		if slices.Contains(agent.names, name) {
 			return agent, argsAt + 1
 		}

@@ -171,12 +171,14 @@ func (f PlanFirst) runInteractive(own *Plan, hooks hookFolder) (status int, hand
 	if status != 0 || !term.IsTerminal(int(os.Stdin.Fd())) {
 		return status, false, nil
 	}
-	fmt.Fprintf(
-		os.Stderr,
-		"belay: Your plan's limit stopped this session. Go on through %s, paid for by your keys? [y/N] ",
-		safe.Line(f.Gateway.Route.Name),
-	)
+	question := "belay: Your plan's limit stopped this session. Go on through %s, paid for by your keys?"
+	return status, Agrees(fmt.Sprintf(question, f.Gateway.Route.Name)), nil
+}
+
+// Agrees asks the user a question, and reports whether they said yes.
+func Agrees(question string) bool {
+	fmt.Fprint(os.Stderr, safe.Line(question), " [y/N] ")
 	var answer string
 	_, _ = fmt.Scanln(&answer) // no answer is a no
-	return status, strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), nil
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes")
 }

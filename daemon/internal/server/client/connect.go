@@ -68,6 +68,15 @@ func join(ctx context.Context, p paths.Paths, options Options) (*Client, error) 
 	return greet(ctx, transport, options)
 }
 
+// Detach prepares a process of Belay's that outlives this one.
+// It must neither pin the caller's folder nor share its terminal's signals.
+func Detach(cmd *exec.Cmd, p paths.Paths) {
+	cmd.Dir, cmd.SysProcAttr, cmd.Env = p.Runtime, detached(), environ()
+	if os.Getenv("BELAY_HOME") != "" {
+		cmd.Env = append(cmd.Env, "BELAY_HOME="+filepath.Dir(p.Config))
+	}
+}
+
 // starter starts a daemon, and another if that one left because a departing daemon still held the lock.
 type starter struct {
 	exited   chan error
@@ -98,11 +107,7 @@ func (s *starter) ensure(p paths.Paths) error {
 		return err
 	}
 	daemon := exec.Command(self, "serve", "--on-demand")
-	// It must neither pin the caller's folder nor share its terminal's signals.
-	daemon.Dir, daemon.SysProcAttr, daemon.Env = p.Runtime, detached(), environ()
-	if home := os.Getenv("BELAY_HOME"); home != "" {
-		daemon.Env = append(daemon.Env, "BELAY_HOME="+filepath.Dir(p.Config))
-	}
+	Detach(daemon, p)
 	if logFile := s.openLog(logPath); logFile != nil {
 		defer logFile.Close()
 		daemon.Stderr = logFile

@@ -1,0 +1,69 @@
+package agents
+
+import (
+	"cmp"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
+)
+
+// Codex is OpenAI's agent, on the command line and in editors.
+var Codex = &Agent{
+	Name: "codex", Title: "Codex",
+	File: func(env Env) string {
+		return filepath.Join(cmp.Or(env("CODEX_HOME"), filepath.Join(env.Home(), ".codex")), "config.toml")
+	},
+	parse: parseTOML, settings: codexSettings,
+	// Codex does not take a helper together with its own login.
+	hasHelper: func(link Link) bool { return !UsesChatGPTPlan(link.Route.Targets) },
+}
+
+var codexTable = []string{"model_providers", "belay"}
+
+// UsesChatGPTPlan reports whether a route needs Codex's own login.
+func UsesChatGPTPlan(targets []string) bool {
+	return slices.ContainsFunc(targets, func(target string) bool { return strings.HasPrefix(target, "chatgpt-plan/") })
+}
+
+func codexSettings(link Link) []setting {
+	provider := object{"name": "Belay", "base_url": link.URL + "/v1", "wire_api": "responses"}
+	if UsesChatGPTPlan(link.Route.Targets) {
+		provider["requires_openai_auth"] = true
+		provider["http_headers"] = object{"x-belay-token": localtoken.ForAnyModel(link.Token, link.Model)}
+	} else {
+		provider["auth"] = object{
+			"command": link.helper[0], "args": link.helper[1:],
+			"refresh_interval_ms": helperInterval.Milliseconds(), "timeout_ms": 30_000,
+		}
+	}
+	return []setting{
+		{path: []string{"model_provider"}, value: "belay"},
+		{path: codexTable, value: provider, mark: link.URL},
+	}
+}
+
+// CodexHasHelper reports whether Codex's settings give the provider "belay" a helper command.
+func CodexHasHelper(env Env) bool {
+	file, err := Codex.read(Codex.File(env))
+	return err == nil && file.doc.get(append(slices.Clone(codexTable), "auth")) != ""
+}
+
+// codexRanSince reports whether Codex has written to a session since a time.
+func codexRanSince(settingsFile string, since time.Time) (ran bool) {
+	for _, name := range []string{"sessions", "archived_sessions"} {
+		sessions := os.DirFS(filepath.Join(filepath.Dir(settingsFile), name))
+		_ = fs.WalkDir(sessions, ".", func(_ string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() {
+				info, err := entry.Info()
+				ran = ran || err != nil || info.ModTime().After(since.Add(-time.Second)) // files have a coarser clock
+			}
+			return nil
+		})
+	}
+	return ran
+}

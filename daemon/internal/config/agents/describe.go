@@ -1,0 +1,71 @@
+package agents
+
+import (
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// describe shows edits, without the local token and without any value of the user's that may hold a key.
+func describe(edits []edit, token string) (lines []string) {
+	show := func(sign string, e edit, text string) {
+		if text == "" {
+			return
+		}
+		if !strings.HasPrefix(text, "["+e.name()) { // a TOML table names itself
+			text = e.name() + " = " + text
+		}
+		if gjson.Valid(e.New) {
+			text = strings.Join(strings.Fields(text), " ")
+		}
+		for line := range strings.Lines(strings.ReplaceAll(text, token, "(the local token)")) {
+			lines = append(lines, strings.TrimSpace(sign+" "+line))
+		}
+	}
+	for _, e := range edits {
+		if e.Parent {
+			continue
+		}
+		if e.Aside {
+			lines = append(lines, "~ "+e.name()+" is renamed to "+e.name()+asideSuffix)
+		}
+		if e.Old != e.New {
+			show("-", e, e.Old)
+		}
+		show("+", e, e.New)
+	}
+	return lines
+}
+
+func (e edit) describeUndo() string {
+	if e.Aside || e.Old != "" {
+		return "~ " + e.name() + " gets your earlier value back"
+	}
+	return "- " + e.name()
+}
+
+func (e edit) describeKept() string {
+	note := e.name() + " stays, because you have changed it since."
+	if e.Aside {
+		note += " Your earlier value is in " + e.name() + asideSuffix + "."
+	}
+	return note
+}
+
+// obstacles are the user's other settings that keep some calls away from Belay.
+func obstacles(agent *Agent, doc document) (notes []string) {
+	switch agent {
+	case Codex:
+		if doc.get([]string{"profile"}) != "" {
+			notes = append(notes, "If your default profile sets model_provider, that wins: remove it there.")
+		}
+	case OpenCode:
+		if enabled := doc.get([]string{"enabled_providers"}); enabled != "" && !strings.Contains(enabled, `"belay"`) {
+			notes = append(notes, `Your enabled_providers leaves Belay out: add "belay" to it.`)
+		}
+		if strings.Contains(doc.get([]string{"agent"}), `"model"`) || doc.get([]string{"small_model"}) != "" {
+			notes = append(notes, "Your small_model, and agents that name a model of their own, still call that model directly.")
+		}
+	}
+	return notes
+}
