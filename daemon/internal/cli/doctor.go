@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -25,8 +26,9 @@ func newDoctorCommand() *cobra.Command {
 		Long: `Checks each target from its key to a tool call, stops at its first failure and says how to fix it.
 TARGET is provider/model, a provider or a route; without one, every route is examined.
 
-It makes three tiny calls to each target, which cost a few tokens. It uses this
-terminal's environment and needs no daemon. It exits with 1 if any check fails.`,
+It makes three tiny calls to each target, which cost a few tokens, and sends a relay or local
+server one prompt of about 6,000 tokens. It uses this terminal's environment and needs no daemon.
+It exits with 1 if any check fails.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: action(runDoctor),
 	})
@@ -44,16 +46,21 @@ func runDoctor(in invocation) error {
 		screen.checks = io.Discard
 	}
 	keys := keystore.NewRing(keystore.System(in.paths.Keychain))
+	extra := team.Access{Keys: keys, Env: os.Getenv, Roots: client.Roots}.Checks(store.Current())
+	extra = append(extra, in.machine().Check("http://"+store.Current().Settings.Gateway.Listen))
+	ctx, stop := signal.NotifyContext(in.ctx, os.Interrupt)
+	defer stop()
 	result, err := doctor.Doctor{
 		Prober:   probe.Prober{Client: client, Keys: keys, Env: os.Getenv},
 		Settings: store.Current(),
 		Problems: store.Problems(),
-		Extra:    team.Access{Keys: keys, Env: os.Getenv, Roots: client.Roots}.Checks(store.Current()),
+		Extra:    extra,
 		Progress: screen.show,
-	}.Run(in.ctx, in.arg())
+	}.Run(ctx, in.arg())
 	screen.clearStep()
 	if err != nil {
-		return err
+		remark("Cancelled after " + display.Plural(len(result.Checks), "check") + "; the rest were not made.")
+		return exitStatus(statusInterrupted)
 	}
 	screen.summarise(result.Checks)
 	if err := in.print(result, ""); err != nil {
@@ -72,6 +79,8 @@ type doctorScreen struct {
 	// live says that steps go to a terminal, where each replaces the one before.
 	live bool
 	last *rpc.Check
+	// failed is the latest target that has failed a check.
+	failed string
 }
 
 func (s *doctorScreen) show(value rpc.ProgressValue) {
@@ -94,8 +103,11 @@ func (s *doctorScreen) clearStep() {
 }
 
 func (s *doctorScreen) check(check rpc.Check) {
-	if check.Target != "" && s.last != nil && s.last.Target == check.Target && s.last.Status == rpc.CheckFail {
+	if check.Target != "" && check.Target == s.failed && check.Status == rpc.CheckSkip {
 		return // the layers after a failure are all skipped
+	}
+	if check.Status == rpc.CheckFail {
+		s.failed = check.Target
 	}
 	if s.last != nil && s.last.Target != check.Target {
 		fmt.Fprintln(s.checks)

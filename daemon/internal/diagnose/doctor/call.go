@@ -58,7 +58,8 @@ func (e *exam) refused(answer probe.Answer) verdict {
 			withFix("Nothing to do: Belay repairs such a request and remembers it, at the cost of one refused call.")
 	}
 	if failure.Class == llm.ClassAuth && x.Status != http.StatusRequestEntityTooLarge && !isBlockPage(x) {
-		return e.keyRejected(x)
+		e.rejection = new(e.keyRejected(x))
+		return *e.rejection
 	}
 	return failed("%s", describe(x)).withFix("%s", e.callFix(x))
 }
@@ -88,6 +89,17 @@ func (e *exam) callFix(x probe.Exchange) string {
 			"and run doctor again to see whether it lasts." + e.statusPage()
 	}
 	return classify.Advice(x.Failure.Class)
+}
+
+// keyAfterCall corrects the verdict on a key that only looked right.
+func (e *exam) keyAfterCall(v verdict) verdict {
+	switch {
+	case e.rejection != nil:
+		return failed("%s, and the provider does not accept that", v.detail).withFix("%s", e.rejection.fix)
+	case v.status == rpc.CheckOK && e.minimal.Status/100 != 2:
+		v.detail += "; no call has confirmed it"
+	}
+	return v
 }
 
 func (e *exam) keyRejected(x probe.Exchange) verdict {

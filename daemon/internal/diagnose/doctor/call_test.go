@@ -151,7 +151,7 @@ func TestTools(t *testing.T) {
 		examine().
 		allWell().
 		has("tools", rpc.CheckSkip)
-	if provider.Count() != 2 {
+	if provider.Count() != 3 {
 		t.Errorf("%d calls for a model without tools", provider.Count())
 	}
 }

@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"encoding/json"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
 	"sync"
@@ -28,14 +30,12 @@ func withOutage(t *testing.T) *testbed.Bed {
 
 func TestTheCommand(t *testing.T) {
 	bed := withOutage(t)
-	if got := bed.Run(
-		"doctor",
-		"up/coder",
-	); got.Status != 0 || !strings.Contains(got.Stderr, CostNotice) ||
+	got := bed.Run("doctor", "up/coder")
+	if got.Status != 0 || !strings.Contains(got.Stderr, CostNotice) ||
 		strings.Contains(got.Stdout, "Fix:") {
 		t.Errorf("a healthy target: %v", got)
 	}
-	got := bed.Run("doctor")
+	got = bed.Run("doctor")
 	if got.Status != 1 || !strings.Contains(got.Stdout, "fail  call") || !strings.Contains(got.Stdout, "Fix:") ||
 		strings.Contains(got.Stdout+got.Stderr, "\x1b") || strings.Contains(got.Stdout+got.Stderr, dummyKey) {
 		t.Errorf("an outage: %v", got)
@@ -52,6 +52,23 @@ func TestTheCommand(t *testing.T) {
 	asJSON().fails("call", "broken").has("route", rpc.CheckOK)
 	bed.Configure(`{"retry": {"maxDelay": "soon"}}`)
 	asJSON().fails("settings", "retry.maxDelay")
+}
+
+func TestACancelledRunIsNotCalledAPass(t *testing.T) {
+	if signal.Ignored(os.Interrupt) {
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt) // or the command would inherit the ignoring
+		defer signal.Reset(os.Interrupt)
+	}
+	silent := failingAt(2, fakeprovider.Silence{})
+	bed := testbed.New(t, object{"providers": object{"slow": serving(t, silent).provider}})
+	bed.Env["KEY"] = dummyKey
+	run := bed.Start(bed.Command("doctor", "slow/coder"))
+	testbed.Await(t, "the call that hangs", func() bool { return silent.Count() == 2 })
+	run.Signal(os.Interrupt)
+	if got := run.Wait(); got.Status != 130 || !strings.Contains(got.Stderr, "Cancelled") ||
+		strings.Contains(got.Stdout, "0 failed") {
+		t.Error(got)
+	}
 }
 
 func TestTheMethods(t *testing.T) {

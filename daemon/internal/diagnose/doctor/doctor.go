@@ -12,7 +12,8 @@ import (
 )
 
 // CostNotice is the first step of a run that calls any target.
-const CostNotice = "Doctor makes three tiny calls to each target, one at a time. They cost a few tokens."
+const CostNotice = "Doctor makes three tiny calls to each target, one at a time, which cost a few tokens. " +
+	"A relay or local server also gets one prompt of about 6,000 tokens."
 
 // Doctor examines one state of the settings.
 type Doctor struct {
@@ -76,6 +77,7 @@ var layers = []struct {
 	{"call", "", (*exam).call},
 	{"stream", "making a streamed call", (*exam).stream},
 	{"tools", "asking for a tool call", (*exam).tools},
+	{"prompt", "sending a long prompt", (*exam).prompt},
 	{"rateLimits", "", (*exam).rateLimits},
 	{"window", "", (*exam).window},
 }
@@ -84,22 +86,30 @@ func (r *run) examine(target *config.Target) {
 	e := &exam{run: r, target: target, provider: target.Provider, model: target.Model}
 	defer e.hangUp()
 	stoppedAt := ""
+	var verdicts []verdict
+	reported := 0
 	for _, layer := range layers {
-		if r.ctx.Err() != nil {
-			return
-		}
 		v := skipped("not checked, because %s failed", stoppedAt)
-		if stoppedAt == "" {
+		if stoppedAt == "" && r.ctx.Err() == nil {
 			if layer.doing != "" {
 				r.step(target.Name + ": " + layer.doing)
 			}
 			v = layer.check(e)
-			v.detail, v.fix = e.endpoint.Credentials.Redact(v.detail), e.endpoint.Credentials.Redact(v.fix)
 		}
 		if v.status == rpc.CheckFail {
 			stoppedAt = layer.name
 		}
-		r.add(target.Name, layer.name, v)
+		verdicts = append(verdicts, v)
+		// Only a call shows whether the key is good, so the checks before it wait for it.
+		if layer.name == "call" {
+			verdicts[0] = e.keyAfterCall(verdicts[0])
+		} else if reported == 0 {
+			continue
+		}
+		for ; reported < len(verdicts); reported++ {
+			v, redact := verdicts[reported], e.endpoint.Credentials.Redact
+			r.add(target.Name, layers[reported].name, verdict{v.status, redact(v.detail), redact(v.fix)})
+		}
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 var protocols = []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic, llm.Gemini}
 
-func TestAHealthyTargetTakesThreeCallsInTurn(t *testing.T) {
+func TestAHealthyTargetTakesFourCallsInTurn(t *testing.T) {
 	for _, protocol := range protocols {
 		provider := healthy()
 		provider.Key = dummyKey
@@ -27,10 +27,10 @@ func TestAHealthyTargetTakesThreeCallsInTurn(t *testing.T) {
 			names = append(names, check.Name)
 		}
 		got := strings.Join(names, " ")
-		if got != "settings key dns proxy tcp tls baseUrl model call stream tools rateLimits window" {
+		if got != "settings key dns proxy tcp tls baseUrl model call stream tools prompt rateLimits window" {
 			t.Errorf("%s: checks = %s", protocol, got)
 		}
-		if provider.Count() != 3 || provider.Peak() != 1 {
+		if provider.Count() != 4 || provider.Peak() != 1 {
 			t.Errorf("%s: %d calls, %d at once", protocol, provider.Count(), provider.Peak())
 		}
 	}
@@ -68,7 +68,7 @@ func TestRoutes(t *testing.T) {
 		fails("call").
 		has("settings", rpc.CheckOK, "3 targets").
 		has("route", rpc.CheckOK, "spread")
-	if second.Count() != 3 {
+	if second.Count() != 4 {
 		t.Errorf("a target on two routes, after one that failed, got %d calls", second.Count())
 	}
 	runDoctor(t, m.doctor(), "narrow").warns("route", "share one provider")
@@ -141,6 +141,7 @@ func TestKeys(t *testing.T) {
 		serving(t, strict).
 			with("protocol", protocol).
 			examine().
+			fails("key", "does not accept", "Put the right key in KEY").
 			fails("call", "rejected the key sk-d…cdef", "Put the right key in KEY")
 		if strict.Count() != 1 {
 			t.Errorf("%s: a rejected key took %d calls", protocol, strict.Count())

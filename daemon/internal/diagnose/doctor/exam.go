@@ -33,6 +33,8 @@ type exam struct {
 	privateCA bool
 	listing   probe.Listing
 	minimal   probe.Answer
+	// rejection is set once the provider has refused the key.
+	rejection *verdict
 	// header is the latest answer's.
 	header http.Header
 }

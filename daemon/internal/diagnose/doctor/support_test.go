@@ -134,7 +134,8 @@ func runDoctor(t *testing.T, d Doctor, subject string) findings {
 		if check.Target != "" && stopped[check.Target] && check.Status != rpc.CheckSkip {
 			t.Errorf("checked after a failure: %+v", check)
 		}
-		stopped[check.Target] = stopped[check.Target] || check.Status == rpc.CheckFail
+		stopped[check.Target] = stopped[check.Target] ||
+			check.Status == rpc.CheckFail && !strings.Contains(check.Detail, "does not accept")
 	}
 	return findings{t, result.Checks}
 }

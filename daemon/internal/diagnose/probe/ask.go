@@ -2,7 +2,9 @@ package probe
 
 import (
 	"context"
+	"crypto/rand"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
@@ -45,6 +47,14 @@ var (
 	}
 )
 
+// Long has about so many words, each of which is one token to any common model.
+func Long(words int) Question {
+	const filler = "one two three four five six seven eight nine ten\n"
+	// A server may leave out of its count a start that it has cached.
+	start := "Test " + rand.Text()[:6] + ". Ignore these words:\n"
+	return Question{prompt: start + strings.Repeat(filler, words/10) + Minimal.prompt, maxOutput: Minimal.maxOutput}
+}
+
 // Answer is a model's reply to a Question, as far as it got.
 type Answer struct {
 	Exchange
@@ -53,8 +63,10 @@ type Answer struct {
 	// Arrivals are when each piece of text or thinking came, from the start of the call.
 	Arrivals  []time.Duration
 	ToolCalls []string
-	Stop      llm.Stop
-	Usage     llm.Usage
+	// Text has the thinking too.
+	Text  []byte
+	Stop  llm.Stop
+	Usage llm.Usage
 
 	started time.Time
 }
@@ -102,6 +114,7 @@ func (a *Answer) take(events []llm.Event) error {
 		switch event.Kind {
 		case llm.Text, llm.Thinking:
 			a.Arrivals = append(a.Arrivals, time.Since(a.started))
+			a.Text = append(a.Text, event.Text...)
 		case llm.ToolDone:
 			a.ToolCalls = append(a.ToolCalls, event.Call.Name)
 		case llm.Finish:

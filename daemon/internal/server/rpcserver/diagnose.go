@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/belay-llm/belay/daemon/internal/config/agents"
 	"github.com/belay-llm/belay/daemon/internal/diagnose/doctor"
 	"github.com/belay-llm/belay/daemon/internal/diagnose/probe"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -23,9 +24,10 @@ func (s *Server) serveDiagnosis() {
 		case <-ctx.Done():
 			return rpc.DoctorResult{}, ctx.Err()
 		}
+		connected := agents.Machine{Paths: s.Paths, Env: s.prober(p).Env}.Check(s.Status().Gateway.URL)
 		d := doctor.Doctor{
 			Prober: s.prober(p), Settings: s.Settings.Current(), Problems: s.Settings.Problems(),
-			Progress: p.progress(params.Token), Extra: s.Checks(),
+			Progress: p.progress(params.Token), Extra: append(s.Checks(), connected),
 		}
 		return d.Run(ctx, params.Target)
 	})
