@@ -56,6 +56,27 @@ func (b *Budgets) Spend(session string, allowance Retries, now time.Time) bool {
 	return true
 }
 
+// RefillAt is when a session next has a retry, or zero if it never will.
+func (b *Budgets) RefillAt(session string, allowance Retries, now time.Time) time.Time {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	spent := b.find(session, now)
+	if !allowance.Any() || spent.left(allowance, now).Session == 0 {
+		return time.Time{}
+	}
+	return later(spent.lapsesAt(allowance.Minute, time.Minute, now), spent.lapsesAt(allowance.Hour, time.Hour, now))
+}
+
+// Forgive forgets a session's retries but for those of the last minute.
+func (b *Budgets) Forgive(session string, now time.Time) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if spent := b.sessions[session]; spent != nil {
+		spent.lastHour = spent.since(now.Add(-time.Minute))
+		spent.total = len(spent.lastHour)
+	}
+}
+
 // All is what each session that has retried has left.
 func (b *Budgets) All(allowance Retries, now time.Time) map[string]Retries {
 	b.mu.Lock()
@@ -90,6 +111,14 @@ func (s *spending) idle(now time.Time) bool { return now.Sub(s.seen) >= sessionI
 func (s *spending) since(start time.Time) []time.Time {
 	first, _ := slices.BinarySearchFunc(s.lastHour, start.Add(1), time.Time.Compare)
 	return s.lastHour[first:]
+}
+
+// lapsesAt is when fewer than allowed retries will lie within a span.
+func (s *spending) lapsesAt(allowed int, span time.Duration, now time.Time) time.Time {
+	if s == nil || len(s.lastHour) < allowed {
+		return now
+	}
+	return later(now, s.lastHour[len(s.lastHour)-allowed].Add(span))
 }
 
 func (s *spending) left(allowance Retries, now time.Time) Retries {

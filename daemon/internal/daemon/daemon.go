@@ -129,6 +129,7 @@ func (d *Daemon) assemble(token string) {
 		OnChange: func() { d.server.Changed() },
 	})
 	d.engine = &engine.Engine{Board: d.team, Keys: d.keys, Upstream: d.upstream, Publish: d.publish}
+	d.engine.Habits.Open(filepath.Join(p.State, "habits.json"), warnOfStorage)
 	d.server = rpcserver.New(rpcserver.Services{
 		Paths: p, Settings: d.settings, Keys: d.keys, Tokens: d.tokens,
 		Engine: d.engine, Upstream: d.upstream, Journal: d.journal, Usage: d.usage,
@@ -176,6 +177,7 @@ func (d *Daemon) Stop(params rpc.StopParams) (running int) {
 		d.settings.Close()
 		d.port.close()
 		d.local.Retire()
+		d.engine.Habits.Retire()
 		d.socket.Release()
 		go d.drain()
 	})

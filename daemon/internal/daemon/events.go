@@ -47,7 +47,7 @@ func (d *Daemon) stateChanged(status rpc.TargetStatus) {
 	d.publish(event)
 }
 
-// settingsChanged touches no running request: each keeps the snapshot that it began with.
+// settingsChanged touches only the requests that wait for a reset. Others keep the snapshot that they began with.
 func (d *Daemon) settingsChanged(settings *config.Snapshot, problems []rpc.Problem) {
 	<-d.assembled
 	settings.Prefetch(d.keys)
@@ -57,6 +57,7 @@ func (d *Daemon) settingsChanged(settings *config.Snapshot, problems []rpc.Probl
 		d.warn(rpc.TopicGateway, err.Error())
 	}
 	d.alerts.Problems(problems)
+	d.engine.Reconsider()
 	d.server.Changed()
 }
 
@@ -65,5 +66,6 @@ func (d *Daemon) keysChanged(provider string) {
 	d.alerts.Forget(provider)
 	d.settings.Current().Prefetch(d.keys)
 	d.team.Follow(d.settings.Current)
+	d.engine.Reconsider()
 	d.server.Changed()
 }

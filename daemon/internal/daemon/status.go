@@ -19,9 +19,14 @@ func (d *Daemon) Status() rpc.Status {
 	status := rpc.Status{
 		Server: rpc.Program{Name: "belay", Version: version.String, PID: os.Getpid()},
 		Since:  d.since, Gateway: d.port.state(),
-		Routes: []rpc.Route{}, Targets: d.targets(settings), Requests: d.engine.Live(),
+		Routes: []rpc.Route{}, Targets: d.targets(settings), Requests: d.engine.Live(), Sessions: d.engine.Sessions(),
 		Spend:    rpc.Spend{Today: d.usage.SpentToday(), Cap: settings.Settings.Budget.DailySpend},
 		Problems: d.settings.Problems(), Team: team,
+	}
+	for i := range status.Targets {
+		if target, err := settings.Target(status.Targets[i].Target); err == nil {
+			status.Targets[i].Habit = d.engine.Habit(settings, target)
+		}
 	}
 	for _, route := range settings.Routes() {
 		status.Routes = append(status.Routes, route.Describe())

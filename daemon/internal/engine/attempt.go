@@ -37,8 +37,9 @@ type attempt struct {
 	// answerID is the provider's own name for its answer.
 	answerID string
 	// output says that the provider had begun to answer, so that a failure is a break.
-	output      bool
-	firstOutput time.Duration
+	output          bool
+	firstOutput     time.Duration
+	deliveredBefore int
 
 	// body is the answer to a call that does not stream.
 	body []byte
@@ -50,7 +51,7 @@ type attempt struct {
 }
 
 func (r *request) attempt(ctx context.Context, t *target, permit health.Permit) *attempt {
-	a := &attempt{request: r, target: t, permit: permit}
+	a := &attempt{request: r, target: t, permit: permit, deliveredBefore: r.out.delivered()}
 	a.reader = reply.Reader{Format: formats.Outbound(t.protocol), Accept: a.accept, Flush: r.out.flush}
 	relay := r.out.begin(t.translated == nil && !r.Rebuild, t.Model.Prefill)
 	if relay {
@@ -65,13 +66,14 @@ func (r *request) attempt(ctx context.Context, t *target, permit health.Permit) 
 		return a
 	}
 	a.sent, a.began = outgoing.Body, time.Now()
-	r.retry.Begin(t.index)
+	r.retry.Begin(t.index, a.began)
 	r.served = Served{Target: t.Name, Attempts: r.served.Attempts + 1}
 	r.publishCall(t)
 
 	a.call(ctx)
 
 	a.bill()
+	a.noteHabit()
 	var evidence *rpc.Evidence
 	if a.failure != nil {
 		a.outcome.Failure, evidence = a.record()
@@ -84,7 +86,7 @@ func (r *request) attempt(ctx context.Context, t *target, permit health.Permit) 
 func (a *attempt) call(ctx context.Context) {
 	r := a.request
 	step, end := r.control.step(ctx)
-	step, a.reader.Watchdog = reply.Watch(step, a.host(), a.timeouts())
+	step, a.reader.Watchdog = reply.Watch(step, a.host(), a.timeouts(ctx))
 	err := a.exchange(step)
 	due := a.reader.Watchdog.Stop()
 	r.retry.Woke(due, time.Now())
@@ -95,21 +97,13 @@ func (a *attempt) call(ctx context.Context) {
 	case err == nil:
 		a.outcome.Answered = true
 	case errors.Is(command, errUseFallback):
-		a.target.state.Skipped = true
+		r.skip(a.target)
 	case ctx.Err() == nil:
 		a.diagnose(err)
+	case !errors.Is(context.Cause(ctx), errStopping):
+		a.failure = a.reader.Abandoned()
 	}
-}
-
-func (a *attempt) timeouts() reply.Timeouts {
-	scaled := func(limit rpc.Duration) time.Duration {
-		return min(time.Duration(limit), 24*time.Hour) * a.target.state.TimeoutScale()
-	}
-	set := a.target.Provider.Timeouts
-	if a.request.Call.Stream {
-		return reply.Timeouts{First: scaled(set.FirstOutput), Idle: scaled(set.Idle)}
-	}
-	return reply.Timeouts{First: scaled(set.Request)}
+	a.outcome.Hung = a.failure != nil && a.reader.Hung(a.failure)
 }
 
 // exchange makes the call and reads its answer. A panic over one provider's

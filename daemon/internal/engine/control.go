@@ -15,6 +15,7 @@ import (
 var (
 	errRetryNow    = errors.New("the user asked for a retry now")
 	errUseFallback = errors.New("the user asked for the fallback")
+	errReconsider  = errors.New("settings or keys have changed")
 	errStopping    = errors.New("the daemon is stopping")
 )
 
@@ -22,9 +23,10 @@ var (
 type control struct {
 	cancel context.CancelCauseFunc
 
-	mu          sync.Mutex
-	status      rpc.LiveRequest
-	hasFallback bool
+	mu     sync.Mutex
+	status rpc.LiveRequest
+	// held says that the request waits for a reset.
+	held bool
 	// interrupt ends the wait or the call that is under way; command says why, and keeps until a step has seen it.
 	interrupt context.CancelFunc
 	command   error
@@ -56,7 +58,26 @@ func (c *control) order(command error) {
 	}
 }
 
+func (c *control) setHeld(held bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.held = held
+	if errors.Is(c.command, errReconsider) {
+		c.command = nil // too late, and must not cut off the next call
+	}
+}
+
+// skip moves the request on from a target at the user's word.
+func (r *request) skip(t *target) {
+	t.state.Skipped = true
+	r.published.byHand, r.published.skipped = true, true
+}
+
 func (r *request) showStatus(target *target, waiting bool, until time.Time, class string) {
+	hasFallback := false
+	for i := range r.targets {
+		hasFallback = hasFallback || (i != target.index && r.retry.Ready(i, time.Now()))
+	}
 	c := &r.control
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -66,10 +87,7 @@ func (r *request) showStatus(target *target, waiting bool, until time.Time, clas
 	if !waiting && errors.Is(c.command, errRetryNow) {
 		c.command = nil // too late, and must not cut off the call that it asked for
 	}
-	c.hasFallback = false
-	for i, other := range r.retry.Targets {
-		c.hasFallback = c.hasFallback || (i != target.index && !other.Out && !other.OverCap && !other.Skipped)
-	}
+	s.HasFallback = hasFallback
 }
 
 func (e *Engine) track(r *request) (untrack func()) {
@@ -136,7 +154,7 @@ func (e *Engine) RetryNow(id string) int {
 // UseFallback moves a request on from the target that it is waiting for or calling.
 func (e *Engine) UseFallback(id string) int {
 	return e.each(func(c *control) bool {
-		applies := c.is(id) && c.hasFallback
+		applies := c.is(id) && c.status.HasFallback
 		if applies {
 			c.order(errUseFallback)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/engine/history"
 	"github.com/belay-llm/belay/daemon/internal/health"
+	"github.com/belay-llm/belay/daemon/internal/health/habit"
 	"github.com/belay-llm/belay/daemon/internal/provider/upstream"
 	"github.com/belay-llm/belay/keystore"
 	"github.com/belay-llm/belay/policy"
@@ -32,8 +33,13 @@ type Engine struct {
 	Upstream Caller
 	// Publish is called on the request's goroutine, and must not block.
 	Publish func(rpc.Event)
+	// Habits may be opened on a file.
+	Habits habit.Store
 
-	budgets    policy.Budgets
+	budgets  policy.Budgets
+	sessions cache[sessionRoute, rpc.SessionStatus]
+	// answered is when each session last had an answer.
+	answered   cache[string, time.Time]
 	signatures history.Signatures
 	repairs    cache[repairKey, llm.Rules]
 	// stored is by the id that the client has.
@@ -52,14 +58,20 @@ type Request struct {
 	Route    config.Route
 	// Session names the retry budget. By default it is a hash of the conversation's opening.
 	Session string
-	Client  string
-	Header  http.Header
+	// SessionName is for events.
+	SessionName string
+	Client      string
+	Header      http.Header
 	// Env is where keys are looked up: the daemon's environment, or a run's.
 	Env func(string) string
 	// Stream gets the answer to a call that streams.
 	Stream Stream
 	// Rebuild asks for neutral events, even from a provider of the client's protocol.
 	Rebuild bool
+	// WaitForReset, if set, takes the place of retry.waitForReset.
+	WaitForReset *time.Duration
+	// Resolve, if set, gives the settings and the route anew after a wait for a reset.
+	Resolve func() (*config.Snapshot, config.Route, error)
 }
 
 // Stream is a client that gets its answer as it comes. Its methods are never called at once.
@@ -89,6 +101,8 @@ type Reply struct {
 	Failure *llm.Failure
 	// Advice is what a person can do about the failure.
 	Advice string
+	// ResetAt is when a target could serve the request that failed, if its provider has said.
+	ResetAt time.Time
 }
 
 // NewID names a request.

@@ -18,6 +18,8 @@ type published struct {
 	waiting bool
 	readyAt time.Time
 	broken  bool
+	// byHand says that the user has moved the request on, and skipped that this has not been told.
+	byHand, skipped bool
 	// records holds each failure in the form that may be stored.
 	records map[*llm.Failure]*llm.Failure
 	blamed  *target
@@ -26,7 +28,7 @@ type published struct {
 func (r *request) event(kind rpc.EventType, target string, failure *llm.Failure) rpc.Event {
 	event := rpc.Event{
 		Type: kind, Time: time.Now(), Request: r.ID, Session: r.Session, Route: r.Route.Name,
-		Target: target, Attempt: r.served.Attempts,
+		Target: target, Attempt: r.served.Attempts, SessionName: r.SessionName,
 	}
 	if record := r.published.records[failure]; record != nil {
 		failure = record
@@ -64,15 +66,31 @@ func (r *request) publishChoice(next *target, choice policy.Choice) {
 		kind = rpc.EventRetrying
 	}
 	event := r.event(kind, p.target.Name, cause)
-	event.Next = next.Name
+	event.Next, event.ByHand = next.Name, p.skipped && kind == rpc.EventFailover
+	p.skipped = false
 	if !choice.ReadyAt.IsZero() {
 		event.WaitMs = milliseconds(wait)
 	}
 	if kind == rpc.EventWaiting && p.target.failure == nil && p.target.view.Last == nil {
-		event.Status, event.Message = 0, "Waiting for a turn within its limits."
+		event.Class, event.Status, event.Message = "", 0, "Waiting for a turn within its limits."
 	}
 	p.target, p.cause, p.waiting, p.readyAt = next, nil, waiting, choice.ReadyAt
 	r.showStatus(next, waiting, choice.ReadyAt, event.Class)
+	r.engine.Publish(event)
+}
+
+func (r *request) publishHold(t *target, until time.Time) {
+	event := r.event(rpc.EventWaiting, t.Name, r.latestFailure(t))
+	event.Next, event.WaitMs, event.Until = t.Name, milliseconds(time.Until(until)), until.Round(0)
+	r.published.cause = nil
+	r.showStatus(t, true, event.Until, event.Class)
+	r.engine.Publish(event)
+}
+
+// publishRepair tells, in plain words that quote neither request nor answer, what was mended.
+func (r *request) publishRepair(t *target, message string) {
+	event := r.event(rpc.EventRepaired, t.Name, nil)
+	event.Message = message
 	r.engine.Publish(event)
 }
 
@@ -124,12 +142,12 @@ func (r *request) publishEnd(reply *Reply) {
 	case reply.Failure == nil:
 		event = r.event(rpc.EventDone, reply.Target, nil)
 		event.Fallback, event.ProviderRequestID = r.published.target.fallback(), reply.ProviderRequestID
-		event.Rescued = r.retry.Troubled || event.Fallback
+		event.Rescued, event.ByHand = r.published.records != nil, r.published.byHand
 	case r.published.blamed == nil:
 		event = r.event(rpc.EventCancelled, reply.Target, nil)
 	default:
 		event = r.event(rpc.EventFailed, reply.Target, reply.Failure)
-		event.Advice = reply.Advice
+		event.Advice, event.Until = reply.Advice, reply.ResetAt
 	}
 	event.DurationMs, event.Delivered = milliseconds(time.Since(r.began)), r.out.delivered()
 	r.engine.Publish(event)

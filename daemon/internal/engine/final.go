@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/belay-llm/belay/daemon/internal/engine/retry"
 	"github.com/belay-llm/belay/policy/classify"
 	"github.com/belay-llm/belay/protocol/llm"
 )
@@ -21,13 +22,15 @@ func (r *request) giveUp(ctx context.Context) Reply {
 	if ctx.Err() != nil {
 		return r.cancelled(ctx)
 	}
-	var first, passedOver *target
+	var doubted, first, passedOver *target
 	for i := range r.targets {
 		target := &r.targets[i]
 		switch failure := r.latestFailure(target); {
 		case failure == nil:
 		case failure.Class == llm.ClassContextOverflow && target.state.Calls > 0:
 			return r.fail(target, failure) // an agent can compact, and go on
+		case target.refusal == retry.Doubted:
+			doubted = target
 		case target.state.Calls == 0 && (failure.Class == llm.ClassContextOverflow || failure.Class == llm.ClassUnsupported):
 			if passedOver == nil || failure.Class == llm.ClassContextOverflow {
 				passedOver = target
@@ -37,8 +40,14 @@ func (r *request) giveUp(ctx context.Context) Reply {
 		}
 	}
 	switch {
+	case doubted != nil:
+		return r.fail(doubted, doubted.failure)
 	case first != nil:
-		return r.fail(first, r.latestFailure(first))
+		reply := r.fail(first, r.latestFailure(first))
+		if advice, at := r.resetAdvice(); advice != "" {
+			reply.Advice, reply.ResetAt = advice, at
+		}
+		return reply
 	case passedOver != nil:
 		return r.fail(passedOver, passedOver.failure)
 	}
@@ -60,7 +69,7 @@ func (r *request) latestFailure(target *target) *llm.Failure {
 		return nil
 	case view.Last != nil && (!view.ParkedAt.IsZero() || view.Shunned || view.Probing || time.Until(view.ReadyAt) > 0):
 		remembered := *view.Last
-		remembered.Wait = max(0, time.Until(view.ReadyAt))
+		remembered.Wait = max(0, time.Until(view.ReadyAt), time.Until(view.StatedUntil))
 		return &remembered
 	case view.Busy || !view.TurnAt.IsZero() || time.Until(view.ReadyAt) > 0:
 		const words = "The limits of %s leave no room for this request (providers.%s.limits, or those that it announced)."
@@ -73,6 +82,7 @@ func (r *request) latestFailure(target *target) *llm.Failure {
 
 func (r *request) succeed(a *attempt) Reply {
 	r.engine.keepRepairs(a.target)
+	r.noteAnswer(a.target)
 	return Reply{Served: r.served, Body: a.body, Usage: *a.usage}
 }
 

@@ -42,8 +42,8 @@ func TestAByteAMinuteIsLeftForTheNextTarget(t *testing.T) {
 		"of padding before output":       {trickle(200, "", " "), "a@0s b@3m0s"},
 		"in a body":                      {trickle(200, `{"choices":"`, "x"), "a@0s b@3m0s"},
 		"in the first event":             {trickle(200, `data: {"id":"`, "x"), "a@0s b@3m0s"},
-		"in an event that follows text":  {trickle(200, firstWords+`data: {"id":"`, "x"), "a@0s b@30m0s"},
-		"of comments that follow text":   {trickle(200, firstWords, ":\n\n"), "a@0s b@30m0s"},
+		"in an event that follows text":  {trickle(200, firstWords+`data: {"id":"`, "x"), "a@0s b@10m0s"},
+		"of comments that follow text":   {trickle(200, firstWords, ":\n\n"), "a@0s b@10m0s"},
 		"after the answer's last choice": {trickle(200, firstWords+`data: {"choices":[{"index":0,"delta":{},"finish_reason":"stop"}]}`+"\n\n", ":"), "a@0s"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -67,7 +67,7 @@ func TestAByteAMinuteWithNowhereElseToGoEndsInATimeOut(t *testing.T) {
 	})
 	inVirtualTime(t, "", route{nil}, func(r *rig) {
 		r.engine.Upstream = piped{fakeprovider.Hosts{"a.test": trickle(200, firstWords+`data: {"id":"`, "x")}}
-		r.expectError(http.StatusOK, "a.test timed out: it sent no whole event within 30m0s.")
+		r.expectError(http.StatusOK, "a.test timed out: it sent no further output within 1h20m0s.")
 	})
 }
 

@@ -18,7 +18,11 @@ func (r *request) run(ctx context.Context) Reply {
 		changed := r.engine.Board.Changed()
 		choice, found := r.choose(ctx)
 		if !found {
-			break
+			held := r.outlastReset(ctx)
+			if !held {
+				break
+			}
+			continue
 		}
 		target := &r.targets[choice.Index]
 		r.publishChoice(target, choice)
@@ -32,10 +36,10 @@ func (r *request) run(ctx context.Context) Reply {
 		if attempt.outcome.Answered {
 			return r.succeed(attempt)
 		}
-		if attempt.failure != nil && policy.Handle(attempt.failure).Final {
+		refusal := r.learn(attempt)
+		if refusal == retry.Final {
 			return r.fail(target, attempt.failure)
 		}
-		r.learn(attempt)
 	}
 	return r.giveUp(ctx)
 }
@@ -48,8 +52,7 @@ func (r *request) choose(ctx context.Context) (policy.Choice, bool) {
 			r.look(&r.targets[i])
 		}
 		now := time.Now()
-		left := r.engine.budgets.Left(r.Session, allowance(r.settings), now)
-		choice, found := r.retry.Next(now, left.Any())
+		choice, found := r.retry.Next(now, r.budget(now))
 		if !found || r.targets[choice.Index].prepared {
 			return choice, found
 		}
@@ -73,15 +76,17 @@ func (r *request) await(ctx context.Context, t *target, choice policy.Choice, ch
 		r.retry.Woke(choice.LeaveAt, time.Now())
 	}
 	command := end()
-	t.state.Skipped = errors.Is(command, errUseFallback)
+	skipped := errors.Is(command, errUseFallback)
+	if skipped {
+		r.skip(t)
+	}
 	t.state.Forced = t.state.Forced || errors.Is(command, errRetryNow)
 	if permit == nil {
 		return nil
 	}
-	wanted := ctx.Err() == nil && !t.state.Skipped
+	wanted := ctx.Err() == nil && !skipped
 	if wanted && t.state.Calls > 0 {
-		// Another request of the session may have taken its last retry meanwhile.
-		wanted = r.engine.budgets.Spend(r.Session, allowance(r.settings), time.Now())
+		wanted = r.spendRetry()
 	}
 	if !wanted {
 		permit.Close(health.Outcome{Unused: true})
@@ -91,21 +96,29 @@ func (r *request) await(ctx context.Context, t *target, choice policy.Choice, ch
 }
 
 // learn takes in an attempt that did not answer.
-func (r *request) learn(a *attempt) {
-	setback := retry.Setback{Failure: a.failure, Output: a.output, Luck: rand.Float64()}
-	if a.failure != nil {
-		a.target.failure = a.failure
-		setback.Repaired = r.repair(a.target, a.failure, a.sent)
-		if a.failure.Class == llm.ClassContextOverflow && !a.failure.SizeCap {
-			r.ruleOutNoLargerThan(a.target)
-		}
+func (r *request) learn(a *attempt) retry.Refusal {
+	t, failure, now := a.target, a.failure, time.Now()
+	setback := retry.Setback{Failure: failure, Hung: a.outcome.Hung, Output: a.output, Luck: rand.Float64()}
+	setback.Advanced = r.out.delivered() > a.deliveredBefore
+	if failure == nil {
+		r.retry.Record(t.index, setback, now)
+		return retry.NotRefused
 	}
-	r.retry.Record(a.target.index, setback, time.Now())
+	t.failure = failure
+	if !policy.Handle(failure).Final {
+		setback.Repaired = r.repair(t, failure, a.sent)
+	}
+	if failure.Class == llm.ClassContextOverflow && !failure.SizeCap {
+		r.ruleOutNoLargerThan(t)
+	}
+	r.retry.Record(t.index, setback, now)
+	t.refusal = r.retry.Judge(t.index, failure, now)
+	return t.refusal
 }
 
 func (r *request) ruleOutNoLargerThan(overflowed *target) {
 	for i := range r.targets {
-		if window := r.targets[i].Model.ContextWindow; window > 0 && window <= overflowed.Model.ContextWindow {
+		if r.surelyAtMost(&r.targets[i], overflowed.Model.ContextWindow) {
 			r.targets[i].state.Out = true
 		}
 	}

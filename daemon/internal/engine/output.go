@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
@@ -31,7 +32,9 @@ type output struct {
 	// whole collects the answer to a call that does not stream.
 	whole                        []llm.Event
 	committed, unflushed, closed bool
-	quiet                        *time.Timer
+	// needsText marks a client that only text keeps waiting for hours.
+	needsText bool
+	quiet     *time.Timer
 }
 
 func (o *output) init(r *request, cancel context.CancelCauseFunc) {
@@ -69,8 +72,23 @@ func (o *output) keepAlive() {
 		o.commit()
 		o.message.Open()
 		o.stream.KeepAlive()
+		if o.needsText {
+			o.stream.Send(llm.Event{Kind: llm.Text})
+		}
 		o.push()
 	}
+}
+
+// holdOpen starts keep-alives at once, for a wait that may take hours.
+func (o *output) holdOpen(client string) {
+	if o.stream == nil {
+		return
+	}
+	o.mu.Lock()
+	// Claude Code gives up on pings after ten minutes. It takes empty text, and leaves that out of its history.
+	o.needsText = strings.HasPrefix(client, "claude-cli/")
+	o.mu.Unlock()
+	o.keepAlive()
 }
 
 func (o *output) commit() {
@@ -112,6 +130,7 @@ func (o *output) flush() {
 func (o *output) begin(sameProtocol, prefill bool) (relay bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.needsText = false
 	o.resume, relay = o.message.Begin(sameProtocol && o.stream != nil, prefill)
 	return relay
 }

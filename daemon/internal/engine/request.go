@@ -2,10 +2,9 @@ package engine
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"time"
 
+	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/engine/retry"
 	"github.com/belay-llm/belay/policy"
 	"github.com/belay-llm/belay/protocol/llm"
@@ -21,6 +20,9 @@ type request struct {
 
 	targets []target
 	retry   retry.State
+	// staysUntil is how long the session stays on retry.Stay, if that is a fallback.
+	staysUntil time.Time
+	resets     resets
 	// served names the latest call.
 	served Served
 	// neutral is made when the first target of another protocol needs it.
@@ -36,18 +38,14 @@ type request struct {
 }
 
 func newRequest(e *Engine, given Request, cancel context.CancelCauseFunc, now time.Time) *request {
-	r := &request{Request: given, engine: e, settings: &given.Settings.Settings, began: now}
+	r := &request{Request: given, engine: e, began: now}
 	if r.Session == "" {
 		r.Session = openingSession(r.Call)
 	}
 	if stored, found := e.stored.entries().Get(r.Call.StateID); found {
 		r.previous = new(stored)
 	}
-	r.retry = retry.New(retrySettings(r.settings), len(r.Route.Targets), now)
-	r.targets = make([]target, len(r.Route.Targets))
-	for i, t := range r.Route.Targets {
-		r.targets[i] = target{Target: t, index: i, protocol: t.Protocol(r.Call.Protocol), state: &r.retry.Targets[i]}
-	}
+	r.plan(now)
 	r.out.init(r, cancel)
 	r.control.cancel = cancel
 	r.control.status = rpc.LiveRequest{
@@ -57,25 +55,29 @@ func newRequest(e *Engine, given Request, cancel context.CancelCauseFunc, now ti
 		Client:  r.Client,
 		Since:   now,
 	}
-	r.published.target = &r.targets[0]
 	return r
 }
 
-func openingSession(call *llm.Call) string {
-	// Agents wrap the task in boilerplate at either end, so both ends of a long opening count.
-	const enough = 8 << 10
-	opening := call.Opening
-	if len(opening) > 2*enough {
-		opening = opening[:enough] + opening[len(opening)-enough:]
+// plan sets out the route's targets, none of them tried.
+func (r *request) plan(now time.Time) {
+	r.settings = &r.Settings.Settings
+	r.retry = retry.New(retrySettings(r.Settings), len(r.Route.Targets), now)
+	r.targets = make([]target, len(r.Route.Targets))
+	for i, t := range r.Route.Targets {
+		r.targets[i] = target{Target: t, index: i, protocol: t.Protocol(r.Call.Protocol), state: &r.retry.Targets[i]}
 	}
-	sum := sha256.Sum256([]byte(opening))
-	return "c" + hex.EncodeToString(sum[:6])
+	r.stayWarm()
+	r.published.target = &r.targets[r.retry.Stay]
 }
 
-func retrySettings(s *rpc.Settings) retry.Settings {
+func retrySettings(snapshot *config.Snapshot) retry.Settings {
+	s := &snapshot.Settings
+	budgetSet := func(name string) bool { return snapshot.IsSet("budget", name) }
 	return retry.Settings{
 		Backoff: backoff(s), Patience: time.Duration(s.Retry.Patience), MaxWait: time.Duration(s.Retry.MaxWait),
 		MaxRetries: s.Retry.MaxRetries, MaxRecoveries: s.Stream.MaxRecoveries,
+		RetriesCapped: snapshot.IsSet("retry", "maxRetries"),
+		BudgetCapped:  budgetSet("retriesPerMinute") || budgetSet("retriesPerHour") || budgetSet("retriesPerSession"),
 	}
 }
 
@@ -83,9 +85,4 @@ func backoff(settings *rpc.Settings) policy.Backoff {
 	r := settings.Retry
 	base, longest := time.Duration(r.BaseDelay), time.Duration(r.MaxDelay)
 	return policy.Backoff{Base: base, Max: longest, Factor: r.Factor, Jitter: r.Jitter}
-}
-
-func allowance(settings *rpc.Settings) policy.Retries {
-	b := settings.Budget
-	return policy.Retries{Minute: b.RetriesPerMinute, Hour: b.RetriesPerHour, Session: b.RetriesPerSession}
 }

@@ -69,9 +69,12 @@ type rig struct {
 	client  fakeprovider.Client
 	start   time.Time
 
-	mu     sync.Mutex
-	events []rpc.Event
-	spent  float64
+	mu       sync.Mutex
+	events   []rpc.Event
+	spent    float64
+	key      string
+	base     map[string]any
+	settings *config.Snapshot
 }
 
 // inVirtualTime runs a test in which waits take no real time, and which fails if it leaves a goroutine behind.
@@ -91,24 +94,11 @@ func inVirtualTime(t *testing.T, settings string, providers []*fakeprovider.Prov
 			}
 		}
 		base["routes"] = map[string]any{"main": route}
-		var own map[string]any
-		if err := json.Unmarshal([]byte("{"+settings+"}"), &own); err != nil {
-			t.Fatal(err)
-		}
-		text, _ := json.Marshal(merged(base, own))
-		snapshot, err := config.FromJSON(text)
-		if err != nil {
-			t.Fatal(err)
-		}
-		r := &rig{t: t, start: time.Now()}
+		r := &rig{t: t, start: time.Now(), key: key, base: base}
+		r.configure(settings)
 		board := health.NewLocal(health.Options{SpentToday: r.spentToday})
 		r.engine = &engine.Engine{Board: board, Keys: keystore.NewRing(nil), Upstream: piped{hosts}, Publish: r.record}
-		env := func(name string) string { return map[string]string{"KEY": key}[name] }
-		server := &gateway.Gateway{
-			Engine:   r.engine,
-			Settings: func() *config.Snapshot { return snapshot },
-			Tokens:   access.NewTokens(token, env),
-		}
+		server := &gateway.Gateway{Engine: r.engine, Settings: r.snapshot, Tokens: access.NewTokens(token, r.env)}
 		r.gateway = server
 		r.client = fakeprovider.Client{
 			URL:       "http://127.0.0.1",
@@ -117,6 +107,40 @@ func inVirtualTime(t *testing.T, settings string, providers []*fakeprovider.Prov
 		}
 		test(r)
 	})
+}
+
+// configure replaces the settings that lie over the rig's own.
+func (r *rig) configure(settings string) {
+	var own map[string]any
+	if err := json.Unmarshal([]byte("{"+settings+"}"), &own); err != nil {
+		r.t.Fatal(err)
+	}
+	text, _ := json.Marshal(merged(r.base, own))
+	snapshot, err := config.FromJSON(text)
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.settings = snapshot
+}
+
+func (r *rig) snapshot() *config.Snapshot {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.settings
+}
+
+func (r *rig) setKey(key string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.key = key
+}
+
+func (r *rig) env(name string) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return map[string]string{"KEY": r.key}[name]
 }
 
 func merged(base, over map[string]any) map[string]any {

@@ -121,14 +121,14 @@ func TestAHopelessStreamEndsInAnErrorWithNoToolCall(t *testing.T) {
 	}
 }
 
-func TestTheLastRecoveryGoesToAnotherTarget(t *testing.T) {
+func TestATargetThatKeepsBreakingIsLeftForTheNext(t *testing.T) {
 	inVirtualTime(
 		t,
 		`"retry": {"baseDelay": "10ms"}`,
 		route{script(broken(edit, fakeprovider.InToolCall, fakeprovider.Cut)), script(edit)},
 		func(r *rig) {
 			r.expectAnswer(edit)
-			r.expectCalls("a@0s a@10ms a@30ms b@30ms")
+			r.expectCalls("a@0s a@10ms a@30ms a@70ms b@70ms")
 		},
 	)
 }

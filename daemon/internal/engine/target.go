@@ -25,6 +25,7 @@ type target struct {
 	state    *retry.Target
 	// failure is the latest here, or the reason that the target was passed over.
 	failure *llm.Failure
+	refusal retry.Refusal
 
 	prepared   bool
 	credential credential.Credential
@@ -47,7 +48,9 @@ func (t *target) fallback() bool { return t.index > 0 }
 func (r *request) look(t *target) {
 	if t.prepared && !t.state.Out {
 		t.view = r.engine.Board.Look(&t.claim)
-		t.state.Outlook, t.state.OverCap = t.view.Outlook, t.view.OverCap
+		r.parkUntilReset(&t.view)
+		v := &t.view
+		t.state.Health = retry.Health{Outlook: v.Outlook, StatedUntil: v.StatedUntil, Hung: v.Hung, OverCap: v.OverCap}
 	}
 }
 
@@ -79,7 +82,7 @@ func (r *request) authorize(ctx context.Context, t *target) *llm.Failure {
 func (r *request) unfit(target *target) *llm.Failure {
 	call, model := r.Call, &target.Model
 	// Few texts take more than five bytes a token, so this passes over only what surely does not fit.
-	if least := call.TextBytes / 5; model.ContextWindow > 0 && least > model.ContextWindow {
+	if least := call.TextBytes / 5; r.surelyAtMost(target, least-1) {
 		const words = "The maximum context length of %s is %d tokens, and the request has about %d."
 		message := fmt.Sprintf(words, target.Name, model.ContextWindow, call.EstimatedTokens())
 		return &llm.Failure{Class: llm.ClassContextOverflow, Status: http.StatusBadRequest, Message: message}
@@ -103,6 +106,13 @@ func (r *request) unfit(target *target) *llm.Failure {
 	return nil
 }
 
+// surelyAtMost reports whether a target's window is known to be no larger than so many
+// tokens. A window that is only a guess never rules out the route's last target.
+func (r *request) surelyAtMost(t *target, tokens int) bool {
+	doubtful := t.Model.WindowMayBeWider && t.index == len(r.targets)-1
+	return t.Model.ContextWindow > 0 && t.Model.ContextWindow <= tokens && !doubtful
+}
+
 func unsupported(t *target, reason string) *llm.Failure {
 	message := t.Name + " cannot take this request: " + reason
 	return &llm.Failure{Class: llm.ClassUnsupported, Status: http.StatusBadRequest, Message: message}
@@ -118,7 +128,8 @@ func (r *request) claim(t *target) health.Claim {
 		Breaker: policy.Breaker{
 			Failures: breaker.Failures, Recovery: time.Duration(breaker.Recovery), Backoff: backoff(r.settings),
 		},
-		Since: r.began, Tokens: r.Call.EstimatedTokens(),
+		HangOpens: !r.Settings.IsSet("breaker", "failures"),
+		Since:     r.began, Tokens: r.Call.EstimatedTokens(),
 	}
 	output := min(cmp.Or(r.Call.MaxOutput, usualOutput), longOutput)
 	claim.Cost, _ = t.Model.Cost(llm.Usage{Input: claim.Tokens, Output: output})
@@ -133,6 +144,7 @@ func (r *request) write(t *target) (llm.Outgoing, error) {
 	format := formats.Outbound(t.protocol)
 	plan := llm.Plan{Model: t.Model.ID, Rules: t.rules, Resume: r.out.resume, ThoughtSignature: r.engine.signatures.Recall}
 	if t.translated != nil {
+		plan.CacheKey = r.cacheKey(t)
 		return format.Translate(t.translated, plan)
 	}
 	outgoing, err := format.Relay(r.Call, plan)

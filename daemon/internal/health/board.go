@@ -48,6 +48,8 @@ type Claim struct {
 	Provider, Origin, Model string
 	Limits                  rpc.Limits
 	Breaker                 policy.Breaker
+	// HangOpens says that one hang opens the breaker, as it does unless the user has set its number of failures.
+	HangOpens bool
 
 	// Since is the request's start, which is its place in the queue.
 	Since time.Time
@@ -63,6 +65,10 @@ type View struct {
 	policy.Outlook
 	// Last is the target's latest failure, unless it has answered since.
 	Last *llm.Failure
+	// StatedUntil is the end of the latest wait that the provider stated, unless it has answered since.
+	StatedUntil time.Time
+	// Hung says that requests pass it by because it hung.
+	Hung bool
 	// OverCap says that the day's spend leaves no room for the call.
 	OverCap bool
 }
@@ -74,6 +80,8 @@ type Outcome struct {
 	Unused bool
 	// Failure holds nothing of the request, since it is stored and shown to other clients.
 	Failure *llm.Failure
-	Usage   llm.Usage
-	Cost    float64
+	// Hung says that the failure came of a long silence.
+	Hung  bool
+	Usage llm.Usage
+	Cost  float64
 }

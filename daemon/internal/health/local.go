@@ -2,9 +2,11 @@ package health
 
 import (
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/belay-llm/belay/daemon/internal/platform/statefile"
 	"github.com/belay-llm/belay/policy"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -24,7 +26,7 @@ type Options struct {
 // Local is the Board of one machine.
 type Local struct {
 	options Options
-	saver   saver
+	saver   *statefile.Saver
 
 	mu           sync.Mutex
 	records      map[Subject]*record
@@ -41,13 +43,16 @@ type Local struct {
 // record is everything known of one Subject.
 type record struct {
 	Subject
-	health   policy.Health
-	last     *llm.Failure
-	probe    *permit
-	usedAt   time.Time
-	running  int
-	queued   int
-	unlisted bool
+	health policy.Health
+	last   *llm.Failure
+	// statedUntil outlasts parking, which gives way to a probe sooner. hangs counts those since the last answer.
+	statedUntil time.Time
+	hangs       int
+	probe       *permit
+	usedAt      time.Time
+	running     int
+	queued      int
+	unlisted    bool
 	// reserved counts those of running that still wait for the team.
 	reserved int
 	shared   Shared
@@ -90,13 +95,15 @@ func (l *Local) catchUp(missed time.Duration) {
 		return
 	}
 	for _, r := range l.records {
-		for _, moment := range append(times(&r.health), times(&r.shared.Health)...) {
+		for _, moment := range slices.Concat(r.times(), times(&r.shared.Health)) {
 			if !moment.IsZero() {
 				*moment = moment.Add(-missed)
 			}
 		}
 	}
 }
+
+func (r *record) times() []*time.Time { return append(times(&r.health), &r.statedUntil) }
 
 func times(h *policy.Health) []*time.Time {
 	return []*time.Time{&h.CoolUntil, &h.OpenedAt, &h.RecoverAt, &h.ProbeAt, &h.ParkedAt, &h.ParkedUntil}
@@ -119,6 +126,9 @@ func (l *Local) record(subject Subject, now time.Time) *record {
 		l.records[subject] = &record{Subject: subject}
 	}
 	r := l.records[subject]
+	if r.unlisted {
+		l.saver.Soon()
+	}
 	r.usedAt, r.unlisted = now, false
 	return r
 }
@@ -127,7 +137,7 @@ func (l *Local) record(subject Subject, now time.Time) *record {
 func (l *Local) sweep(now time.Time) {
 	stale := func(usedAt time.Time) bool { return now.Sub(usedAt) > time.Hour }
 	maps.DeleteFunc(l.records, func(_ Subject, r *record) bool {
-		return r.running+r.queued == 0 && stale(r.usedAt) && now.After(r.health.CoolUntil)
+		return r.running+r.queued == 0 && stale(r.usedAt) && now.After(latest(r.health.CoolUntil, r.statedUntil))
 	})
 	maps.DeleteFunc(l.queues, func(_ account, q *queue) bool { return q.running+len(q.waiters) == 0 && stale(q.usedAt) })
 	l.sweepAt = 2*len(l.records) + 64
@@ -143,7 +153,7 @@ func (l *Local) update(r *record, now time.Time, change func()) {
 	close(l.changed)
 	l.changed = make(chan struct{})
 	if r.health != health {
-		l.saveSoon()
+		l.saver.Soon()
 	}
 	if status := r.status(now); status.State != state && l.options.OnState != nil {
 		l.stateChanges = append(l.stateChanges, status)
@@ -156,6 +166,10 @@ func (l *Local) Look(claim *Claim) View {
 	defer l.unlock()
 	r := l.record(claim.Subject, now)
 	view := View{Outlook: r.outlook(now, nil), Last: r.latestFailure(now), OverCap: l.overCap(claim)}
+	view.Hung, view.StatedUntil = view.Shunned && r.hangs > 0, r.statedUntil
+	if coolUntil := r.known().CoolUntil; coolUntil.After(latest(now, r.statedUntil)) {
+		view.StatedUntil = coolUntil
+	}
 	view.TurnAt, view.Busy = l.queue(claim, now).forecast(claim, r, now)
 	return view
 }
@@ -195,6 +209,7 @@ func (l *Local) reset(chosen func(*record) bool) (count int) {
 		}
 		l.update(r, now, func() {
 			r.health, r.shared, r.last, r.probe, r.window = policy.Health{}, Shared{}, nil, nil, policy.Window{}
+			r.statedUntil, r.hangs = time.Time{}, 0
 		})
 		r.requests, r.tokens = policy.Announced{}, policy.Announced{}
 	}

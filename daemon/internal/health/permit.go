@@ -15,6 +15,8 @@ type permit struct {
 	record *record
 	claim  *Claim
 	began  time.Time
+	// overruled is the end of a cooldown that the call was forced through, if any.
+	overruled time.Time
 
 	requestMark, tokenMark int
 	// uncached is the tokens that count toward announced limits.
@@ -34,6 +36,9 @@ func (l *Local) grant(q *queue, w *waiter, now time.Time) *permit {
 	r, claim := w.record, w.claim
 	p := &permit{board: l, queue: q, record: r, claim: claim, began: now, uncached: r.uncached(claim)}
 	p.requestMark, p.tokenMark = r.requests.Take(1), r.tokens.Take(p.uncached)
+	if w.urgency == policy.Forced {
+		p.overruled = r.health.CoolUntil
+	}
 	requestRate, tokenRate := Rates(claim.Limits)
 	q.requests.Take(requestRate, 1, now)
 	q.tokens.Take(tokenRate, float64(claim.Tokens), now)
@@ -105,7 +110,7 @@ func (p *permit) release(outcome Outcome, now time.Time) {
 		if outcome.Answered {
 			p.succeed(outcome.Usage, now)
 		} else if outcome.Failure != nil {
-			p.fail(outcome.Failure, now)
+			p.fail(outcome, now)
 		}
 	})
 	l.advance(p.queue, now)
@@ -113,27 +118,36 @@ func (p *permit) release(outcome Outcome, now time.Time) {
 
 func (p *permit) succeed(usage llm.Usage, now time.Time) {
 	r := p.record
+	if r.health.CoolUntil.Equal(p.overruled) {
+		r.health.CoolUntil = time.Time{} // the answer shows that it is over
+	}
 	r.succeed(p.began, now)
 	r.window.Succeed()
 	r.cachedShare = float64(usage.CacheRead) / float64(max(1, usage.Prompt()))
 }
 
-func (p *permit) fail(failure *llm.Failure, now time.Time) {
-	r := p.record
+func (p *permit) fail(outcome Outcome, now time.Time) {
+	r, failure, breaker := p.record, outcome.Failure, p.claim.Breaker
 	others := r.running - r.reserved
-	setback := policy.Setback{
-		Failure: failure,
-		Began:   p.began,
-		Now:     now,
-		Crowded: others > 0 || p.crowded,
-		Luck:    rand.Float64(),
+	if outcome.Hung && p.claim.HangOpens && p.began.After(r.health.OpenedAt) {
+		// Each hang costs a request its whole time-out, so the next probe is put off further each time.
+		const growth, longest = 2, 5 // as powers of two
+		breaker.Failures, breaker.Recovery = 1, breaker.Recovery<<min(growth*r.hangs, longest)
+		r.hangs++
 	}
-	r.health.Fail(setback, p.claim.Breaker)
+	crowded := others > 0 || p.crowded
+	r.health.Fail(
+		policy.Setback{Failure: failure, Began: p.began, Now: now, Crowded: crowded, Luck: rand.Float64()},
+		breaker,
+	)
 	memory := policy.Handle(failure).Memory
 	if memory == policy.Cooldown && failure.Wait == 0 && others > 0 {
 		r.window.Refuse(others, now)
 	}
 	if memory != policy.Forgotten {
-		r.last = failure
+		r.last, r.statedUntil = failure, time.Time{}
+	}
+	if memory != policy.Forgotten && failure.Wait > 0 {
+		r.statedUntil = now.Add(failure.Wait)
 	}
 }

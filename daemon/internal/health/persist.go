@@ -1,7 +1,6 @@
 package health
 
 import (
-	"sync"
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/platform/statefile"
@@ -30,6 +29,9 @@ type storedTarget struct {
 	FailedProbes int       `json:"failedProbes,omitempty"`
 	ParkedAt     time.Time `json:"parkedAt,omitzero"`
 	ParkedUntil  time.Time `json:"parkedUntil,omitzero"`
+	StatedUntil  time.Time `json:"statedUntil,omitzero"`
+	Hangs        int       `json:"hangs,omitempty"`
+	Unlisted     bool      `json:"unlisted,omitempty"`
 
 	Class     llm.Class `json:"class,omitempty"`
 	Status    int       `json:"status,omitempty"`
@@ -38,58 +40,20 @@ type storedTarget struct {
 	RequestID string    `json:"requestId,omitempty"`
 }
 
-// saver writes the file off the request path. The board's lock guards pending and retired.
-type saver struct {
-	pending *time.Timer
-	retired bool
-
-	writing sync.Mutex
-	warned  bool
-}
-
-func (l *Local) saveSoon() {
-	if l.options.File != "" && l.saver.pending == nil && !l.saver.retired {
-		l.saver.pending = time.AfterFunc(saveDelay, l.save)
-	}
-}
-
 // Retire writes the file for the last time, so that a successor can take it over.
-func (l *Local) Retire() {
-	l.mu.Lock()
-	l.saver.retired = true
-	l.mu.Unlock()
-	l.save()
-}
+func (l *Local) Retire() { l.saver.Retire() }
 
-func (l *Local) save() {
-	l.saver.writing.Lock()
-	defer l.saver.writing.Unlock()
-	state, due := l.snapshot()
-	if !due {
-		return
-	}
-	err := statefile.Save(l.options.File, fileVersion, state)
-	if err != nil && !l.saver.warned {
-		l.warn("Cooldowns and breakers will not survive a restart: " + err.Error())
-	}
-	l.saver.warned = err != nil
-}
-
-func (l *Local) snapshot() (state stored, due bool) {
+func (l *Local) snapshot() any {
 	now := l.lock()
 	defer l.unlock()
-	if l.saver.pending == nil {
-		return state, false
-	}
-	l.saver.pending.Stop()
-	l.saver.pending = nil
-	state.SavedAt = now.Round(0)
-	for _, r := range l.records {
-		h := r.health
+	state := stored{SavedAt: now.Round(0)}
+	for _, live := range l.records {
+		r := *live
+		h := &r.health
 		if h.Failures == 0 && !h.NeedsProbe() && now.After(h.CoolUntil) {
 			continue
 		}
-		for _, moment := range times(&h) {
+		for _, moment := range r.times() {
 			if !moment.IsZero() {
 				*moment = onWallClock(*moment, now)
 			}
@@ -97,28 +61,26 @@ func (l *Local) snapshot() (state stored, due bool) {
 		t := storedTarget{
 			Subject: r.Subject, Failures: h.Failures, CoolUntil: h.CoolUntil, OpenedAt: h.OpenedAt, RecoverAt: h.RecoverAt,
 			ProbeAt: h.ProbeAt, FailedProbes: h.FailedProbes, ParkedAt: h.ParkedAt, ParkedUntil: h.ParkedUntil,
+			StatedUntil: r.statedUntil, Hangs: r.hangs, Unlisted: r.unlisted,
 		}
 		if f := r.last; f != nil {
 			t.Class, t.Status, t.Code, t.Message, t.RequestID = f.Class, f.Status, f.Code, f.Message, f.RequestID
 		}
 		state.Targets = append(state.Targets, t)
 	}
-	return state, true
+	return state
 }
 
 func (l *Local) load() {
 	if l.options.File == "" {
 		return
 	}
+	l.saver = &statefile.Saver{
+		Path: l.options.File, Version: fileVersion, Delay: saveDelay, Snapshot: l.snapshot,
+		What: "Cooldowns and breakers", Warn: l.options.Warn,
+	}
 	var state stored
-	warning, err := statefile.Load(l.options.File, fileVersion, &state)
-	if err != nil {
-		warning = "Cooldowns and breakers start afresh: " + err.Error()
-	}
-	if warning != "" {
-		l.warn(warning)
-		return
-	}
+	l.saver.Load(&state)
 	now := time.Now()
 	// A clock that was set back must not lengthen a wait.
 	wall := latest(now.Round(0), state.SavedAt)
@@ -127,7 +89,8 @@ func (l *Local) load() {
 			Failures: t.Failures, CoolUntil: t.CoolUntil, OpenedAt: t.OpenedAt, RecoverAt: t.RecoverAt,
 			ProbeAt: t.ProbeAt, FailedProbes: t.FailedProbes, ParkedAt: t.ParkedAt, ParkedUntil: t.ParkedUntil,
 		}}
-		for _, moment := range times(&r.health) {
+		r.statedUntil, r.hangs, r.unlisted = t.StatedUntil, max(0, t.Hangs), t.Unlisted
+		for _, moment := range r.times() {
 			if !moment.IsZero() {
 				*moment = now.Add(moment.Sub(wall))
 			}
@@ -136,11 +99,5 @@ func (l *Local) load() {
 			r.last = &llm.Failure{Class: t.Class, Status: t.Status, Code: t.Code, Message: t.Message, RequestID: t.RequestID}
 		}
 		l.records[t.Subject] = r
-	}
-}
-
-func (l *Local) warn(message string) {
-	if l.options.Warn != nil {
-		l.options.Warn(message)
 	}
 }

@@ -103,7 +103,10 @@ func (r *record) latestFailure(now time.Time) *llm.Failure {
 
 func (r *record) succeed(began, now time.Time) {
 	r.health.Succeed(began)
+	if r.health.OpenedAt.IsZero() {
+		r.hangs = 0
+	}
 	if !r.health.NeedsProbe() && !now.Before(r.health.CoolUntil) {
-		r.last = nil
+		r.last, r.statedUntil = nil, time.Time{}
 	}
 }

@@ -41,7 +41,7 @@ func (r *record) status(now time.Time) rpc.TargetStatus {
 	case r.outlook(now, nil).Probing:
 		status.State = rpc.StateProbing
 	case !h.ParkedAt.IsZero():
-		status.State, until = rpc.StateParked, h.ParkedUntil
+		status.State, until = rpc.StateParked, latest(h.ParkedUntil, r.statedUntil)
 	case now.Before(h.CoolUntil):
 		status.State, until = rpc.StateCooling, h.CoolUntil
 	case !h.OpenedAt.IsZero():
@@ -64,6 +64,7 @@ func (l *Local) Unlist(provider string) {
 	for _, r := range l.records {
 		r.unlisted = r.unlisted || r.of(provider)
 	}
+	l.saver.Soon()
 }
 
 // of reports whether name is the record's target or its provider. "" names all.

@@ -1,161 +1,137 @@
 // Package retry decides, for one request, which target is called next, when,
 // and when to give up. It does no I/O and reads no clock: it is told the time.
+//
+// Each target has its own allowance of time, retries and recoveries, so that
+// another fallback takes nothing from those before it. Only what the user has
+// capped is counted over the whole request.
 package retry
 
 import (
 	"time"
 
 	"github.com/belay-llm/belay/policy"
-	"github.com/belay-llm/belay/protocol/llm"
 )
 
-// Settings are the user's, from retry and stream.
+// Settings are those of retry and stream.
 type Settings struct {
 	Backoff                   policy.Backoff
 	Patience, MaxWait         time.Duration
 	MaxRetries, MaxRecoveries int
+	// RetriesCapped says that the user set MaxRetries, and BudgetCapped a retry budget.
+	RetriesCapped, BudgetCapped bool
 }
 
 // State is one request's attempts so far. Targets are known by their place in the route.
 type State struct {
-	settings            Settings
-	Targets             []Target
-	candidates          []policy.Candidate
-	limits              policy.Limits
-	retries, recoveries int
-	// Troubled says that an attempt has ended without an answer.
-	Troubled bool
+	Targets []Target
+	// Stay is the target that comes first, which by default is the route's first.
+	Stay int
+
+	settings     Settings
+	candidates   []policy.Candidate
+	patientUntil time.Time
+	// began is the start of the latest call.
+	began             time.Time
+	retries, advances int
+	// troubled says that an attempt has not answered, and stopped that no other may follow.
+	troubled, stopped bool
+	// doubted says that a target has refused the request for no reason, and the others are asked for a second opinion.
+	doubted bool
+}
+
+// Health is what all requests know of a target.
+type Health struct {
+	policy.Outlook
+	// StatedUntil is the end of a wait that the provider stated.
+	StatedUntil time.Time
+	// Hung says that its breaker is open because it hung.
+	Hung bool
+	// OverCap says that the day's spend leaves no room for a call.
+	OverCap bool
 }
 
 // Target is one model of the route. Its owner sets the exported fields but Calls.
 type Target struct {
-	Outlook policy.Outlook
-	// Out is for good, and OverCap while the day's spend leaves no room.
-	Out, OverCap bool
-	// Skipped and Forced are the user's doing.
-	Skipped, Forced bool
-	Calls           int
+	Health Health
+	// Out is for good. Skipped and Forced are the user's doing.
+	Out, Skipped, Forced bool
+	Calls                int
 
+	// deadline is when its maxWait ends, and spent says that the last call has been made.
+	deadline time.Time
+	spent    bool
+	// notBefore is the end of its backoff, and statedUntil of the part that the provider asked for.
+	notBefore, statedUntil time.Time
+	// heldBack says that its wait is none of its own doing, and does not count toward its maxWait.
+	heldBack bool
+	// last says that its next call is brought forward to its deadline.
+	last bool
+	hung bool
 	// strikes counts failures of the classes that get only a few retries.
-	waits, statedWaits, strikes, timeouts int
-	notBefore                             time.Time
+	waits, statedWaits, strikes, breaks, timeouts int
 }
 
-// TimeoutScale multiplies the target's time-outs, which double with each one that it has met.
-func (t *Target) TimeoutScale() time.Duration { return 1 << min(t.timeouts, 10) }
+// Budget is the session's, at one moment.
+type Budget struct {
+	Empty bool
+	// RefillAt is when it has a retry again, or zero if that is not to be waited for.
+	RefillAt time.Time
+}
 
 // New starts a request on a route of some length.
 func New(settings Settings, targets int, now time.Time) State {
-	return State{
-		settings: settings, Targets: make([]Target, targets), candidates: make([]policy.Candidate, targets),
-		limits: policy.Limits{PatientUntil: now.Add(settings.Patience), GiveUpAt: now.Add(settings.MaxWait)},
-	}
+	s := State{settings: settings, Targets: make([]Target, targets), candidates: make([]policy.Candidate, targets)}
+	s.renew(now)
+	return s
 }
 
-// Next picks the next attempt, or reports false when the request should give up.
-func (s *State) Next(now time.Time, budgetLeft bool) (policy.Choice, bool) {
-	if s.recoveries > s.settings.MaxRecoveries {
-		return policy.Choice{}, false
-	}
-	s.limits.MayRetry = budgetLeft && s.retries < s.settings.MaxRetries
-	choice, found := s.choose(now)
-	if found {
-		return choice, true
-	}
-	for i := range s.Targets {
-		s.Targets[i].Skipped = false // nothing else is left
-	}
-	return s.choose(now)
-}
-
-func (s *State) choose(now time.Time) (policy.Choice, bool) {
+// renew starts patience, and each target's maxWait, anew.
+func (s *State) renew(now time.Time) {
+	s.patientUntil = now.Add(s.settings.Patience)
 	for i := range s.Targets {
 		t := &s.Targets[i]
-		c := policy.Candidate{Outlook: t.Outlook, NotBefore: t.notBefore}
-		if t.Forced {
-			c = policy.Candidate{Outlook: policy.Outlook{TurnAt: c.TurnAt, Busy: c.Busy}}
-		}
-		c.Out, c.Called = t.Out || t.OverCap || t.Skipped, t.Calls > 0
-		s.candidates[i] = c
+		t.deadline, t.spent, t.notBefore = now.Add(s.settings.MaxWait), false, later(t.notBefore, now)
 	}
-	choice, found := policy.Choose(now, s.candidates, s.limits)
-	if found && s.Targets[choice.Index].Forced {
-		choice.Urgency = policy.Forced
-	}
-	return choice, found
 }
 
 // Begin counts a call.
-func (s *State) Begin(index int) {
+func (s *State) Begin(index int, now time.Time) {
 	t := &s.Targets[index]
 	if t.Calls > 0 {
 		s.retries++
 	}
+	if t.heldBack {
+		t.deadline = t.deadline.Add(max(0, now.Sub(t.notBefore)))
+	}
 	t.Calls++
-	t.Forced = false
+	t.Forced, t.Skipped, t.heldBack = false, false, false
+	s.began = now
 }
 
-// Setback is an attempt that ended without an answer.
-type Setback struct {
-	// Failure is nil if the attempt was stopped on purpose.
-	Failure *llm.Failure
-	// Output says that the provider had begun to answer, so that this is a break.
-	Output bool
-	// Repaired says that the request has been mended, and may pass now.
-	Repaired bool
-	// Luck, from 0 to 1, scales jitter.
-	Luck float64
-}
+// Stopped reports whether the request must end, however well its targets are.
+func (s *State) Stopped() bool { return s.stopped }
 
-// Record takes in a setback, and decides whether, and when, its target is called again.
-func (s *State) Record(index int, setback Setback, now time.Time) {
-	if setback.Output || !s.Troubled {
-		s.limits.PatientUntil = now.Add(s.settings.Patience)
-	}
-	if setback.Output {
-		s.limits.GiveUpAt = now.Add(s.settings.MaxWait)
-	}
-	s.Troubled = true
-	t, failure := &s.Targets[index], setback.Failure
-	if failure == nil || setback.Repaired {
-		return
-	}
-	allowed := policy.Handle(failure).Retries
-	if allowed < s.settings.MaxRetries || allowed == 0 {
-		t.strikes++
-		t.Out = t.strikes > allowed
-	}
-	t.notBefore = now.Add(s.delay(t, failure, setback.Luck))
-	if setback.Output {
-		s.recoveries++
-	}
-	if failure.Class == llm.ClassTimeout {
-		t.timeouts++
-	}
-	// The last recovery is too precious to wait for the target that has just broken.
-	lastChance := setback.Output && s.recoveries > 1 && s.recoveries == s.settings.MaxRecoveries
-	if failure.Class == llm.ClassTimeout || lastChance {
-		s.limits.PatientUntil = now
-	}
-}
+// NeedsBudget reports whether the next retry depends on the session's budget.
+// The default budget stops a request that would start retrying, never one that has.
+func (s *State) NeedsBudget() bool { return s.settings.BudgetCapped || s.retries == 0 }
 
-// delay is the wait before a target is called again. A rate limit's own wait is
-// taken at its word for half the retries. Then backoff joins in, so that waits
-// of a few milliseconds cannot spend them all.
-func (s *State) delay(t *Target, failure *llm.Failure, luck float64) time.Duration {
-	count, trusted := &t.waits, 0
-	if failure.Class == llm.ClassRateLimit && failure.Wait > 0 {
-		count, trusted = &t.statedWaits, s.settings.MaxRetries/2
-	}
-	*count++
-	return s.settings.Backoff.Delay(*count-1-trusted, failure.Wait, luck)
-}
+// TimeoutScale multiplies the target's time-outs, which double with each one that it has met.
+func (t *Target) TimeoutScale() time.Duration { return 1 << min(t.timeouts, 10) }
 
 // Woke gives back the time by which a wait ran past its end. The machine was
 // asleep or frozen then, and a request must not wake to find its time spent.
 func (s *State) Woke(due, now time.Time) {
 	const ordinaryDelay = time.Second
 	if late := now.Sub(due); late > ordinaryDelay {
-		s.limits.GiveUpAt = s.limits.GiveUpAt.Add(late)
+		for i := range s.Targets {
+			s.Targets[i].deadline = s.Targets[i].deadline.Add(late)
+		}
 	}
+}
+
+func later(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
 }

@@ -95,7 +95,7 @@ func (c *call) Close(outcome health.Outcome) {
 		r.Refund = rateOf(requestRate)
 	}
 	if outcome.Answered {
-		r.Kind = reportAnswered
+		r.Kind, r.Forced = reportAnswered, c.urgency == policy.Forced
 	} else if outcome.Failure != nil {
 		r.Failure = reportOf(outcome.Failure, c.claim.Breaker)
 	}

@@ -27,6 +27,13 @@ var contract = map[string]func(t *testing.T, a, b *machine){
 		b.wantRefusal(claim(), policy.LastResort)
 		b.admit(claim(), policy.Forced).Close(health.Outcome{})
 	},
+	"an answer to a forced call ends it for everyone": func(t *testing.T, a, b *machine) {
+		a.fail(claim(), llm.ClassRateLimit, time.Hour)
+		a.admit(claim(), policy.Forced).Close(health.Outcome{Answered: true})
+		a.settle()
+		b.answer(claim())
+		a.answer(claim())
+	},
 	"a cooldown ends": func(t *testing.T, a, b *machine) {
 		began := time.Now()
 		a.fail(claim(), llm.ClassRateLimit, 300*time.Millisecond)

@@ -124,6 +124,8 @@ type report struct {
 	Requests    *allowance     `json:"requests,omitempty"`
 	Tokens      *allowance     `json:"tokens,omitempty"`
 	Failure     *failureReport `json:"failure,omitempty"`
+	// Forced marks a call that overruled any cooldown, which its answer then ends.
+	Forced bool `json:"forced,omitempty"`
 	// Refund is the rate of requests that gets back a call which was granted and never made.
 	Refund *rate `json:"refund,omitempty"`
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,6 +27,9 @@ const (
 	closingTime = 3 * time.Second
 	drainTime   = 250 * time.Millisecond
 )
+
+// gatewayTimeouts are the statuses with which a hop gives up on a silent server. 524 is Cloudflare's.
+var gatewayTimeouts = []int{http.StatusRequestTimeout, http.StatusBadGateway, http.StatusGatewayTimeout, 524}
 
 var errEndlessBody = fmt.Errorf("%w: it passed %d MiB without ending", llm.ErrGarbled, largestAnswer>>20)
 
@@ -49,39 +53,46 @@ type Reader struct {
 	// DamagedBytes is the size of a body that held an answer, but could not be read.
 	DamagedBytes int
 
-	response                  *http.Response
-	output, closing, finished bool
+	progress
+	response *http.Response
+	// stalled says that the response ended in a fault after a long silence.
+	stalled bool
 }
 
 // Read takes a response to its end. Providers answer in the form that they
 // please, so the body decides between a stream and one piece, not the request.
 func (r *Reader) Read(response *http.Response) error {
 	r.response = response
-	if response.StatusCode/100 != 2 {
+	r.Watchdog.heard()
+	if status := response.StatusCode; status/100 != 2 {
+		r.stalled = slices.Contains(gatewayTimeouts, status) && r.Watchdog.silentFor(partBeforeFault)
 		r.Watchdog.within(errorTime)
-		body, _ := io.ReadAll(io.LimitReader(response.Body, LargestError))
+		body, _ := io.ReadAll(io.LimitReader(r.body(), LargestError))
 		return notAnAnswer(body)
 	}
 	if r.Document != nil {
 		return r.readDocument()
 	}
-	opening, err := readOpening(response.Body)
+	opening, err := readOpening(r.body())
 	if err != nil && len(opening) == 0 && !errors.Is(err, io.EOF) {
 		return err
 	}
-	body := io.MultiReader(bytes.NewReader(opening), (*watchedBody)(r))
+	body := io.MultiReader(bytes.NewReader(opening), r.body())
 	r.Streamed = isStream(opening, response.Header)
 	if r.Streamed {
-		return r.readStream(body)
+		err = r.readStream(body)
+	} else {
+		err = r.readWhole(body)
 	}
-	return r.readWhole(body)
+	r.stalled = err != nil && r.Watchdog.silentFor(partBeforeFault)
+	return err
 }
 
 // Drain reads what follows a whole answer, so that the connection can be used again.
 func (r *Reader) Drain() {
 	if r.Streamed {
 		r.Watchdog.within(drainTime)
-		_, _ = io.CopyN(io.Discard, r.response.Body, LargestError)
+		_, _ = io.CopyN(io.Discard, r.body(), LargestError)
 	}
 }
 
@@ -109,20 +120,16 @@ func isStream(opening []byte, header http.Header) bool {
 	return len(opening) == 0 && strings.Contains(header.Get("Content-Type"), "event-stream")
 }
 
-// watchedBody times only its reads, so that a slow client is never blamed on the provider.
 type watchedBody Reader
 
+func (r *Reader) body() io.Reader { return (*watchedBody)(r) }
+
 func (r *watchedBody) Read(p []byte) (int, error) {
-	if !r.output || r.Watchdog.idle == 0 {
-		return r.response.Body.Read(p)
-	}
-	if r.Flush != nil {
+	if r.output && r.Flush != nil {
 		r.Flush()
 	}
-	if !r.closing {
-		r.Watchdog.awaitMore()
-		defer r.Watchdog.timer.Stop()
-	}
+	r.Watchdog.wait()
+	defer r.Watchdog.heard()
 	return r.response.Body.Read(p)
 }
 
@@ -134,7 +141,7 @@ func (r *Reader) readStream(body io.Reader) error {
 		if cut != nil {
 			return r.readEnd(reader, cut)
 		}
-		r.Watchdog.trickleEnds = time.Time{}
+		r.noteFrame(frame)
 		var err error
 		events, err = reader.Read(events[:0], frame)
 		if err != nil {
@@ -185,7 +192,7 @@ func (r *Reader) readWhole(source io.Reader) error {
 }
 
 func (r *Reader) readDocument() error {
-	body, err := readAtMostAnAnswer(r.response.Body, r.response.ContentLength)
+	body, err := readAtMostAnAnswer(r.body(), r.response.ContentLength)
 	if err != nil {
 		return err
 	}
@@ -201,18 +208,7 @@ func notAnAnswer(body []byte) error {
 }
 
 func (r *Reader) accept(events []llm.Event) error {
-	for i := range events {
-		switch events[i].Kind {
-		case llm.Frame, llm.Start:
-		case llm.Closing:
-			r.closing = true
-			r.Watchdog.within(closingTime)
-		case llm.Finish:
-			r.output, r.finished = true, true
-		default:
-			r.output = true
-		}
-	}
+	r.noteEvents(events)
 	return r.Accept(events)
 }
 

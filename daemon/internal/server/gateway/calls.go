@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/engine"
 	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/daemon/internal/server/access"
@@ -62,9 +63,13 @@ func (g *Gateway) request(x *exchange, parse func([]byte) (*llm.Call, error)) (e
 		}
 		return engine.Request{}, failure
 	}
-	settings := g.Settings()
-	// The model's name is kept in events and tables, and must not keep the whole body with it.
-	route, err := x.caller.Route(settings, strings.Clone(call.Model))
+	resolve := func() (*config.Snapshot, config.Route, error) {
+		settings := g.Settings()
+		// The model's name is kept in events and tables, and must not keep the whole body with it.
+		route, err := x.caller.Route(settings, strings.Clone(call.Model))
+		return settings, route, err
+	}
+	settings, route, err := resolve()
 	if err != nil {
 		return engine.Request{}, &llm.Failure{
 			Class: llm.ClassNotFound, Status: http.StatusNotFound, Code: "model_not_found", Param: "model", Message: err.Error(),
@@ -74,7 +79,7 @@ func (g *Gateway) request(x *exchange, parse func([]byte) (*llm.Call, error)) (e
 	session := cmp.Or(header.Get("X-Belay-Session"), x.caller.Session, header.Get("X-Claude-Code-Session-Id"),
 		header.Get("Session-Id"), header.Get("Session_id"), header.Get("X-Session-Id"))
 	return engine.Request{
-		ID: engine.NewID(), Call: call, Settings: settings, Route: route,
+		ID: engine.NewID(), Call: call, Settings: settings, Route: route, Resolve: resolve,
 		Session: access.Label(session), Client: access.Label(x.r.UserAgent()), Header: header, Env: x.caller.Env,
 	}, nil
 }

@@ -40,6 +40,7 @@ local function apply(report)
     hear(t, 'tokens', report.tokens)
     if report.kind == 'output' then output(t, report.began) end
     if report.kind == 'answered' then succeed(t, report.began) end
+    if report.forced then t.coolUntil = 0 end
     if report.failure then fail(t, report.failure, report.began, running(report.target)) end
     if report.ends then endProbe(t, report.ends) end
   end
