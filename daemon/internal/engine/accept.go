@@ -12,6 +12,9 @@ func (a *attempt) accept(events []llm.Event) error {
 	if !a.reader.Streamed {
 		r.out.rebuild()
 	}
+	if a.target.protocol == llm.Gemini {
+		events = a.continuation.join(events)
+	}
 	a.meter.count(events)
 	if a.stopper != nil {
 		events = a.stopper.Filter(events)

@@ -34,6 +34,8 @@ type attempt struct {
 	reader   reply.Reader
 	meter    meter
 	stopper  *splice.Stopper
+	// continuation is used only for Gemini.
+	continuation continuation
 	// answerID is the provider's own name for its answer.
 	answerID string
 	// output says that the provider had begun to answer, so that a failure is a break.
@@ -86,8 +88,10 @@ func (r *request) attempt(ctx context.Context, t *target, permit health.Permit) 
 func (a *attempt) call(ctx context.Context) {
 	r := a.request
 	step, end := r.control.step(ctx)
-	step, a.reader.Watchdog = reply.Watch(step, a.host(), a.timeouts(ctx))
-	err := a.exchange(step)
+	err := a.exchange(a.watch(ctx, step))
+	for err == nil && a.continuation.token != "" {
+		err = a.resume(ctx, step)
+	}
 	due := a.reader.Watchdog.Stop()
 	r.retry.Woke(due, time.Now())
 	command := end()
@@ -104,6 +108,12 @@ func (a *attempt) call(ctx context.Context) {
 		a.failure = a.reader.Abandoned()
 	}
 	a.outcome.Hung = a.failure != nil && a.reader.Hung(a.failure)
+}
+
+// watch starts the time-outs of a call. It is to be made with the context that this derives from step.
+func (a *attempt) watch(ctx, step context.Context) (watched context.Context) {
+	watched, a.reader.Watchdog = reply.Watch(step, a.host(), a.timeouts(ctx))
+	return watched
 }
 
 // exchange makes the call and reads its answer. A panic over one provider's
@@ -165,6 +175,7 @@ func (a *attempt) bill() {
 	if !billed {
 		return
 	}
+	usage = usage.Plus(a.continuation.reread)
 	a.outcome.Usage = usage
 	a.usage = &rpc.Usage{
 		Input: usage.Input, Output: usage.Output, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite,

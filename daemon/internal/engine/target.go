@@ -142,12 +142,19 @@ func (r *request) claim(t *target) health.Claim {
 // write makes an attempt's body, always from the client's original.
 func (r *request) write(t *target) (llm.Outgoing, error) {
 	format := formats.Outbound(t.protocol)
-	plan := llm.Plan{Model: t.Model.ID, Rules: t.rules, Resume: r.out.resume, ThoughtSignature: r.engine.signatures.Recall}
+	plan := r.formatPlan(t)
 	if t.translated != nil {
-		plan.CacheKey = r.cacheKey(t)
 		return format.Translate(t.translated, plan)
 	}
 	outgoing, err := format.Relay(r.Call, plan)
 	outgoing.Body = r.withStoredID(outgoing.Body)
 	return outgoing, err
+}
+
+func (r *request) formatPlan(t *target) llm.Plan {
+	plan := llm.Plan{Model: t.Model.ID, Rules: t.rules, Resume: r.out.resume, ThoughtSignature: r.engine.signatures.Recall}
+	if t.translated != nil {
+		plan.CacheKey = r.cacheKey(t)
+	}
+	return plan
 }

@@ -50,12 +50,18 @@ type rig struct {
 }
 
 func start(t *testing.T) *rig {
-	r := &rig{answer: fakeprovider.Answer{Text: "Done."}}
-	r.provider = fakeprovider.New(func(*fakeprovider.Call) fakeprovider.Step {
+	var r *rig
+	r = serve(t, func(*fakeprovider.Call) fakeprovider.Step {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		return r.answer
 	})
+	r.willAnswer(fakeprovider.Answer{Text: "Done."})
+	return r
+}
+
+func serve(t *testing.T, script fakeprovider.Script) *rig {
+	r := &rig{provider: fakeprovider.New(script)}
 	origin, providers := testbed.Listen(t, r.provider), map[string]any{}
 	for _, protocol := range outbounds {
 		providers["sim-"+string(protocol)] = map[string]any{"protocol": protocol, "baseUrl": origin, "apiKeyEnv": "KEY"}
