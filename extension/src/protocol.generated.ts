@@ -11,6 +11,10 @@ export const codeFailed = -32803;
 
 /** The params and the result of each request. */
 export interface Requests {
+  /** SettingsTry judges an editor's layer of settings, and tries a provider and a key under it. It saves nothing. */
+  "settings/try": { params: TrialParams; result: Trial };
+  /** KeysList returns the keys that are stored or were handed over, whether or not they are in use. */
+  "keys/list": { params: KeyListParams; result: StoredKey[] };
   /** Initialize opens a connection, and subscribes it to events. */
   "initialize": { params: InitializeParams; result: InitializeResult };
   /** Shutdown cancels this connection's requests. The daemon goes on. */
@@ -77,6 +81,10 @@ export interface Requests {
 
 /** The params of each notification, in either direction. */
 export interface Notifications {
+  /** BelayRefused tells every client of a request with a wrong token or model, of which there is no event. */
+  "belay/refused": Refusal;
+  /** BelayDraining tells a client that set followsDrain to connect anew. This connection lasts while requests run. */
+  "belay/draining": None;
   /** CancelRequest cancels one of this connection's requests, as in LSP. */
   "$/cancelRequest": CancelParams;
   /** Exit closes this connection. */
@@ -102,6 +110,44 @@ export interface ChatError {
   advice?: string;
 }
 
+/** TrialParams is settings that are not saved. A mistake in them is the method's error. */
+export interface TrialParams {
+  /** Settings stands in for the editor's layer. */
+  settings: unknown;
+  editorProxy?: EditorProxy;
+  /** Provider, if set, is asked for its models, with Key in place of its own key if that is set. */
+  provider?: string;
+  key?: string;
+}
+
+/** Trial is how a provider answered. */
+export interface Trial {
+  /** Rejection says why the key is no good. Nothing else is then set. */
+  rejection?: string;
+  /** Verified says that the provider accepted the key. */
+  verified?: boolean;
+  /** Caveat says why the key, once stored, may not do what the user expects. */
+  caveat?: string;
+  provider?: Provider;
+  models?: ModelList;
+}
+
+/** KeyListParams adds to the names that are looked up, since a keychain cannot be listed. */
+export interface KeyListParams {
+  /** Providers are names beside those of the presets and of the providers in settings. */
+  providers?: string[];
+}
+
+/** StoredKey describes a key, and does not hold it. */
+export interface StoredKey {
+  provider: string;
+  source: KeySource;
+  /** Origin is the only one that the key is sent to. */
+  origin: string;
+  /** Hint is the key's first and last four characters. */
+  hint: string;
+}
+
 /** InitializeParams opens a connection. */
 export interface InitializeParams {
   protocolVersion: number;
@@ -116,6 +162,8 @@ export interface InitializeParams {
   keyOrigins?: Record<string, string>;
   /** Alerts says that this client shows belay/alert to a person. */
   alerts?: boolean;
+  /** FollowsDrain says that this client acts on belay/draining. */
+  followsDrain?: boolean;
 }
 
 /** InitializeResult describes the daemon. */
@@ -222,6 +270,8 @@ export interface Status {
   requests: LiveRequest[];
   /** Sessions lists which target answered each session last, for the past hour, the latest first. */
   sessions?: SessionStatus[];
+  /** SessionNames are the names of the sessions here, by id, as in Event.SessionName. */
+  sessionNames?: Record<string, string>;
   /** Budgets lists the sessions that have spent retries. */
   budgets: Budget[];
   /** FullBudget is what a session that has spent none has left. */
@@ -331,6 +381,8 @@ export interface JournalParams {
   target?: string;
   class?: string;
   types?: EventType[];
+  /** Requests matches the events of any of them. */
+  requests?: string[];
   /** Limit is how many of the latest to return; 200 by default. */
   limit?: number;
 }
@@ -472,6 +524,11 @@ export interface ProposedRoutes {
   routes: Record<string, string[]>;
 }
 
+/** Refusal is what the gateway told a client. */
+export interface Refusal {
+  message: string;
+}
+
 /** CancelParams names a request of this connection. */
 export interface CancelParams {
   id: unknown;
@@ -494,19 +551,29 @@ export interface Alert {
   request?: string;
   /** Problem is the mistake in settings that the alert is about, if any. */
   problem?: Problem;
-}
-
-/** Program identifies one end of a connection. */
-export interface Program {
-  name: string;
-  version?: string;
-  pid?: number;
+  /** Until is the reset that waitForReset should outlast. */
+  until?: string;
 }
 
 /** EditorProxy is the editor's own http.proxy and http.noProxy. */
 export interface EditorProxy {
   url?: string;
   noProxy?: string[];
+}
+
+/** KeySource is where a provider's key comes from. */
+export type KeySource =
+  | "missing"
+  | "notNeeded"
+  | "environment"
+  | "keychain"
+  | "editor";
+
+/** Program identifies one end of a connection. */
+export interface Program {
+  name: string;
+  version?: string;
+  pid?: number;
 }
 
 /** Gateway is where agents connect. */
@@ -628,14 +695,6 @@ export interface SettingValue {
   source: Source;
 }
 
-/** KeySource is where a provider's key comes from. */
-export type KeySource =
-  | "missing"
-  | "notNeeded"
-  | "environment"
-  | "keychain"
-  | "editor";
-
 /** Model is one model of a provider. Prices are US dollars for a million tokens. */
 export interface Model {
   id: string;
@@ -706,6 +765,8 @@ export interface UsageRow {
   requests: number;
   rescued: number;
   failed: number;
+  /** Label is a session's name, where Name is its id. */
+  label?: string;
   /** Spent covers every attempt, and Wasted the part of it that went on failed ones. */
   spent: Tally;
   wasted: Tally;
@@ -747,7 +808,8 @@ export type Action =
   | "setKey"
   | "runDoctor"
   | "showActivity"
-  | "openSettings";
+  | "openSettings"
+  | "waitForReset";
 
 /** Source is where a setting came from. */
 export type Source =
@@ -785,7 +847,7 @@ export interface Tally {
   cacheWrite: number;
   /** Cost is in US dollars, and covers only attempts whose price is known. It is absent if tokens were used and none had a price. */
   cost?: number;
-  /** Estimated counts the attempts whose tokens were guessed, and Unpriced those whose price is unknown. */
+  /** Estimated counts the attempts whose tokens or price were guessed, and Unpriced those whose price is unknown. */
   estimated: number;
   unpriced: number;
 }

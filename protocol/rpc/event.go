@@ -144,6 +144,7 @@ const (
 	ActionRunDoctor    Action = "runDoctor"
 	ActionShowActivity Action = "showActivity"
 	ActionOpenSettings Action = "openSettings"
+	ActionWaitForReset Action = "waitForReset"
 )
 
 // Alert is news worth a notification. The daemon sends each to one window only,
@@ -158,4 +159,6 @@ type Alert struct {
 	Request     string   `json:"request,omitempty"`
 	// Problem is the mistake in settings that the alert is about, if any.
 	Problem *Problem `json:"problem,omitempty"`
+	// Until is the reset that waitForReset should outlast.
+	Until time.Time `json:"until,omitzero"`
 }

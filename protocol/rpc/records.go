@@ -15,6 +15,8 @@ type JournalParams struct {
 	Target string      `json:"target,omitempty"`
 	Class  string      `json:"class,omitempty"`
 	Types  []EventType `json:"types,omitempty"`
+	// Requests matches the events of any of them.
+	Requests []string `json:"requests,omitempty"`
 	// Limit is how many of the latest to return; 200 by default.
 	Limit int `json:"limit,omitempty"`
 }
@@ -42,6 +44,8 @@ type UsageRow struct {
 	Requests int    `json:"requests"`
 	Rescued  int    `json:"rescued"`
 	Failed   int    `json:"failed"`
+	// Label is a session's name, where Name is its id.
+	Label string `json:"label,omitempty"`
 	// Spent covers every attempt, and Wasted the part of it that went on failed ones.
 	Spent  Tally `json:"spent"`
 	Wasted Tally `json:"wasted"`
@@ -57,7 +61,7 @@ type Tally struct {
 	// Cost is in US dollars, and covers only attempts whose price is known. It
 	// is absent if tokens were used and none had a price.
 	Cost *float64 `json:"cost,omitempty"`
-	// Estimated counts the attempts whose tokens were guessed, and Unpriced those whose price is unknown.
+	// Estimated counts the attempts whose tokens or price were guessed, and Unpriced those whose price is unknown.
 	Estimated int `json:"estimated"`
 	Unpriced  int `json:"unpriced"`
 }

@@ -20,6 +20,8 @@ type InitializeParams struct {
 	HandedKeys
 	// Alerts says that this client shows belay/alert to a person.
 	Alerts bool `json:"alerts,omitempty"`
+	// FollowsDrain says that this client acts on belay/draining.
+	FollowsDrain bool `json:"followsDrain,omitempty"`
 }
 
 // InitializeResult describes the daemon.

@@ -12,6 +12,8 @@ type Status struct {
 	Requests []LiveRequest  `json:"requests"`
 	// Sessions lists which target answered each session last, for the past hour, the latest first.
 	Sessions []SessionStatus `json:"sessions,omitempty"`
+	// SessionNames are the names of the sessions here, by id, as in Event.SessionName.
+	SessionNames map[string]string `json:"sessionNames,omitempty"`
 	// Budgets lists the sessions that have spent retries.
 	Budgets []Budget `json:"budgets"`
 	// FullBudget is what a session that has spent none has left.

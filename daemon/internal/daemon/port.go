@@ -40,12 +40,16 @@ func (p *port) init(handler http.Handler, idle *idleTimer) {
 
 // listen opens the gateway where settings now want it.
 func (d *Daemon) listen() error {
-	err := d.port.move(cmp.Or(d.options.Listen, d.settings.Current().Settings.Gateway.Listen), d.options.Paths.Config)
+	settings, setting := d.settings.Current(), "gateway.listen in "+d.options.Paths.Config
+	if settings.IsEditors("gateway", "listen") {
+		setting = "belay.gateway.listen in the editor's settings"
+	}
+	err := d.port.move(cmp.Or(d.options.Listen, settings.Settings.Gateway.Listen), setting)
 	d.upstream.SetSelf(d.URL())
 	return err
 }
 
-func (p *port) move(address, settingsFile string) error {
+func (p *port) move(address, setting string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed || (p.listener != nil && address == p.address) {
@@ -61,7 +65,7 @@ func (p *port) move(address, settingsFile string) error {
 			err = failed.Err
 		}
 		err = fmt.Errorf("the gateway cannot listen on %s: %w. End the program that has that port, "+
-			"or choose another with gateway.listen in %s or with `belay serve --listen`", address, err, settingsFile)
+			"or choose another with %s or with `belay serve --listen`", address, err, setting)
 		p.gateway.Error = err.Error()
 		return err
 	}

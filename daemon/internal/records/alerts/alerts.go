@@ -37,6 +37,7 @@ type cause struct{ kind, subject string }
 const (
 	kindFallback = "fallback"
 	kindFailed   = "failed"
+	kindReset    = "reset"
 	kindStorage  = "storage"
 )
 
@@ -76,7 +77,7 @@ func (w *Watcher) end(answer rpc.Event) {
 	defer w.mu.Unlock()
 	for c, told := range w.told {
 		switch c.kind {
-		case kindFailed:
+		case kindFailed, kindReset:
 			told.over = told.over || c.subject == answer.Route
 		case kindFallback:
 			told.over = told.over || (c.subject == answer.Route && !answer.Fallback)
@@ -92,7 +93,7 @@ func (w *Watcher) Forget(provider string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	maps.DeleteFunc(w.told, func(c cause, _ *telling) bool {
-		return c.kind == kindFallback || c.kind == kindFailed ||
+		return c.kind == kindFallback || c.kind == kindFailed || c.kind == kindReset ||
 			(parks(llm.Class(c.kind)) && (provider == "" || c.subject == provider))
 	})
 }
@@ -160,6 +161,10 @@ func (w *Watcher) watchFailure(event rpc.Event) {
 	case llm.ClassContextOverflow, llm.ClassInvalidRequest, llm.ClassContentFilter:
 		return // the client shows these, and acts on them
 	}
+	if !event.Until.IsZero() {
+		w.offerToWait(event)
+		return
+	}
 	news := w.markTold(cause{kindFailed, event.Route})
 	if news {
 		alert := alertAbout(event, rpc.ActionRunDoctor, rpc.ActionShowActivity)
@@ -171,7 +176,7 @@ func (w *Watcher) watchFailure(event rpc.Event) {
 
 func (w *Watcher) watchAnswer(event rpc.Event) {
 	w.end(event)
-	if !event.Fallback {
+	if !event.Fallback || event.ByHand {
 		return
 	}
 	news := w.markTold(cause{kindFallback, event.Route})

@@ -29,13 +29,7 @@ var timeKey = []byte(`"time":"`)
 
 func newFilter(params rpc.JournalParams) *filter {
 	f := &filter{JournalParams: params}
-	if len(params.Types) > 0 {
-		types := field{key: []byte(`"type":`)}
-		for _, t := range params.Types {
-			types.starts = append(types.starts, quote(string(t)))
-		}
-		f.fields = append(f.fields, types)
-	}
+	f.fields = slices.Concat(oneOf("type", params.Types), oneOf("request", params.Requests))
 	for _, exact := range [][2]string{{"request", params.Request}, {"session", params.Session}, {"class", params.Class}} {
 		name, value, start := exact[0], exact[1], quote(exact[1])
 		if name == "class" && value == AnyClass {
@@ -50,6 +44,18 @@ func newFilter(params rpc.JournalParams) *filter {
 		f.fields = append(f.fields, field{[]byte(`"target":`), [][]byte{quote(params.Target), provider}})
 	}
 	return f
+}
+
+// oneOf is no field for no values.
+func oneOf[T ~string](name string, values []T) []field {
+	if len(values) == 0 {
+		return nil
+	}
+	f := field{key: []byte(`"` + name + `":`)}
+	for _, value := range values {
+		f.starts = append(f.starts, quote(string(value)))
+	}
+	return []field{f}
 }
 
 // quote encodes text as the writer does.

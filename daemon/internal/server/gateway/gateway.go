@@ -19,6 +19,14 @@ type Gateway struct {
 	Settings func() *config.Snapshot
 	Tokens   *access.Tokens
 	Metrics  http.Handler
+	// Refused, if set, is told why a request that would have been served was not: its token, path or model.
+	Refused func(message string)
+}
+
+func (g *Gateway) tellRefusal(message string) {
+	if g.Refused != nil {
+		g.Refused(message)
+	}
 }
 
 // exchange is one request, with the protocol in which its errors are written.
@@ -63,10 +71,14 @@ func (g *Gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x.send(http.StatusOK, []byte(`{"status":"ok"}`))
 	case x.caller == nil:
 		const message = "Belay needs its local token as the API key, not a provider's key. `belay token` prints it."
+		g.tellRefusal("Its API key is not Belay's local token.")
 		x.fail(&llm.Failure{Class: llm.ClassAuth, Status: http.StatusUnauthorized, Message: message})
 	case !found:
 		message := fmt.Sprintf("Belay has no %s. It serves /v1/chat/completions, /v1/responses, /v1/messages and /v1/models.",
 			safe.Truncate(r.URL.EscapedPath(), 100))
+		if r.Method == http.MethodPost {
+			g.tellRefusal(message)
+		}
 		x.fail(&llm.Failure{Class: llm.ClassNotFound, Status: http.StatusNotFound, Message: message})
 	case strings.EqualFold(r.Header.Get("Upgrade"), "websocket"):
 		x.fail(invalid(http.StatusUpgradeRequired, "Belay does not speak WebSocket. Send the request as a POST."))

@@ -7,7 +7,8 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-// An alert that no window is there to show is kept this long: a daemon starts just before its first window connects.
+// An alert that no window is there to show is kept this long, since a daemon starts just before its first window
+// connects, and for as long as the target that it is about is still in trouble.
 const alertLife = time.Minute
 
 type unshownAlert struct {
@@ -20,6 +21,11 @@ func (s *Server) Publish(event rpc.Event) { broadcast(s, rpc.BelayEvent, event) 
 
 // Changed tells every client that settings or keys changed.
 func (s *Server) Changed() { broadcast(s, rpc.BelayChanged, rpc.None{}) }
+
+// Refused tells every client of a request that the gateway turned away.
+func (s *Server) Refused(message string) {
+	broadcast(s, rpc.BelayRefused, rpc.Refusal{Message: message})
+}
 
 func broadcast[P any](s *Server, name rpc.Notification[P], params P) {
 	s.mu.Lock()
@@ -46,15 +52,25 @@ func (s *Server) Alert(alert rpc.Alert) {
 }
 
 func (s *Server) subscribe(p *peer, showsAlerts bool) {
+	var targets []rpc.TargetStatus
+	if showsAlerts {
+		targets = s.Status().Targets
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	p.initialized, p.showsAlerts = true, showsAlerts
-	if !showsAlerts {
+	if !p.showsAlerts {
 		return
 	}
 	for _, kept := range s.unshown {
 		stale := kept.alert.Problem != nil && !slices.Contains(s.Settings.Problems(), *kept.alert.Problem)
-		if time.Since(kept.at) < alertLife && !stale {
+		fresh := time.Since(kept.at) < alertLife && !stale
+		// The next answer, or a new key, clears a target's class.
+		at := slices.IndexFunc(targets, func(t rpc.TargetStatus) bool { return t.Target == kept.alert.Target })
+		if kept.alert.NeedsPerson && at >= 0 {
+			fresh = targets[at].Class != ""
+		}
+		if fresh {
 			offer(p, rpc.BelayAlert, kept.alert)
 		}
 	}

@@ -25,9 +25,7 @@ func (s *Server) serveDisplay() {
 	handleInOrder(s, rpc.DisplayLog, func(_ context.Context, p *peer, params rpc.LogParams) ([]rpc.LogLine, error) {
 		lines := []rpc.LogLine{}
 		for _, event := range params.Events {
-			if event.Type != rpc.EventCalling {
-				lines = append(lines, p.log.Line(event))
-			}
+			lines = append(lines, p.log.Lines(event)...)
 		}
 		return lines, nil
 	})

@@ -25,8 +25,8 @@ type peer struct {
 	outbox outbox
 	// Only the read loop uses log.
 	log display.Log
-	// The server's lock guards these two.
-	initialized, showsAlerts bool
+	// The server's lock guards these three.
+	initialized, showsAlerts, followsDrain bool
 
 	// Only the read loop replaces who.
 	who atomic.Pointer[identity]

@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/engine"
@@ -93,13 +94,26 @@ func (s *Server) Serve(conn io.ReadWriteCloser) {
 }
 
 // Drain closes each connection once its requests are answered, and returns when all are closed.
+// A client that follows the drain stays while anyone's requests run, so that it can show and cancel them.
 func (s *Server) Drain() {
+	var followers []*peer
 	s.mu.Lock()
 	s.draining = true
 	for _, p := range s.peers {
-		p.closeWhenIdle()
+		if p.followsDrain {
+			p.outbox.put(false, notification(rpc.BelayDraining, rpc.None{}))
+			followers = append(followers, p)
+		} else {
+			p.closeWhenIdle()
+		}
 	}
 	s.mu.Unlock()
+	for len(followers) > 0 && len(s.Engine.Live()) > 0 {
+		time.Sleep(time.Second / 2)
+	}
+	for _, p := range followers {
+		p.closeWhenIdle()
+	}
 	s.gone.Wait()
 }
 

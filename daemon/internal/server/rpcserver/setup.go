@@ -29,6 +29,8 @@ func (s *Server) serveSetup() {
 	})
 	handle(s, rpc.RoutesList, s.listRoutes)
 	handle(s, rpc.ProvidersList, s.listProviders)
+	handle(s, rpc.SettingsTry, s.trySettings)
+	handle(s, rpc.KeysList, s.listKeys)
 	handle(s, rpc.KeysSet, s.setKey)
 	handle(s, rpc.KeysDelete, s.deleteKey)
 	handleInOrder(s, rpc.KeysProvide, func(_ context.Context, _ *peer, handed rpc.HandedKeys) (rpc.None, error) {

@@ -1,0 +1,44 @@
+package alerts
+
+import (
+	"fmt"
+
+	"github.com/belay-llm/belay/daemon/internal/display"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// Remind tells of keys that an earlier daemon found to be rejected, perhaps while no window was open.
+func (w *Watcher) Remind(targets []rpc.TargetStatus) {
+	for _, target := range targets {
+		if llm.Class(target.Class) != llm.ClassAuth {
+			continue
+		}
+		news := w.markTold(cause{target.Class, providerOf(target.Target)})
+		if !news {
+			continue
+		}
+		event := rpc.Event{Target: target.Target, Message: target.Message}
+		alert := alertAbout(event, rpc.ActionSetKey, rpc.ActionRunDoctor)
+		alert.NeedsPerson = true
+		alert.Message = fmt.Sprintf("%s rejected its key when it was last called: %s", target.Target, brief(event))
+		w.Alert(alert)
+	}
+}
+
+// offerToWait tells when a request that failed could have been answered, once for each limit.
+func (w *Watcher) offerToWait(event rpc.Event) {
+	w.markTold(cause{kindFailed, event.Route})
+	news := w.markTold(cause{kindReset, event.Route})
+	if !news {
+		return
+	}
+	alert := alertAbout(event, rpc.ActionWaitForReset, rpc.ActionShowActivity)
+	alert.NeedsPerson, alert.Until = true, event.Until
+	alert.Message = fmt.Sprintf(
+		"No model of %s can answer now. A limit resets %s, and Belay can hold requests until then.",
+		event.Route,
+		display.Moment(event.Until, event.Time),
+	)
+	w.Alert(alert)
+}
