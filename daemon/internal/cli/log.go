@@ -22,7 +22,7 @@ import (
 // newsworthy are all types of event but started and calling.
 var newsworthy = []rpc.EventType{
 	rpc.EventDone, rpc.EventAttempt, rpc.EventRetrying, rpc.EventFailover, rpc.EventWaiting, rpc.EventRecovered,
-	rpc.EventBreaker, rpc.EventFailed, rpc.EventCancelled, rpc.EventNotice,
+	rpc.EventBreaker, rpc.EventFailed, rpc.EventCancelled, rpc.EventNotice, rpc.EventRepaired,
 }
 
 // Someone who gives --since wants all of that time, as far as it can be shown in a second.
@@ -53,7 +53,7 @@ func newLogCommand() *cobra.Command {
 	flags.StringVar(&o.Class, "class", "", "show only this `class` of failure, or any")
 	limitUsage := fmt.Sprintf("show the latest `n` events; with --since, %d", sinceLimit)
 	flags.IntVarP(&o.Limit, "limit", "n", journal.DefaultLimit, limitUsage)
-	flags.BoolVarP(&o.all, "all", "a", false, "show routine started and calling events too")
+	flags.BoolVarP(&o.all, "all", "a", false, "show every event, each on a line of its own")
 	return withJSON("print one JSON object a line", cmd)
 }
 
@@ -90,12 +90,15 @@ func (o *logOptions) show(in invocation) error {
 	if err := o.resolve(time.Now()); err != nil {
 		return err
 	}
+	// A filter can hide the event that would share an attempt's line.
+	log := &display.Log{Style: display.StyleFor(os.Stdout), Whole: o.all || o.Request+o.Target+o.Class != ""}
 	if o.follow {
-		return journal.Follow(in.ctx, in.paths.State, o.JournalParams, eventPrinter(os.Stdout, in.json))
+		return journal.Follow(in.ctx, in.paths.State, o.JournalParams, eventPrinter(os.Stdout, log, in.json))
 	}
 	in.flushJournal()
 	out := bufio.NewWriter(os.Stdout)
-	shown, err := journal.Each(in.paths.State, o.JournalParams, eventPrinter(out, in.json))
+	shown, err := journal.Each(in.paths.State, o.JournalParams, eventPrinter(out, log, in.json))
+	fmt.Fprint(out, log.Rest())
 	if err := cmp.Or(err, out.Flush()); err != nil {
 		return err
 	}
@@ -108,12 +111,11 @@ func (o *logOptions) show(in invocation) error {
 	return nil
 }
 
-func eventPrinter(out io.Writer, asJSON bool) func(rpc.Event) error {
+func eventPrinter(out io.Writer, log *display.Log, asJSON bool) func(rpc.Event) error {
 	if asJSON {
 		encoder := json.NewEncoder(display.JSONWriter{To: out})
 		return func(event rpc.Event) error { return encoder.Encode(event) }
 	}
-	log := display.Log{Style: display.StyleFor(os.Stdout)}
 	return func(event rpc.Event) error {
 		_, err := io.WriteString(out, log.Entry(event))
 		return err

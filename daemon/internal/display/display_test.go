@@ -32,11 +32,11 @@ func TestEventLine(t *testing.T) {
 
 func TestFiguresAreWordedAsInTheEditor(t *testing.T) {
 	var cases struct {
-		Durations, Countdowns map[int64]string
-		Dollars               map[json.Number]string
-		Counts                map[int]string
-		Costs                 map[string][]rpc.Tally
-		Classes               map[llm.Class]struct{ Predicate string }
+		Durations, Countdowns, MomentsAfterNoon map[int64]string
+		Dollars                                 map[json.Number]string
+		Counts                                  map[int]string
+		Costs                                   map[string][]rpc.Tally
+		Classes                                 map[llm.Class]struct{ Predicate string }
 	}
 	data, _ := os.ReadFile("testdata/words.json")
 	if err := json.Unmarshal(data, &cases); err != nil {
@@ -47,6 +47,9 @@ func TestFiguresAreWordedAsInTheEditor(t *testing.T) {
 	}
 	for ms, want := range cases.Countdowns {
 		same(t, countdown(time.Duration(ms)*time.Millisecond), want)
+	}
+	for ms, want := range cases.MomentsAfterNoon {
+		same(t, timeOfDay(noon.Add(time.Duration(ms)*time.Millisecond), noon), want)
 	}
 	for number, want := range cases.Dollars {
 		amount, _ := number.Float64()
@@ -98,7 +101,7 @@ func TestOnlyATerminalCutsListsShort(t *testing.T) {
 
 func TestTheEditorsLogHasALevelAndOneLine(t *testing.T) {
 	var log Log
-	line := log.Line(rpc.Event{Type: rpc.EventFailed, Request: "r1", Target: "a/m", Class: "auth", Message: "No\nkey."})
+	line := log.Lines(rpc.Event{Type: rpc.EventFailed, Request: "r1", Target: "a/m", Class: "auth", Message: "No\nkey."})[0]
 	same(t, line.Level+" "+line.Text, "error r1 Failed: a/m rejected the key: No key.")
 }
 
@@ -124,23 +127,26 @@ func everything(style Style, text string) string {
 		Requests: []rpc.LiveRequest{
 			{Request: text, Route: text, Target: text, Since: now, Waiting: true, Until: now.Add(3 * time.Second)},
 		},
-		Budgets:    []rpc.Budget{{Session: text, Minute: 57}},
-		FullBudget: rpc.Budget{Minute: 60},
-		Spend:      rpc.Spend{Today: 4, Cap: new(5.0)},
+		Sessions:     []rpc.SessionStatus{{Session: text, Route: text, Target: text}},
+		SessionNames: map[string]string{text: text},
+		Budgets:      []rpc.Budget{{Session: text, Minute: 57}},
+		FullBudget:   rpc.Budget{Minute: 60},
+		Spend:        rpc.Spend{Today: 4, Cap: new(5.0)},
 	}, now)
-	log := Log{Style: style}
-	for _, kind := range strings.Fields("started calling attempt retrying failover waiting recovered breaker done failed cancelled notice new") {
+	log := Log{Style: style, Whole: true}
+	for _, kind := range strings.Fields("started calling attempt retrying failover waiting recovered repaired breaker done failed cancelled notice new") {
 		drawn += log.Entry(rpc.Event{
-			Type:    rpc.EventType(kind),
-			Request: text,
-			Route:   text,
-			Target:  text,
-			Next:    text,
-			Client:  text,
-			Class:   text,
-			Message: text,
-			Advice:  text,
-			Notes:   []string{text},
+			Type:        rpc.EventType(kind),
+			Request:     text,
+			Route:       text,
+			Target:      text,
+			Next:        text,
+			Client:      text,
+			SessionName: text,
+			Class:       text,
+			Message:     text,
+			Advice:      text,
+			Notes:       []string{text},
 		})
 	}
 	return drawn
@@ -191,7 +197,7 @@ func TestJSONKeepsItsValueAndCannotDriveTheTerminal(t *testing.T) {
 }
 
 func TestTheLogWrapsUnderItsSentencesAndQuotesAProviderOnce(t *testing.T) {
-	log := Log{Style: Style{Width: 60}}
+	log := Log{Style: Style{Width: 60}, Whole: true}
 	event := rpc.Event{
 		Type:    rpc.EventAttempt,
 		Time:    time.Date(2026, 12, 1, 9, 5, 0, 0, time.Local),

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/protocol/llm"
@@ -58,19 +59,25 @@ func sentence(e *rpc.Event) string {
 	case rpc.EventAttempt:
 		return attemptLine(e)
 	case rpc.EventRetrying:
-		return trouble(e) + "; retrying" + cmp.Or(in(e.WaitMs), " now") + said(e)
+		return trouble(e) + "; retrying" + cmp.Or(in(e.WaitMs), " now") + particulars(e)
 	case rpc.EventFailover:
-		return trouble(e) + "; switching to " + e.Next + in(e.WaitMs) + said(e)
+		if e.ByHand {
+			return "Moved by hand from " + e.Target + " to " + e.Next
+		}
+		return trouble(e) + "; switching to " + e.Next + in(e.WaitMs) + particulars(e)
 	case rpc.EventWaiting:
 		return waitingLine(e)
 	case rpc.EventRecovered:
 		return "The broken answer was carried on" + prefixed(" by ", e.Target)
+	case rpc.EventRepaired:
+		return "Mended" + prefixed(" for ", e.Target) + said(e)
 	case rpc.EventBreaker:
 		return breakerLine(e)
 	case rpc.EventDone:
-		return when(e.Rescued, "Rescued: ") + e.Target + " answered" + in(e.DurationMs) + afterAttempts(e)
+		answered := e.Target + " answered" + in(e.DurationMs) + afterAttempts(e)
+		return when(e.Rescued, "Rescued: ") + answered + prefixed("; it ", consumed(e.Usage)) + notes(e)
 	case rpc.EventFailed:
-		return "Failed" + afterAttempts(e) + ": " + trouble(e) + said(e)
+		return "Failed" + afterAttempts(e) + ": " + trouble(e) + particulars(e)
 	case rpc.EventCancelled:
 		return "Cancelled" + when(e.DurationMs > 0, " after "+Milliseconds(e.DurationMs)) + said(e)
 	case rpc.EventNotice:
@@ -80,32 +87,53 @@ func sentence(e *rpc.Event) string {
 }
 
 func waitingLine(e *rpc.Event) string {
-	waiting := "Waiting" + when(e.WaitMs > 0, " "+Milliseconds(e.WaitMs)) + " for "
-	if e.Status == 0 && (e.Class == "" || e.Class == string(llm.ClassRateLimit)) { // no provider refused anything
-		return waiting + "room within the limits of " + e.Target
+	waiting := "Waiting" + when(e.WaitMs > 0, " "+Milliseconds(e.WaitMs))
+	if !e.Until.IsZero() {
+		waiting = "Waiting until " + timeOfDay(e.Until, e.Time)
 	}
-	return waiting + e.Target + prefixed(", which ", troubles[llm.Class(e.Class)]) + said(e)
+	// In the journals of 0.1.0, a wait for the user's own limits has the class rate_limit.
+	if e.Status == 0 && e.Until.IsZero() && (e.Class == "" || e.Class == string(llm.ClassRateLimit)) {
+		return waiting + " for room within the limits of " + e.Target
+	}
+	return waiting + " for " + e.Target + prefixed(", which ", troubles[llm.Class(e.Class)]) + said(e)
 }
 
 func attemptLine(e *rpc.Event) string {
-	attempt, notes := fmt.Sprintf("Attempt %d: ", e.Attempt), prefixed("; ", strings.Join(e.Notes, "; "))
+	attempt := fmt.Sprintf("Attempt %d: ", e.Attempt)
 	if e.Class != "" {
-		return attempt + trouble(e) + notes + said(e) + aside(prefixed("request id ", e.ProviderRequestID))
+		return attempt + trouble(e) + particulars(e)
 	}
 	if e.Usage == nil {
-		return attempt + e.Target + " was stopped" + notes
+		return attempt + e.Target + " was stopped" + notes(e)
 	}
-	usage, price := e.Usage, "price unknown"
+	return e.Target + when(e.Stopped, " was stopped; it") + " " + consumed(e.Usage) + notes(e)
+}
+
+func consumed(usage *rpc.Usage) string {
+	if usage == nil {
+		return ""
+	}
+	price := "price unknown"
 	if usage.Cost != nil {
 		price = Dollars(*usage.Cost)
 	}
 	read, wrote := Count(usage.Input+usage.CacheRead+usage.CacheWrite), Count(usage.Output)
-	return e.Target + when(e.Stopped, " was stopped; it") + " read " + read + " tokens and wrote " + wrote +
-		aside(price, when(usage.Estimated, "estimated")) + notes
+	return "read " + read + " tokens and wrote " + wrote + aside(
+		price,
+		when(usage.Estimated || usage.PriceEstimated, "estimated"),
+	)
+}
+
+func notes(e *rpc.Event) string { return prefixed("; ", strings.Join(e.Notes, "; ")) }
+
+// particulars end the sentence of a failure.
+func particulars(e *rpc.Event) string {
+	resets := when(!e.Until.IsZero(), "resets at "+timeOfDay(e.Until, e.Time))
+	return notes(e) + said(e) + aside(resets, prefixed("request id ", e.ProviderRequestID))
 }
 
 func breakerLine(e *rpc.Event) string {
-	span := when(e.WaitMs > 0, " for "+Milliseconds(e.WaitMs))
+	span := lasting(e.Time.Add(time.Duration(e.WaitMs)*time.Millisecond), e.Time)
 	switch e.State {
 	case rpc.StateReady:
 		return e.Target + " is ready again"

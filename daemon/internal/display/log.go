@@ -16,13 +16,35 @@ const requestWidth = 13
 // Log words a run of events, with the date wherever it changes.
 type Log struct {
 	Style Style
-	date  string
+	// Whole gives every event a line of its own. Otherwise an attempt shares one with what came of it.
+	Whole bool
+
+	digest digest
+	date   string
 	// last is the latest event that was of a request.
 	last rpc.Event
 }
 
-// Entry is an event's local time, its request and its sentence, for a terminal.
+// Entry is what there is to print after an event: for each line, its local time, its request and its sentence.
 func (l *Log) Entry(event rpc.Event) string {
+	if l.Whole {
+		return l.entry(event)
+	}
+	return l.entries(l.digest.add(event))
+}
+
+// Rest is what there is left to print after the last event.
+func (l *Log) Rest() string { return l.entries(l.digest.rest()) }
+
+func (l *Log) entries(events []rpc.Event) string {
+	var text strings.Builder
+	for _, event := range events {
+		text.WriteString(l.entry(event))
+	}
+	return text.String()
+}
+
+func (l *Log) entry(event rpc.Event) string {
 	at, heading := event.Time.Local(), ""
 	date := at.Format(time.DateOnly)
 	if date != l.date {
@@ -34,26 +56,29 @@ func (l *Log) Entry(event rpc.Event) string {
 	return heading + l.Style.paint(faint, margin) + l.Style.paint(eventInk(&event), sentence) + "\n"
 }
 
-// Line is an event for the editor's output channel.
-func (l *Log) Line(event rpc.Event) rpc.LogLine {
-	level := cmp.Or(levels[eventInk(&event)], "info")
-	text := joined(" ", when(event.Demo, "(demo)"), safe.Line(event.Request), l.sentence(event))
-	return rpc.LogLine{Time: event.Time, Level: level, Text: text}
+// Lines is Entry for the editor's output channel.
+func (l *Log) Lines(event rpc.Event) (lines []rpc.LogLine) {
+	for _, shown := range l.digest.add(event) {
+		text := joined(" ", when(shown.Demo, "(demo)"), safe.Line(shown.Request), l.sentence(shown))
+		lines = append(lines, rpc.LogLine{Time: shown.Time, Level: cmp.Or(levels[eventInk(&shown)], "info"), Text: text})
+	}
+	return lines
 }
 
 var levels = map[ink]string{red: "error", yellow: "warning", plain: "warning"}
 
-// sentence leaves out a provider's words if they were only just shown.
+// sentence leaves out whose request it is, and a provider's words, if they were only just shown.
 func (l *Log) sentence(event rpc.Event) string {
 	if event.Request == "" {
 		return EventLine(event)
 	}
-	repeats := event.Request == l.last.Request && event.Message == l.last.Message
+	goesOn := event.Request == l.last.Request
+	repeats := goesOn && event.Message == l.last.Message
 	l.last = event
-	if repeats && event.Type != rpc.EventNotice {
+	if repeats && event.Type != rpc.EventNotice && event.Type != rpc.EventRepaired {
 		event.Message = ""
 	}
-	return EventLine(event)
+	return when(!goesOn && event.SessionName != "", "["+safe.Line(event.SessionName)+"] ") + EventLine(event)
 }
 
 // wrap breaks text between words, unless there is too little room for that to help.
@@ -76,7 +101,7 @@ func eventInk(event *rpc.Event) ink {
 	switch event.Type {
 	case rpc.EventFailed:
 		return red
-	case rpc.EventDone, rpc.EventRecovered:
+	case rpc.EventDone, rpc.EventRecovered, rpc.EventRepaired:
 		return green
 	case rpc.EventRetrying, rpc.EventFailover, rpc.EventWaiting, rpc.EventNotice:
 		return yellow

@@ -30,6 +30,8 @@ func Status(style Style, status rpc.Status, now time.Time) string {
 	}
 	s.routes(status.Routes)
 	s.targets(status.Targets, now)
+	s.names = status.SessionNames
+	s.sessions(status.Sessions, now)
 	s.requests(status.Requests, now)
 	s.budgets(status.Budgets, status.FullBudget)
 	s.team(status.Team)
@@ -69,7 +71,7 @@ func (s *screen) targets(targets []rpc.TargetStatus, now time.Time) {
 		return
 	}
 	s.gap()
-	rows := [][]cell{cells(bold, "TARGET", "STATE", "CALLS", "LAST FAILURE")}
+	rows := [][]cell{cells(bold, "TARGET", "STATE", "CALLS", "USUAL SILENCE", "LAST FAILURE")}
 	for _, t := range targets {
 		calls := joined(
 			", ",
@@ -79,12 +81,13 @@ func (s *screen) targets(targets []rpc.TargetStatus, now time.Time) {
 		)
 		rows = append(rows, []cell{
 			{t.Target, plain},
-			{string(t.State) + prefixed(" for ", left(t.Until, now)), stateInk(t.State)},
+			{string(t.State) + lasting(t.Until, now), stateInk(t.State)},
 			{cmp.Or(calls, "idle"), plain},
+			{silence(t.Habit), plain},
 			{t.Class + when(t.Failures > 1, fmt.Sprintf(", %d in a row", t.Failures)), plain},
 		})
 	}
-	s.table("llll", rows)
+	s.table("lllll", rows)
 	for _, t := range targets {
 		if t.Message != "" {
 			s.line(faint, joined(" ", t.Target, troubles[llm.Class(t.Class)])+quoted(t.Message))
@@ -92,7 +95,32 @@ func (s *screen) targets(targets []rpc.TargetStatus, now time.Time) {
 	}
 }
 
-func left(until, now time.Time) string { return when(until.After(now), countdown(until.Sub(now))) }
+// silence is how long a target usually sends nothing, before its output and within it.
+func silence(habit *rpc.Habit) string {
+	if habit == nil {
+		return "-"
+	}
+	usual := Milliseconds(habit.OpeningMs) + ", then " + Milliseconds(habit.GapMs)
+	return usual + aside(when(habit.LimitMs > 0, "limit "+Milliseconds(habit.LimitMs)))
+}
+
+func (s *screen) sessions(sessions []rpc.SessionStatus, now time.Time) {
+	if len(sessions) == 0 {
+		return
+	}
+	s.gap()
+	rows := [][]cell{cells(bold, "SESSION", "ROUTE", "IS ON", "LAST ANSWER")}
+	for _, one := range sessions[:s.shown(len(sessions), listLimit)] {
+		on := cell{one.Target, plain}
+		if one.Fallback {
+			on = cell{one.Target + aside("fallback", prefixed("stays", lasting(one.StaysUntil, now))), yellow}
+		}
+		name, age := cmp.Or(s.names[one.Session], one.Session), span(now.Sub(one.AnsweredAt))
+		rows = append(rows, []cell{{name, plain}, {one.Route, plain}, on, {age + " ago", plain}})
+	}
+	s.table("lllr", rows)
+	s.more(len(sessions))
+}
 
 func (s *screen) requests(requests []rpc.LiveRequest, now time.Time) {
 	s.gap()
@@ -103,18 +131,21 @@ func (s *screen) requests(requests []rpc.LiveRequest, now time.Time) {
 	requests = slices.SortedStableFunc(slices.Values(requests), func(a, b rpc.LiveRequest) int {
 		return cmp.Or(cmp.Compare(when(b.Waiting, "first"), when(a.Waiting, "first")), a.Since.Compare(b.Since))
 	})
-	rows := [][]cell{cells(bold, "REQUEST", "ROUTE", "AGE", "NOW")}
+	rows := [][]cell{cells(bold, "REQUEST", "FROM", "ROUTE", "AGE", "NOW")}
 	for _, r := range requests[:s.shown(len(requests), listLimit)] {
-		rows = append(rows, append(cells(plain, r.Request, r.Route, span(now.Sub(r.Since))), doing(r, now)))
+		from := cmp.Or(s.names[r.Session], r.Client)
+		rows = append(rows, append(cells(plain, r.Request, from, r.Route, span(now.Sub(r.Since))), doing(r, now)))
 	}
-	s.table("llrl", rows)
+	s.table("lllrl", rows)
 	s.more(len(requests))
 }
 
 func doing(r rpc.LiveRequest, now time.Time) cell {
 	switch {
 	case r.Waiting:
-		return cell{"waiting" + prefixed(" ", left(r.Until, now)) + prefixed(" for ", r.Target) + aside(r.Class), yellow}
+		why := cmp.Or(r.Class, "queued")
+		end := strings.TrimPrefix(lasting(r.Until, now), " for")
+		return cell{"waiting" + end + prefixed(" for ", r.Target) + aside(why), yellow}
 	case r.Target == "":
 		return cell{"starting", plain}
 	}
@@ -142,7 +173,7 @@ func (s *screen) budgets(budgets []rpc.Budget, full rpc.Budget) {
 	rows := [][]cell{cells(bold, "RETRIES LEFT FOR SESSION", "MINUTE", "HOUR", "IN ALL")}
 	for _, b := range budgets[:s.shown(len(budgets), listLimit)] {
 		minute, hour, total := share(b.Minute, full.Minute), share(b.Hour, full.Hour), share(b.Total, full.Total)
-		rows = append(rows, []cell{{b.Session, plain}, minute, hour, total})
+		rows = append(rows, []cell{{cmp.Or(s.names[b.Session], b.Session), plain}, minute, hour, total})
 	}
 	s.table("lrrr", rows)
 	s.more(len(budgets))

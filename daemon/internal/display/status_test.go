@@ -56,3 +56,27 @@ func TestAChangeOfStateSaysWhyAndForHowLong(t *testing.T) {
 		same(t, EventLine(event), want)
 	}
 }
+
+func TestStatusShowsHabitsSessionsAndResets(t *testing.T) {
+	reset := noon.Add(3 * time.Hour)
+	status := rpc.Status{
+		Targets: []rpc.TargetStatus{
+			{Target: "a/m", State: rpc.StateParked, Until: reset},
+			{Target: "b/m", State: rpc.StateReady, Habit: &rpc.Habit{OpeningMs: 1200, GapMs: 80, LimitMs: 10_000}},
+		},
+		Sessions: []rpc.SessionStatus{
+			{Session: "s1", Route: "coding", Target: "b/m", Fallback: true, AnsweredAt: noon, StaysUntil: noon.Add(time.Minute)},
+		},
+		Requests: []rpc.LiveRequest{
+			{Request: "r1", Session: "s1", Target: "a/m", Waiting: true, Until: reset, Class: "quota"},
+			{Request: "r2", Client: "curl/8", Target: "b/m", Waiting: true},
+		},
+		SessionNames: map[string]string{"s1": "Codex in api"},
+	}
+	matches(t, Status(Style{}, status, noon),
+		`a/m +parked until 15:00`,
+		`b/m +ready +idle +1.2 s, then 80 ms \(limit 10 s\)`,
+		`Codex in api +coding +b/m \(fallback, stays for 60 s\)`,
+		`r1 +Codex in api .* waiting until 15:00 for a/m \(quota\)`,
+		`r2 +curl/8 .* waiting for b/m \(queued\)`)
+}

@@ -58,6 +58,8 @@ func (s Style) paint(colour ink, text string) string {
 type screen struct {
 	Style
 	strings.Builder
+	// names are those of sessions, by id.
+	names map[string]string
 }
 
 func (s *screen) line(colour ink, text string) {

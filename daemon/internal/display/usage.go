@@ -1,6 +1,7 @@
 package display
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -91,7 +92,9 @@ func (s *screen) breakdown(report rpc.UsageReport, by string) {
 		table = append(table, nil, headings)
 		for _, row := range shown {
 			if by == "" {
-				row.Name = safe.Truncate(row.Name, 48)
+				row.Name = safe.Truncate(cmp.Or(row.Label, row.Name), 48)
+			} else {
+				row.Name = joined(": ", row.Label, row.Name) // with the id that `belay log --session` takes
 			}
 			table = append(table, usageCells(row))
 		}
@@ -138,7 +141,8 @@ func (s *screen) legend(total rpc.Tally) {
 	s.gap()
 	s.line(faint, "Cached is the part of In read from the cache; Wasted, of Cost on failed attempts.")
 	if total.Estimated > 0 {
-		s.line(faint, "~ includes an estimate: the provider gave no count for "+Plural(total.Estimated, "attempt")+".")
+		const why = "the provider gave no count, or the price is an earlier model's."
+		s.line(faint, "~ includes an estimate for "+Plural(total.Estimated, "attempt")+": "+why)
 	}
 	if total.Unpriced > 0 {
 		s.line(yellow, "The price of "+Plural(total.Unpriced, "attempt")+" is unknown, and left out of costs marked +.")

@@ -34,6 +34,29 @@ func span(d time.Duration) string { return Milliseconds(d.Milliseconds()) }
 // countdown rounds up, so that a wait never reads as over before it is.
 func countdown(d time.Duration) string { return span((d + time.Second - 1).Truncate(time.Second)) }
 
+// A wait longer than longWait is given as the time at which it ends.
+const longWait = 10 * time.Minute
+
+// timeOfDay words a time to come, as exactly as its distance makes useful.
+func timeOfDay(at, now time.Time) string {
+	at = at.Local()
+	switch {
+	case at.Sub(now) <= longWait:
+		return at.Format(time.TimeOnly)
+	case at.Format(time.DateOnly) == now.Local().Format(time.DateOnly):
+		return at.Format("15:04")
+	}
+	return at.Format("Jan 2 15:04")
+}
+
+// lasting is " for 42 s" or " until 15:04", and empty for an end that is past or unknown.
+func lasting(end, now time.Time) string {
+	if end.Sub(now) > longWait {
+		return " until " + timeOfDay(end, now)
+	}
+	return when(end.After(now), " for "+countdown(end.Sub(now)))
+}
+
 func pair(large int64, largeUnit string, small int64, smallUnit string) string {
 	return fmt.Sprint(large, " ", largeUnit) + when(small > 0, fmt.Sprint(" ", small, " ", smallUnit))
 }

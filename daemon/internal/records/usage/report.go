@@ -70,7 +70,7 @@ func (t *table) rows() []rpc.UsageRow {
 
 func (r row) named(name string) rpc.UsageRow {
 	return rpc.UsageRow{
-		Name: name, Requests: r.Requests, Rescued: r.Rescued, Failed: r.Failed,
+		Name: name, Label: r.Label, Requests: r.Requests, Rescued: r.Rescued, Failed: r.Failed,
 		Spent: r.Spent.public(), Wasted: r.Wasted.public(),
 	}
 }

@@ -33,11 +33,13 @@ type day struct {
 type table map[string]row
 
 type row struct {
-	Requests int   `json:"requests,omitempty"`
-	Rescued  int   `json:"rescued,omitempty"`
-	Failed   int   `json:"failed,omitempty"`
-	Spent    tally `json:"spent,omitzero"`
-	Wasted   tally `json:"wasted,omitzero"`
+	// Label is a session's name.
+	Label    string `json:"label,omitempty"`
+	Requests int    `json:"requests,omitempty"`
+	Rescued  int    `json:"rescued,omitempty"`
+	Failed   int    `json:"failed,omitempty"`
+	Spent    tally  `json:"spent,omitzero"`
+	Wasted   tally  `json:"wasted,omitzero"`
 }
 
 type tally struct {
@@ -87,7 +89,7 @@ func tallyOf(usage *rpc.Usage) tally {
 		t.Cost = *usage.Cost
 	}
 	if t.tokens() > 0 || t.Cost > 0 {
-		t.Priced, t.Unpriced, t.Estimated = oneIf(priced), oneIf(!priced), oneIf(usage.Estimated)
+		t.Priced, t.Unpriced, t.Estimated = oneIf(priced), oneIf(!priced), oneIf(usage.Estimated || usage.PriceEstimated)
 	}
 	return t
 }
@@ -115,7 +117,12 @@ func (t tally) plus(u tally) tally {
 }
 
 func (r row) plus(s row) row {
+	// An agent's side requests, as for a title, do not give its folder, so the fuller name is kept.
+	if len(s.Label) > len(r.Label) {
+		r.Label = s.Label
+	}
 	return row{
+		Label:    r.Label,
 		Requests: r.Requests + s.Requests, Rescued: r.Rescued + s.Rescued, Failed: r.Failed + s.Failed,
 		Spent: r.Spent.plus(s.Spent), Wasted: r.Wasted.plus(s.Wasted),
 	}
@@ -125,6 +132,7 @@ func (d *day) count(event *rpc.Event, r row) {
 	d.Total = d.Total.plus(r)
 	d.Routes.count(event.Route, r)
 	d.Targets.count(event.Target, r)
+	r.Label = event.SessionName
 	d.Sessions.count(event.Session, r)
 }
 
@@ -145,6 +153,9 @@ func (d *day) trim() {
 func (t *table) add(name string, r row) {
 	if *t == nil {
 		*t = table{}
+	}
+	if name == Other {
+		r.Label = ""
 	}
 	(*t)[name] = (*t)[name].plus(r)
 }

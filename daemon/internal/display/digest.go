@@ -1,0 +1,88 @@
+package display
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// mostNotes bounds what a log that is followed for weeks remembers.
+const mostNotes = 1000
+
+// digest makes one event of an attempt and the decision that follows it, and says each note once for a session.
+type digest struct {
+	// held are attempts whose request's next event has not come, by request.
+	held map[string]rpc.Event
+	told map[note]bool
+}
+
+type note struct{ session, target, text string }
+
+// add returns the events to show now.
+func (d *digest) add(event rpc.Event) []rpc.Event {
+	switch event.Type {
+	case rpc.EventStarted, rpc.EventCalling:
+		return nil
+	case rpc.EventBreaker:
+		if event.State == rpc.StateCooling { // the failure that stated the wait says so
+			return nil
+		}
+		return []rpc.Event{event}
+	case rpc.EventNotice, rpc.EventRepaired, rpc.EventRecovered:
+		return []rpc.Event{event}
+	}
+	var shown []rpc.Event
+	attempt, isHeld := d.held[event.Request]
+	delete(d.held, event.Request)
+	if isHeld && follows(&event, &attempt) {
+		event = merged(event, &attempt)
+	} else if isHeld {
+		shown = append(shown, attempt)
+	}
+	if event.Type != rpc.EventAttempt {
+		return append(shown, event)
+	}
+	if d.held == nil {
+		d.held = map[string]rpc.Event{}
+	}
+	event.Notes = d.untold(&event)
+	d.held[event.Request] = event
+	return shown
+}
+
+// rest returns the attempts that nothing followed.
+func (d *digest) rest() []rpc.Event {
+	defer clear(d.held)
+	return slices.SortedFunc(maps.Values(d.held), func(a, b rpc.Event) int { return a.Time.Compare(b.Time) })
+}
+
+func follows(decision, attempt *rpc.Event) bool {
+	decisions := []rpc.EventType{rpc.EventRetrying, rpc.EventFailover, rpc.EventFailed, rpc.EventDone}
+	return slices.Contains(decisions, decision.Type) && !attempt.Stopped &&
+		decision.Target == attempt.Target && decision.Class == attempt.Class
+}
+
+func merged(decision rpc.Event, attempt *rpc.Event) rpc.Event {
+	decision.Usage, decision.Notes = attempt.Usage, attempt.Notes
+	decision.ProviderRequestID = attempt.ProviderRequestID
+	if decision.Type == rpc.EventFailover && attempt.WaitMs > 0 {
+		decision.Until = attempt.Time.Add(time.Duration(attempt.WaitMs) * time.Millisecond)
+	}
+	return decision
+}
+
+func (d *digest) untold(attempt *rpc.Event) (notes []string) {
+	if d.told == nil || len(d.told) > mostNotes {
+		d.told = map[note]bool{}
+	}
+	for _, text := range attempt.Notes {
+		n := note{attempt.Session, attempt.Target, text}
+		if !d.told[n] {
+			notes = append(notes, text)
+		}
+		d.told[n] = true
+	}
+	return notes
+}
