@@ -6,7 +6,7 @@ import { parseArgs } from "node:util";
 import { createVSIX } from "@vscode/vsce";
 import { notices } from "./notices.mjs";
 import { buildDaemon, bundle, hostTarget, manifest, root, targets } from "./project.mjs";
-import { standAlone } from "./readme.mjs";
+import { marketplacePage } from "./readme.mjs";
 
 const sizeLimit = 10_000_000;
 
@@ -28,15 +28,15 @@ async function stage(folder, target) {
   const { repository } = options;
   const program = await buildDaemon(path.join(folder, "extension/bin"), target);
   const packages = await bundle(path.join(folder, "extension/dist"));
-  const readme = await readFile(path.join(root, "README.md"), "utf8");
+  const page = await readFile(path.join(root, "extension/README.md"), "utf8");
   const written = {
-    "README.md": repository ? readme : standAlone(readme),
+    "README.md": marketplacePage(page, repository !== undefined),
     "ThirdPartyNotices.txt": notices(program, packages),
     ".vscodeignore": "",
     "package.json": JSON.stringify({ ...manifest, repository, scripts: {}, devDependencies: {} }, null, 2),
   };
   for (const [name, text] of Object.entries(written)) await writeFile(path.join(folder, name), text);
-  for (const name of ["LICENSE", "docs/images", "extension/media"]) {
+  for (const name of ["LICENSE", "docs", "extension/media"]) {
     await cp(path.join(root, name), path.join(folder, name), { recursive: true });
   }
 }

@@ -8,6 +8,7 @@ import { launchDaemon } from "./daemon/launcher";
 import { KeptKeys } from "./keptKeys";
 import { Log } from "./log";
 import { provideModels } from "./models/provider";
+import { RoutesView } from "./routes/view";
 import { showAlerts } from "./status/alerts";
 import { showStatusBar } from "./status/statusBar";
 
@@ -19,11 +20,12 @@ export function activate(context: vscode.ExtensionContext): void {
     version: (context.extension.packageJSON as { version: string }).version,
   };
   const log = new Log();
-  const keys = new KeptKeys(context.secrets, (message) => log.write("warning", message));
+  const keys = new KeptKeys(context.secrets, context.globalState, (message) => log.write("warning", message));
   const daemon = launchDaemon(installation, keys, log, context.subscriptions);
   const monitor = new Monitor(daemon, log.caught);
   const activity = new ActivityView(vscode.Uri.joinPath(context.extensionUri, "extension/dist"), daemon, monitor, log);
   const pages = new Pages();
+  const routes = new RoutesView(daemon, monitor, log);
 
   log.follow(daemon);
   showAlerts(daemon);
@@ -31,15 +33,16 @@ export function activate(context: vscode.ExtensionContext): void {
     monitor,
     activity,
     pages,
+    routes,
     showStatusBar(monitor),
     provideModels(daemon),
     daemon.onChanged(() => {
       daemon
         .call("routes/list", {})
-        .then((routes) => vscode.commands.executeCommand("setContext", "belay.hasRoutes", routes.length > 0))
+        .then(({ length }) => vscode.commands.executeCommand("setContext", "belay.hasRoutes", length > 0))
         .catch(log.caught);
     }),
-    ...registerCommands({ activity, daemon, installation, keys, log, monitor, pages }, context),
+    ...registerCommands({ activity, daemon, installation, keys, log, monitor, pages, routes }, context),
     log,
   );
   refreshCopy(installation).catch(log.caught);

@@ -1,5 +1,5 @@
 import * as vscode from "vscode";
-import { notice } from "./text/escape";
+import { notice, unlinked } from "./text/escape";
 
 /** Buttons by title, each a command with its arguments. */
 export type Buttons = Record<string, [command: string, ...args: unknown[]]>;
@@ -21,4 +21,14 @@ export async function withSteps<T>(
   return vscode.window.withProgress(options, (progress, cancel) =>
     task((text) => progress.report({ message: notice(text) }), cancel),
   );
+}
+
+/** Asks in a dialog, and throws the editor's CancellationError unless the button is pressed. */
+export async function confirm(question: string, detail: string, button: string): Promise<void> {
+  const pressed = await vscode.window.showWarningMessage(
+    notice(question),
+    { modal: true, detail: unlinked(detail) },
+    button,
+  );
+  if (!pressed) throw new vscode.CancellationError();
 }

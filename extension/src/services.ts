@@ -5,6 +5,7 @@ import type { Daemon } from "./daemon/daemon";
 import type { Installation } from "./daemon/program";
 import type { KeptKeys } from "./keptKeys";
 import type { Log } from "./log";
+import type { RoutesView } from "./routes/view";
 
 /** What commands work with. */
 export interface Services {
@@ -15,4 +16,5 @@ export interface Services {
   log: Log;
   monitor: Monitor;
   pages: Pages;
+  routes: RoutesView;
 }

@@ -23,10 +23,8 @@ export function editorLayer(): SettingsParams {
   };
 }
 
-/** Sets one route or provider, and leaves the others as they are. Undefined removes it. */
-export async function writeEntry(setting: "routes" | "providers", name: string, value: unknown): Promise<void> {
-  const entries = { ...userValue<object>(`belay.${setting}`), [name]: value };
-  await vscode.workspace.getConfiguration("belay").update(setting, entries, vscode.ConfigurationTarget.Global);
+export async function writeSetting(name: string, value: unknown): Promise<void> {
+  await vscode.workspace.getConfiguration("belay").update(name, value, vscode.ConfigurationTarget.Global);
 }
 
 /** Opens Belay's settings, at the mistake if there is one. */

@@ -7,6 +7,7 @@ import { firstRun } from "./scenarios/firstRun";
 import { languageModels } from "./scenarios/languageModels";
 import { retries } from "./scenarios/retries";
 import { robustness } from "./scenarios/robustness";
+import { routes } from "./scenarios/routes";
 import { windows } from "./scenarios/windows";
 
 const rig = new Rig();
@@ -31,6 +32,7 @@ describe("first run", () => firstRun(rig));
 describe("language models", () => languageModels(rig));
 describe("retries", () => retries(rig));
 describe("the Activity view", () => activity(rig));
+describe("the Routes view", () => routes(rig));
 describe("diagnosis", () => diagnosis(rig));
 describe("several windows", () => windows(rig));
 describe("robustness", () => robustness(rig));

@@ -3,7 +3,7 @@ import path from "node:path";
 import { expect, test } from "vitest";
 import manifest from "../../package.json";
 import { root } from "../scripts/project.mjs";
-import { standAlone } from "../scripts/readme.mjs";
+import { marketplacePage } from "../scripts/readme.mjs";
 import { viewCommands } from "../src/activity/messages";
 
 const { commands, configuration, walkthroughs } = manifest.contributes;
@@ -37,7 +37,12 @@ test("every file that the manifest names exists", () => {
   expect(files.filter((file) => !existsSync(path.join(root, file)))).toEqual([]);
 });
 
-test("a packaged README links to no file that the package lacks", () => {
-  const kept = "![View](docs/images/activity.png) [Go](https://go.dev) [Up](#top)";
-  expect(standAlone(`[Manual](docs/editor.md) ${kept}`)).toBe(`Manual ${kept}`);
+test("the Marketplace page is for someone who has installed it, and has no link that leads nowhere", () => {
+  const page = readFileSync(path.join(root, "extension/README.md"), "utf8");
+  const links = (text: string) => [...text.matchAll(/\]\((?!https:)([^)#]+)/g)].map(([, file = ""]) => file);
+  expect(page).not.toMatch(/\bnpm |\bgo (run|install)/);
+  expect(links(marketplacePage(page, false))).toEqual([]);
+  const linked = links(marketplacePage(page, true));
+  expect(linked).toContain("docs/editor.md");
+  expect(linked.filter((file) => !existsSync(path.join(root, file)))).toEqual([]);
 });

@@ -1,6 +1,6 @@
 // Requests and their steps, in words.
 import type { RequestState, Step, Timeline } from "../src/activity/timeline";
-import { cause, cost, count, countdown, duration, midCause, plural } from "../src/text/words";
+import { cause, cost, count, due, duration, midCause, moment, plural } from "../src/text/words";
 import type { Shape, Tone } from "./parts";
 
 export const states: Record<RequestState, { word: string; shape: Shape; tone: Tone }> = {
@@ -13,19 +13,24 @@ export const states: Record<RequestState, { word: string; shape: Shape; tone: To
   interrupted: { word: "Interrupted", shape: "stop", tone: "bad" },
 };
 
-export function story({ state, steps, target, route, failure, fallback }: Timeline, now: number): string {
+export function story(
+  { state, steps, target, route, failure, fallback, byHand, repairs }: Timeline,
+  now: number,
+): string {
   const last = steps.at(-1);
   if (state === "waiting" && last) {
-    const left = (last.due ?? 0) - now;
-    const when = left > 0 ? `in ${countdown(left)}` : "when it is ready";
+    const when = last.due && last.due > now ? due(last.due, now) : "when it is ready";
     return `${last.class ? cause(last.class) : "Queued"}, calling ${target} ${when}`;
   }
-  if (failure) return `${cause(failure.class)}${failure.message ? `: ${failure.message}` : ""}`;
-  const causes = [...new Set(steps.flatMap((step) => (step.class ?? [])))];
+  const until = failure?.until ? ` until ${moment(failure.until, now)}` : "";
+  if (failure) return `${cause(failure.class)}${until}${failure.message ? `: ${failure.message}` : ""}`;
+  const causes = [...new Set(steps.flatMap((step) => step.class ?? []))];
+  if (causes.length === 0 && byHand) return `Moved by hand to ${target}`;
+  if (causes.length === 0 && repairs.length > 0) return repairs.join(" ");
   if (causes.length === 0 && fallback) return `Fallback ${target}`;
   if (causes.length === 0) return target === route ? "" : target;
   const trouble = causes.map((one, index) => (index > 0 ? midCause(one) : cause(one))).join(", ");
-  return state === "rescued" || state === "running" ? `${trouble} → ${target}` : `${trouble} at ${target}`;
+  return ["answered", "rescued", "running"].includes(state) ? `${trouble} → ${target}` : `${trouble} at ${target}`;
 }
 
 export function stepTone(step: Step, request: Timeline): Tone {
@@ -56,7 +61,7 @@ export function stepFacts({ firstOutputMs, usage, notes = [] }: Step): string[] 
     const input = usage.input + (usage.cacheRead ?? 0) + (usage.cacheWrite ?? 0);
     facts.push(`${usage.estimated ? "about " : ""}${plural(input, "token")} in, ${count(usage.output)} out`);
     if (usage.cost !== undefined)
-      facts.push(cost({ cost: usage.cost, estimated: usage.estimated ? 1 : 0, unpriced: 0 }));
+      facts.push(cost({ cost: usage.cost, estimated: usage.estimated || usage.priceEstimated ? 1 : 0, unpriced: 0 }));
   }
   return [...facts, ...notes];
 }

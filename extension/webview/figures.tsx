@@ -1,6 +1,30 @@
-import type { Spend, TargetState, TargetStatus, TeamStatus, UsageReport } from "../src/protocol.generated";
-import { cause, cost, count, countdown, day, dollars, plural, spend, targetState } from "../src/text/words";
+import type {
+  Habit,
+  Spend,
+  Status,
+  TargetState,
+  TargetStatus,
+  TeamStatus,
+  UsageReport,
+} from "../src/protocol.generated";
+import {
+  cause,
+  cost,
+  count,
+  countdown,
+  day,
+  dayName,
+  dollars,
+  duration,
+  longWait,
+  moment,
+  plural,
+  spend,
+  targetState,
+} from "../src/text/words";
 import { Action, Icon, Section, type Shape, type Tone } from "./parts";
+
+const shownSessions = 4;
 
 const looks: Record<TargetState, { shape: Shape; tone: Tone }> = {
   ready: { shape: "check", tone: "good" },
@@ -11,8 +35,13 @@ const looks: Record<TargetState, { shape: Shape; tone: Tone }> = {
 };
 
 export function Targets({ targets, now }: { targets: TargetStatus[]; now: number }) {
+  const edit = (
+    <Action command="editRoutes" look="link">
+      Edit Routes
+    </Action>
+  );
   return (
-    <Section title="Targets">
+    <Section title="Targets" extra={targets.length > 0 && edit}>
       {targets.length === 0 && (
         <div class="empty">
           <p>No route yet.</p>
@@ -31,7 +60,7 @@ export function Targets({ targets, now }: { targets: TargetStatus[]; now: number
 }
 
 function Target({ target, now }: { target: TargetStatus; now: number }) {
-  const { target: name, state, running, queued } = target;
+  const { target: name, state, running, queued, habit } = target;
   const left = Date.parse(target.until ?? "") - now;
   const load = [running > 0 && `${running} running`, queued > 0 && `${queued} queued`].filter(Boolean).join(", ");
   const act = (command: "setKey" | "runDoctor" | "resetBreakers", text: string, argument = name) => (
@@ -40,15 +69,18 @@ function Target({ target, now }: { target: TargetStatus; now: number }) {
     </Action>
   );
   return (
-    <li class="target">
+    <li class="target" tabIndex={-1}>
       <Icon {...looks[state]} />
       <span class="name" title={name}>
         {name}
       </span>
       <span class="muted health">
         {state === "ready" && load ? load : targetState(target)}
-        {state !== "ready" && left > 0 && `, ${countdown(left)}`}
+        {state !== "ready" &&
+          left > 0 &&
+          (left > longWait ? ` until ${moment(now + left, now)}` : `, ${countdown(left)}`)}
       </span>
+      {habit && <p class="why muted">{silence(habit)}</p>}
       {state !== "ready" && (
         <div class="why">
           <p class="muted" title={target.message}>
@@ -60,6 +92,36 @@ function Target({ target, now }: { target: TargetStatus; now: number }) {
         </div>
       )}
     </li>
+  );
+}
+
+function silence({ openingMs, limitMs }: Habit): string {
+  return `Starts within ${duration(openingMs)}${limitMs ? `; hung after ${duration(limitMs)} of silence` : ""}`;
+}
+
+export function Sessions({ status: { sessions = [], sessionNames }, now }: { status: Status; now: number }) {
+  if (sessions.length === 0) return null;
+  const shown = sessions.slice(0, shownSessions);
+  const more = sessions.length > shown.length && (
+    <Action command="showStatus" look="link">
+      Show All {count(sessions.length)}
+    </Action>
+  );
+  return (
+    <Section title="Sessions" extra={more}>
+      <ul>
+        {shown.map(({ session, route, target, fallback, staysUntil = "" }) => (
+          <li key={`${session} ${route}`} class="session">
+            {sessionNames?.[session] ?? session}{" "}
+            <span class="muted">
+              on {fallback && "the fallback "}
+              {target}
+              {Date.parse(staysUntil) > now && `, for its cache, until ${moment(staysUntil, now)}`}
+            </span>
+          </li>
+        ))}
+      </ul>
+    </Section>
   );
 }
 
@@ -79,7 +141,7 @@ export function Days({ usage, today, now }: { usage: UsageReport; today?: Spend;
         <tbody>
           {days.map(({ name, requests, rescued, spent }) => (
             <tr key={name}>
-              <th scope="row">{name === day(now) ? "Today" : dayName(name)}</th>
+              <th scope="row">{name === day(now) ? "Today" : dayName(new Date(`${name}T12:00`))}</th>
               <td>
                 <span class="share">
                   <span class="track" aria-hidden="true">
@@ -102,10 +164,6 @@ export function Days({ usage, today, now }: { usage: UsageReport; today?: Spend;
       )}
     </Section>
   );
-}
-
-function dayName(date: string): string {
-  return new Date(`${date}T12:00`).toLocaleDateString("en-US", { month: "short", day: "numeric" });
 }
 
 export function Team({ team }: { team: TeamStatus }) {

@@ -1,9 +1,9 @@
 import { render } from "preact";
 import type { Scene } from "../src/activity/messages";
-import { sentence } from "../src/text/words";
+import { longWait, sentence } from "../src/text/words";
 import "./base.css";
 import "./figures.css";
-import { Days, Targets, Team } from "./figures";
+import { Days, Sessions, Targets, Team } from "./figures";
 import { host } from "./host";
 import { Action } from "./parts";
 import { Requests } from "./requests";
@@ -20,6 +20,7 @@ function Activity({ scene, now }: { scene: Scene; now: number }) {
       <div class="columns">
         <aside aria-label="Health and usage">
           {status && <Targets targets={status.targets} now={now} />}
+          {status && <Sessions {...{ status, now }} />}
           {status?.team && <Team team={status.team} />}
           {usage && usage.days.length > 0 && <Days usage={usage} today={status?.spend} now={now} />}
         </aside>
@@ -58,11 +59,16 @@ let timer: number | undefined;
 /** Draws again for as long as something on the page counts. */
 function draw(scene: Scene): void {
   const now = Date.now();
+  const focused = document.activeElement;
   render(<Activity {...{ scene, now }} />, document.body);
+  // A row that moves, as a request does when it ends, loses the keyboard.
+  if (focused instanceof HTMLElement && document.activeElement === document.body && document.hasFocus())
+    focused.focus();
   clearTimeout(timer);
-  const live = scene.requests.some(({ end }) => end === undefined);
+  const live = scene.requests.filter(({ end }) => end === undefined);
+  const moving = live.some(({ steps }) => (steps.at(-1)?.due ?? now) - now <= longWait);
   const cooling = scene.status?.targets.some(({ until = "" }) => Date.parse(until) > now);
-  if (live || cooling) timer = setTimeout(() => draw(scene), live ? 200 : 1000);
+  if (live.length > 0 || cooling) timer = setTimeout(() => draw(scene), moving ? 200 : 1000);
 }
 
 window.addEventListener("message", ({ data }: MessageEvent<Scene>) => draw(data));

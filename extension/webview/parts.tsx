@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { ViewCommand } from "../src/activity/messages";
 import { run } from "./host";
 
@@ -37,8 +38,18 @@ interface ActionProps {
 }
 
 export function Action({ command, argument, look = "secondary", label, children }: ActionProps) {
+  const button = useRef<HTMLButtonElement>(null);
+  // A button often goes because it was pressed, and the keyboard must not go with it.
+  useLayoutEffect(() => {
+    const element = button.current;
+    return () => {
+      if (element !== document.activeElement) return;
+      const row = element?.closest<HTMLElement>(".request, .target");
+      (row?.querySelector<HTMLElement>(".summary") ?? row)?.focus();
+    };
+  }, []);
   return (
-    <button type="button" class={look} aria-label={label} onClick={() => run(command, argument)}>
+    <button ref={button} type="button" class={look} aria-label={label} onClick={() => run(command, argument)}>
       {children}
     </button>
   );

@@ -1,7 +1,7 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Scene } from "../src/activity/messages";
 import { isTroubled, type Timeline } from "../src/activity/timeline";
-import { clock, day, duration } from "../src/text/words";
+import { clock, day, dayName, duration } from "../src/text/words";
 import { states, story } from "./describe";
 import { host, type Memory } from "./host";
 import { Action, Icon, Section } from "./parts";
@@ -48,6 +48,9 @@ export function Requests({ scene, now }: { scene: Scene; now: number }) {
           <Row
             key={request.id}
             {...{ request, now }}
+            hasFallback={
+              scene.status?.requests.some((live) => live.request === request.id && live.hasFallback) ?? false
+            }
             open={memory.open.includes(request.id)}
             tabStop={request === tabStop}
             onToggle={() => toggle(request.id)}
@@ -76,6 +79,7 @@ function NoRequests({ routed }: { routed: boolean }) {
 interface RowProps {
   request: Timeline;
   now: number;
+  hasFallback: boolean;
   open: boolean;
   /** The list is one stop for Tab, and the arrow keys move within it. */
   tabStop: boolean;
@@ -83,12 +87,10 @@ interface RowProps {
   onFocus: () => void;
 }
 
-function Row({ request, now, open, tabStop, onToggle, onFocus }: RowProps) {
+function Row({ request, now, hasFallback, open, tabStop, onToggle, onFocus }: RowProps) {
   const { word, shape, tone } = states[request.state];
   const today = day(request.start) === day(now);
-  const when = today
-    ? clock(request.start)
-    : new Date(request.start).toLocaleDateString("en-US", { month: "short", day: "numeric" });
+  const when = today ? clock(request.start) : dayName(new Date(request.start));
   const onKeyDown = (event: KeyboardEvent) => {
     if (event.key === (open ? "ArrowLeft" : "ArrowRight")) onToggle();
     else moveFocus(event);
@@ -111,13 +113,14 @@ function Row({ request, now, open, tabStop, onToggle, onFocus }: RowProps) {
           {request.demo && <span class="badge">demo</span>} <span class="route">{request.route}</span>{" "}
           <span class="muted">{story(request, now)}</span>
         </span>
+        <span class="whose muted">{request.sessionName}</span>
         <Strip {...{ request, now }} />
         <span class="length">{request.state !== "interrupted" && duration((request.end ?? now) - request.start)}</span>
         <time class="muted" title={new Date(request.start).toLocaleString()}>
           {when}
         </time>
       </button>
-      {open && <Details {...{ request, now }} />}
+      {open && <Details {...{ request, now, hasFallback }} />}
     </li>
   );
 }

@@ -21,7 +21,7 @@ export function Strip({ request, now }: Props) {
   );
 }
 
-export function Details({ request, now }: Props) {
+export function Details({ request, now, hasFallback }: Props & { hasFallback: boolean }) {
   const scale = scaleOf(request, now);
   return (
     <div class="details">
@@ -39,12 +39,17 @@ export function Details({ request, now }: Props) {
           <StepRow key={index} {...{ step, request, scale, now }} />
         ))}
       </ol>
+      {request.repairs.map((repair, index) => (
+        <p key={index} class="advice">
+          <span class="badge">mended</span> {repair}
+        </p>
+      ))}
       {request.failure?.advice && <p class="advice">{request.failure.advice}</p>}
       {request.state === "interrupted" && (
-        <p class="advice">Its daemon was stopped or replaced before this request ended.</p>
+        <p class="advice">Its daemon was killed, or was replaced before this window joined it.</p>
       )}
       <footer>
-        {!request.demo && <Actions request={request} />}
+        {!request.demo && <Actions {...{ request, now, hasFallback }} />}
         <span class="muted origin">{[request.client, `request ${request.id}`].filter(Boolean).join(" · ")}</span>
       </footer>
     </div>
@@ -94,14 +99,22 @@ function Bar({ step, request, scale, now }: Props & { step: Step; scale: Scale }
   );
 }
 
-function Actions({ request: { id, state, end, steps } }: { request: Timeline }) {
+function Actions({ request, now, hasFallback }: Props & { hasFallback: boolean }) {
+  const { id, state, end, steps, failure } = request;
   if (end !== undefined) {
     return (
-      (state === "failed" || steps.some((step) => step.kind === "call" && step.class)) && (
-        <Action command="report" argument={id}>
-          Write Report
-        </Action>
-      )
+      <>
+        {Date.parse(failure?.until ?? "") > now && (
+          <Action command="waitForReset" argument={failure?.until} look="primary">
+            Wait for Resets
+          </Action>
+        )}
+        {(state === "failed" || steps.some((step) => step.kind === "call" && step.class)) && (
+          <Action command="report" argument={id}>
+            Write Report
+          </Action>
+        )}
+      </>
     );
   }
   return (
@@ -111,9 +124,11 @@ function Actions({ request: { id, state, end, steps } }: { request: Timeline }) 
           Retry Now
         </Action>
       )}
-      <Action command="useFallback" argument={id}>
-        Use Fallback Now
-      </Action>
+      {hasFallback && (
+        <Action command="useFallback" argument={id}>
+          Use Fallback Now
+        </Action>
+      )}
       <Action command="cancelRequest" argument={id}>
         Cancel Request
       </Action>

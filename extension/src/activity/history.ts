@@ -2,7 +2,7 @@ import type { Event } from "../protocol.generated";
 import { isTroubled, timelineOf, type Timeline } from "./timeline";
 
 /** Kept of each kind, so that an agent's many uneventful requests do not push out the ones worth seeing. */
-const keptOfEachKind = 100;
+export const keptOfEachKind = 100;
 
 interface Entry {
   events: [Event, ...Event[]];
@@ -43,7 +43,13 @@ export class History {
 }
 
 function same(a: Event, b: Event): boolean {
-  return a.type === b.type && a.attempt === b.attempt && a.target === b.target && instant(a) === instant(b);
+  return (
+    a.type === b.type &&
+    a.attempt === b.attempt &&
+    a.target === b.target &&
+    a.message === b.message &&
+    instant(a) === instant(b)
+  );
 }
 
 /** Finer than Date, since one request's events often share a millisecond. */

@@ -14,6 +14,7 @@ export interface Scene extends Picture {
 export const viewCommands = [
   "cancelRequest",
   "connectAgent",
+  "editRoutes",
   "openSettings",
   "report",
   "resetBreakers",
@@ -23,9 +24,11 @@ export const viewCommands = [
   "setKey",
   "setUp",
   "showLog",
+  "showStatus",
   "showUsage",
   "tryIt",
   "useFallback",
+  "waitForReset",
 ] as const;
 
 export type ViewCommand = (typeof viewCommands)[number];

@@ -2,7 +2,7 @@ import { afterEach, beforeEach, expect, test, vi } from "vitest";
 import { Emitter } from "vscode-jsonrpc";
 import { at, origin, statusWith } from "../../test/fixtures";
 import type { Daemon } from "../daemon/daemon";
-import type { Event } from "../protocol.generated";
+import type { Event, JournalParams } from "../protocol.generated";
 import { Monitor } from "./monitor";
 import type { Connection } from "./picture";
 
@@ -11,16 +11,24 @@ afterEach(() => vi.useRealTimers());
 
 function watch(journal: Event[] = [], status = statusWith()) {
   const events = new Emitter<Event>();
-  const call = vi.fn((method: string) => Promise.resolve(method === "status/get" ? status : journal));
+  const connections = new Emitter<Connection>();
+  const query = ({ types, requests, limit = 200 }: JournalParams) =>
+    journal
+      .filter(({ type, request }) => (types?.includes(type) ?? true) && (requests?.includes(request) ?? true))
+      .slice(-limit);
+  const call = vi.fn((method: string, params = {}) =>
+    Promise.resolve(method === "status/get" ? status : query(params)),
+  );
   const daemon = {
     connection: { state: "connected" } as const,
     call: call as Daemon["call"],
+    callAll: (async (method: string) => [await call(method)]) as Daemon["callAll"],
     onEvent: events.event,
     onChanged: new Emitter<void>().event,
-    onConnection: new Emitter<Connection>().event,
+    onConnection: connections.event,
   };
   const monitor = new Monitor(daemon, (error) => expect.unreachable(String(error)));
-  return { events, call, states: () => monitor.picture.requests.map(({ state }) => state) };
+  return { events, connections, call, states: () => monitor.picture.requests.map(({ state }) => state) };
 }
 
 test("a storm of events costs two questions, and silence costs none", async () => {
@@ -65,4 +73,16 @@ test("the end of a cooldown is asked about, though no event tells of it", async 
   expect(call).toHaveBeenCalledTimes(1);
   await vi.runAllTimersAsync();
   expect(call).toHaveBeenCalledTimes(2);
+});
+
+test("a new window finds a troubled request behind thousands of clean ones", async () => {
+  const clean = Array.from({ length: 3000 }, (_, i) => at(10 + i, "done", { request: `clean${i}` }));
+  const { connections, states } = watch([
+    at(0, "retrying", { class: "server" }),
+    at(1, "done", { rescued: true }),
+    ...clean,
+  ]);
+  connections.fire({ state: "connected" });
+  await vi.runAllTimersAsync();
+  expect(states().filter((state) => state !== "answered")).toEqual(["rescued"]);
 });

@@ -1,12 +1,13 @@
 import { Emitter } from "vscode-jsonrpc";
 import type { Daemon } from "../daemon/daemon";
-import type { Status } from "../protocol.generated";
+import type { EventType, JournalParams, Status } from "../protocol.generated";
 import { throttle } from "../throttle";
-import { History } from "./history";
+import { History, keptOfEachKind } from "./history";
 import type { Picture } from "./picture";
 import type { Timeline } from "./timeline";
 
 const backlog = 2000;
+const troubleTypes: EventType[] = ["retrying", "failover", "waiting", "repaired", "failed"];
 /** How long a request's last event may trail a status that no longer lists it. */
 const grace = 2000;
 const longestRequest = 15 * 60_000;
@@ -28,7 +29,7 @@ export class Monitor {
   private timer?: NodeJS.Timeout;
 
   constructor(
-    private readonly daemon: Pick<Daemon, "connection" | "call" | "onEvent" | "onChanged" | "onConnection">,
+    private readonly daemon: Pick<Daemon, "connection" | "call" | "callAll" | "onEvent" | "onChanged" | "onConnection">,
     private readonly caught: (error: unknown) => void,
   ) {
     daemon.onEvent((event) => {
@@ -39,7 +40,7 @@ export class Monitor {
     daemon.onConnection(({ state }) => {
       this.status = undefined;
       this.endDemo();
-      if (state === "connected") this.readJournal({ limit: backlog }).then(this.refresh, caught);
+      if (state === "connected") this.readBacklog().then(this.refresh, caught);
     });
   }
 
@@ -47,10 +48,12 @@ export class Monitor {
     return { connection: this.daemon.connection, status: this.status, requests: this.history.timelines() };
   }
 
-  readonly refresh = throttle(150, async () => {
+  readonly refresh = throttle(150, () => this.readNow());
+
+  async readNow(): Promise<void> {
     if (this.daemon.connection.state === "connected") await this.readStatus().catch(this.caught);
     this.changes.fire();
-  });
+  }
 
   /** The demo's requests are in neither the status nor the journal, so nothing else would close one that was cut off. */
   endDemo(): void {
@@ -66,12 +69,21 @@ export class Monitor {
     return this.history.timelines().filter(({ end }) => end === undefined);
   }
 
-  private async readJournal(filter: { limit?: number; request?: string }): Promise<void> {
+  /** The latest requests, and the latest that met trouble, however many others have come since. */
+  private async readBacklog(): Promise<void> {
+    await this.readJournal({ limit: backlog });
+    const troubles = await this.daemon.call("journal/query", { types: troubleTypes, limit: backlog });
+    const requests = [...new Set(troubles.map(({ request }) => request))].slice(-keptOfEachKind);
+    if (requests.length > 0) await this.readJournal({ requests, limit: 10 * backlog });
+  }
+
+  private async readJournal(filter: JournalParams): Promise<void> {
     for (const event of await this.daemon.call("journal/query", filter)) this.history.add(event);
   }
 
   private async readStatus(): Promise<void> {
-    const status = await this.daemon.call("status/get", {});
+    const all = await this.daemon.callAll("status/get", {});
+    const status = { ...all[0], requests: all.flatMap(({ requests }) => requests) };
     this.status = status;
     await this.reconcile(new Set(status.requests.map(({ request }) => request)));
     // A cooldown ends, and a lost event is found out, without any event.

@@ -30,6 +30,8 @@ export interface Timeline {
   session: string;
   route: string;
   client?: string;
+  /** Whose request it is, such as "Claude Code in api (3f2a)". */
+  sessionName?: string;
   demo?: boolean;
   state: RequestState;
   start: number;
@@ -37,15 +39,20 @@ export interface Timeline {
   /** The latest target, and whether it is not the route's first. */
   target: string;
   fallback?: boolean;
+  /** The user moved it to a fallback. */
+  byHand?: boolean;
   steps: Step[];
-  failure?: Pick<Event, "class" | "status" | "message" | "advice">;
+  /** What Belay mended in the history or the answer. */
+  repairs: string[];
+  /** Its `until` is when a target can answer again, if that is known. */
+  failure?: Pick<Event, "class" | "status" | "message" | "advice" | "until">;
 }
 
 /** Any of the events may be missing, since a window that falls behind loses some. */
 export function timelineOf(events: [Event, ...Event[]], interrupted = false): Timeline {
   const [{ request: id, session, route, demo, time, durationMs = 0 }] = events;
   const start = Date.parse(time) - durationMs;
-  const timeline: Timeline = { id, session, route, demo, start, state: "running", target: "", steps: [] };
+  const timeline: Timeline = { id, session, route, demo, start, state: "running", target: "", steps: [], repairs: [] };
   for (const event of events) apply(timeline, event, Date.parse(event.time));
   if (timeline.end === undefined && interrupted)
     finish(timeline, "interrupted", Date.parse(events.at(-1)?.time ?? time));
@@ -54,12 +61,15 @@ export function timelineOf(events: [Event, ...Event[]], interrupted = false): Ti
   return timeline;
 }
 
-export function isTroubled({ state, steps }: Timeline): boolean {
-  return ["rescued", "failed", "interrupted"].includes(state) || steps.some((s) => s.kind !== "call" || s.class);
+export function isTroubled({ state, steps, repairs }: Timeline): boolean {
+  if (["rescued", "failed", "interrupted"].includes(state) || repairs.length > 0) return true;
+  return steps.some((s) => s.kind !== "call" || s.class);
 }
 
 function apply(timeline: Timeline, event: Event, time: number): void {
   const last = timeline.steps.at(-1);
+  timeline.sessionName ??= event.sessionName;
+  timeline.byHand ??= event.byHand;
   switch (event.type) {
     case "started":
       timeline.client = event.client;
@@ -84,12 +94,15 @@ function apply(timeline: Timeline, event: Event, time: number): void {
     case "recovered":
       if (last?.kind === "call") last.resumed = true;
       break;
+    case "repaired":
+      timeline.repairs.push(event.message ?? "");
+      break;
     case "done":
       Object.assign(timeline, { target: event.target, fallback: event.fallback });
       finish(timeline, event.rescued ? "rescued" : "answered", time);
       break;
     case "failed":
-      timeline.failure = { ...reason(event), advice: event.advice };
+      timeline.failure = { ...reason(event), advice: event.advice, until: event.until };
       finish(timeline, "failed", time);
       break;
     case "cancelled":
@@ -110,7 +123,8 @@ function begin(timeline: Timeline, step: Step): Step {
 }
 
 function beginWait(timeline: Timeline, event: Event, time: number): void {
-  const [target, due] = [event.next ?? event.target, event.waitMs ? time + event.waitMs : undefined];
+  const target = event.next ?? event.target;
+  const due = Date.parse(event.until ?? "") || (event.waitMs ? time + event.waitMs : undefined);
   const last = timeline.steps.at(-1);
   if (last?.kind === "wait" && last.target === target) last.due = due;
   else begin(timeline, { kind: "wait", target, start: time, due, ...reason(event) });

@@ -1,10 +1,10 @@
 import * as vscode from "vscode";
-import { notify, withSteps } from "../notify";
+import { withSteps } from "../notify";
 import type { Check } from "../protocol.generated";
 import type { Services } from "../services";
 import { separator } from "../setup/input";
 import { label } from "../text/escape";
-import { doctorPage, doctorSummary } from "../text/doctorPage";
+import { doctorPage } from "../text/doctorPage";
 
 export async function runDoctor(services: Services, named?: string): Promise<void> {
   const target = named ?? (await chooseTarget(services));
@@ -20,14 +20,14 @@ export async function runDoctor(services: Services, named?: string): Promise<voi
       if (!cancel.isCancellationRequested || checks.length === 0) throw error;
     });
   });
-  const all = finished?.checks ?? checks;
-  await services.pages.preview("Belay Doctor", doctorPage(all));
-  if (!finished) notify("Information", `Doctor was stopped early: ${doctorSummary(all)}.`);
+  await services.pages.preview("Belay Doctor", doctorPage(finished?.checks ?? checks, finished !== undefined));
 }
 
 /** Resolves to "" for everything. */
 async function chooseTarget({ daemon }: Services): Promise<string | undefined> {
-  const targets = new Set((await daemon.call("routes/list", {})).flatMap((route) => route.targets));
+  const targets = new Set(
+    (await daemon.call("routes/list", {})).flatMap((route) => route.targets).filter((one) => !one.endsWith("/*")),
+  );
   if (targets.size <= 1) return "";
   const items: (vscode.QuickPickItem & { target?: string })[] = [
     { label: "Every route", target: "" },

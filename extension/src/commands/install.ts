@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import path from "node:path";
-import * as vscode from "vscode";
-import { notify } from "../notify";
+import type * as vscode from "vscode";
+import { confirm, notify } from "../notify";
 import type { Services } from "../services";
 import { commandPlace, installCopy, isForeign } from "./commandLine";
 
@@ -11,8 +11,7 @@ export async function installCommand(
 ): Promise<void> {
   const { file, onPath } = commandPlace(homedir(), process.env);
   if (await isForeign(installation, file)) {
-    const question = `${file} exists, and this extension did not put it there. Replace it?`;
-    if (!(await vscode.window.showWarningMessage(question, { modal: true }, "Replace"))) return;
+    await confirm(`Replace ${file}?`, "This extension did not put it there.", "Replace");
   }
   await installCopy(installation, file);
   if (onPath) {

@@ -1,16 +1,18 @@
 import * as vscode from "vscode";
 import { notify } from "../notify";
 import { codeCancelled, type Problem } from "../protocol.generated";
+import { edits } from "../routes/edit";
+import type { Node } from "../routes/nodes";
 import type { Services } from "../services";
 import { openSettings } from "../settings";
-import { cline } from "../setup/agents";
-import { connect, connectAgent } from "../setup/connect";
+import { connectAgent } from "../setup/agents";
+import { cline, handOver } from "../setup/handOver";
 import { deleteKey, setKey } from "../setup/keys";
 import { setUp, testRoute, tryIt } from "../setup/setUp";
 import { messageOf } from "../text/escape";
 import { report, runDoctor, showStatus, showUsage } from "./diagnose";
 import { installCommand } from "./install";
-import { cancelRequest, resetBreakers, retryNow, useFallback } from "./requests";
+import { cancelRequest, resetBreakers, retryNow, useFallback, waitForReset } from "./requests";
 
 /** Its argument names a provider, a route, a target or a request. */
 type Command = (services: Services, name?: string) => unknown;
@@ -20,7 +22,8 @@ export function registerCommands(services: Services, context: vscode.ExtensionCo
     setUp,
     tryIt,
     testRoute,
-    connectCline: (_, route) => connect(services, cline, route),
+    editRoutes: ({ routes }) => routes.show(),
+    connectCline: (_, route) => handOver(services, cline, route),
     connectAgent,
     setKey,
     deleteKey,
@@ -28,6 +31,7 @@ export function registerCommands(services: Services, context: vscode.ExtensionCo
     useFallback,
     cancelRequest,
     resetBreakers,
+    waitForReset,
     showActivity: ({ activity }, request) => activity.show(request),
     showStatus,
     showUsage,
@@ -35,13 +39,21 @@ export function registerCommands(services: Services, context: vscode.ExtensionCo
     runDoctor,
     report,
     openWalkthrough: () => openWalkthrough(`${context.extension.id}#start`),
+    openManual: () =>
+      vscode.commands.executeCommand(
+        "markdown.showPreview",
+        vscode.Uri.joinPath(context.extensionUri, "docs/editor.md"),
+      ),
     installCommand: () => installCommand(services, context.environmentVariableCollection),
     restart,
   };
   return [
-    // Menus pass arguments of their own.
-    ...Object.entries(commands).map(([id, run]) =>
-      register(id, (name) => run(services, typeof name === "string" ? name : undefined)),
+    ...Object.entries(commands).map(([id, run]) => register(id, (name) => run(services, nameIn(name)))),
+    ...Object.entries(edits).map(([id, edit]) =>
+      register(id, async (row, onto) => {
+        const node = (row as Node | undefined) ?? (await services.routes.focused());
+        if (node) await edit(services, node, onto as Node | undefined);
+      }),
     ),
     register("openSettings", (problem) =>
       openSettings(isProblem(problem) ? problem : services.monitor.picture.status?.problems?.[0]),
@@ -49,14 +61,25 @@ export function registerCommands(services: Services, context: vscode.ExtensionCo
   ];
 }
 
-function register(id: string, run: (argument: unknown) => unknown): vscode.Disposable {
-  return vscode.commands.registerCommand(`belay.${id}`, async (argument: unknown) => {
+function register(id: string, run: (...args: unknown[]) => unknown): vscode.Disposable {
+  return vscode.commands.registerCommand(`belay.${id}`, async (...args: unknown[]) => {
     try {
-      await run(argument);
+      await run(...args);
     } catch (error) {
-      if ((error as { code?: unknown }).code !== codeCancelled) notify("Error", messageOf(error));
+      const cancelled =
+        error instanceof vscode.CancellationError || (error as { code?: unknown }).code === codeCancelled;
+      if (!cancelled) notify("Error", messageOf(error));
     }
   });
+}
+
+/** A button passes a name, the Routes view a row, and other menus things of their own. */
+function nameIn(argument: unknown): string | undefined {
+  if (typeof argument === "string") return argument;
+  const node = argument as Node | undefined;
+  if (node?.kind === "model") return node.target;
+  if (node?.kind === "route") return node.route.name;
+  return node?.kind === "provider" ? node.provider.name : undefined;
 }
 
 function isProblem(value: unknown): value is Problem {
@@ -65,8 +88,10 @@ function isProblem(value: unknown): value is Problem {
 
 /** Running requests finish on the old daemon. */
 async function restart({ daemon, log }: Services): Promise<void> {
-  if (daemon.connection.state === "connected") await daemon.call("daemon/stop", {}).catch(log.caught);
-  daemon.start();
+  const connected = daemon.connection.state === "connected";
+  const stopped = connected && (await daemon.call("daemon/stop", {}).catch(log.caught));
+  // A daemon that stops says so, and each window then starts or joins the next.
+  if (!stopped) daemon.start();
 }
 
 /** The editor reads extensions' walkthroughs only when first asked for one, and that time shows its own instead. */

@@ -73,6 +73,22 @@ test("starting afresh retires the old link, whose end then restarts nothing", as
   expect([links.length, daemon.connection.state]).toEqual([2, "connected"]);
 });
 
+test("a daemon that drains is heard and asked until it hangs up, beside its successor", async () => {
+  const { daemon, links } = start(() => "answers");
+  const heard = vi.fn();
+  daemon.onEvent(heard);
+  await vi.advanceTimersByTimeAsync(0);
+  const send = (method: string) => (links[0]?.on.mock.calls.find(([name]) => name === method)?.[1] as () => void)();
+  send("belay/draining");
+  await vi.advanceTimersByTimeAsync(250);
+  send("belay/event");
+  expect(heard).toHaveBeenCalledOnce();
+  expect(await daemon.callAll("status/get", {})).toEqual([{ launchedAt: 250 }, { launchedAt: 0 }]);
+  links[0]?.close();
+  await vi.runAllTimersAsync();
+  expect(await daemon.callAll("status/get", {})).toEqual([{ launchedAt: 250 }]);
+});
+
 test("nothing is started once the window has closed", async () => {
   const { daemon, links } = start(() => "answers");
   await vi.advanceTimersByTimeAsync(0);

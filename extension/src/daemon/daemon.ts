@@ -1,6 +1,6 @@
 import { Emitter } from "vscode-jsonrpc";
 import type { Connection } from "../activity/picture";
-import type { Alert, Event, InitializeParams } from "../protocol.generated";
+import type { Alert, Event, InitializeParams, Refusal } from "../protocol.generated";
 import { messageOf } from "../text/escape";
 import { Disconnected, type CallOptions, type Method, type Params, type Result, type Session } from "./session";
 
@@ -24,14 +24,18 @@ export class Daemon {
   private readonly alerts = new Emitter<Alert>();
   private readonly changes = new Emitter<void>();
   private readonly connections = new Emitter<Connection>();
+  private readonly refusals = new Emitter<Refusal>();
   readonly onEvent = this.events.event;
   readonly onAlert = this.alerts.event;
+  readonly onRefusal = this.refusals.event;
   /** Routes and providers may have changed. */
   readonly onChanged = this.changes.event;
   readonly onConnection = this.connections.event;
 
   connection: Connection = { state: "starting" };
   private link?: Link;
+  /** Links to daemons that have been replaced, and are finishing their requests. */
+  private readonly draining = new Set<Link>();
   private failures = 0;
   private timer?: NodeJS.Timeout;
   /** Counts starts, so that one that was overtaken can tell. */
@@ -60,6 +64,13 @@ export class Daemon {
     }
   }
 
+  /** Calls a method on the daemon, and then on each that is still finishing requests. */
+  async callAll<M extends Method>(method: M, params: Params<M>): Promise<[Result<M>, ...Result<M>[]]> {
+    const earlier = Promise.allSettled([...this.draining].map((link) => link.call(method, params)));
+    const result = await this.call(method, params);
+    return [result, ...(await earlier).flatMap((one) => (one.status === "fulfilled" ? [one.value] : []))];
+  }
+
   windowFocused(): void {
     if (this.connection.state === "connected") this.link?.notify("window/focused");
   }
@@ -67,7 +78,7 @@ export class Daemon {
   dispose(): void {
     this.generation++;
     clearTimeout(this.timer);
-    this.link?.close();
+    for (const link of [this.link, ...this.draining]) link?.close();
   }
 
   private async run(): Promise<void> {
@@ -88,14 +99,19 @@ export class Daemon {
     const link = await this.launcher.launch();
     if (current()) this.link = link;
     link.on("belay/event", (event) => {
-      if (current()) this.events.fire(event);
+      if (current() || this.draining.has(link)) this.events.fire(event);
     });
     link.on("belay/alert", (alert) => this.alerts.fire(alert));
+    link.on("belay/refused", (refusal) => this.refusals.fire(refusal));
+    link.on("belay/draining", () => {
+      if (current()) this.followDrain(link);
+    });
     link.on("belay/changed", () => {
       if (current()) this.changes.fire();
     });
-    if (!(await this.greet(link)) || !current()) {
-      void link.retire();
+    const greeted = await this.greet(link);
+    if (!greeted || !current()) {
+      if (!this.draining.has(link)) void link.retire();
       return link.ended;
     }
     const since = Date.now();
@@ -104,6 +120,20 @@ export class Daemon {
     const reason = await link.ended;
     if (current() && Date.now() - since >= healthyLife) this.failures = 0;
     return reason;
+  }
+
+  /** Moves on to the next daemon, and goes on hearing this one until it hangs up. */
+  private followDrain(link: Link): void {
+    this.draining.add(link);
+    void link.ended.then(() => {
+      this.draining.delete(link);
+      this.changes.fire();
+    });
+    this.generation++;
+    this.link = undefined;
+    // The delay lets the newer program that asked for the drain take the daemon's place first.
+    this.timer = setTimeout(() => void this.run(), firstDelay);
+    this.setConnection({ state: "starting" });
   }
 
   private async greet(link: Link): Promise<boolean> {

@@ -34,6 +34,7 @@ export function launchDaemon(installation: Installation, keys: KeptKeys, log: Lo
       protocolVersion,
       clientInfo: { name: clientName, version: installation.version, pid: process.pid },
       alerts: true,
+      followsDrain: true,
       ...(await promptKeys()),
       ...editorLayer(),
     }),

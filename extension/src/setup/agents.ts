@@ -1,95 +1,67 @@
-// What each agent must be given to reach the gateway.
-import { assumedWindow } from "../models/information";
-import type { Route } from "../protocol.generated";
-import { shellWord } from "../text/escape";
+// Agents whose own settings `belay connect` changes.
+import { execFile } from "node:child_process";
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import { locateProgram } from "../daemon/program";
+import { confirm, notify } from "../notify";
+import type { Services } from "../services";
+import { userValue } from "../settings";
+import { label } from "../text/escape";
+import { handOver, cline, otherTool } from "./handOver";
+import { pick, separator } from "./input";
 
-export interface Endpoint {
-  /** The gateway's origin. */
-  url: string;
-  token: string;
-  route: Route;
-}
-
-export interface Field {
+interface Agent {
   name: string;
-  value: string;
-  /** Stands in for a value that is secret or too long. */
-  shown?: string;
+  title: string;
+  found: boolean;
+  connected: boolean;
 }
 
-export interface Agent {
-  name: string;
-  instruction: string;
-  /** The protocol that its requests arrive in, if it has only one. */
-  protocol?: string;
-  fields(endpoint: Endpoint): Field[];
+interface Choice extends vscode.QuickPickItem {
+  run?: () => Promise<void>;
 }
 
-const hidden = "•".repeat(16);
-
-function openAIFields({ url, token, route }: Endpoint): Field[] {
-  const window = String(route.contextWindow ?? assumedWindow);
-  return [
-    { name: "Base URL", value: `${url}/v1` },
-    { name: "API Key", value: token, shown: hidden },
-    { name: "Model ID", value: route.name },
-    {
-      name: "Context Window Size",
-      value: window,
-      shown: route.contextWindow ? window : `${window} (a guess: Belay does not know this model)`,
-    },
-  ];
+export async function connectAgent(services: Services, route?: string): Promise<void> {
+  const { agents } = JSON.parse(await belay(services, "connect", "--json")) as { agents: Agent[] };
+  const choice = (agent: Agent): Choice => ({
+    label: label(agent.title),
+    description: agent.connected ? "connected; choose it to disconnect" : agent.found ? "" : "not found here",
+    run: () => (agent.connected ? disconnect(services, agent) : connect(services, agent, route)),
+  });
+  const { run } = await pick<Choice>({ title: "Belay: Connect an Agent" }, "Choose an agent", [
+    separator("Belay changes its settings"),
+    ...agents.toSorted((a, b) => Number(b.found) - Number(a.found)).map(choice),
+    separator("you paste four values"),
+    { label: "Cline in the editor", run: () => handOver(services, cline, route) },
+    { label: "Another tool", description: "OpenAI-compatible", run: () => handOver(services, otherTool, route) },
+  ]);
+  await run?.();
 }
 
-function runField(program: string, { name }: Route): Field {
-  return { name: "Or, in a terminal", value: `belay run -m ${shellWord(name)} -- ${program}` };
+async function connect(services: Services, { name, title }: Agent, route?: string): Promise<void> {
+  // Naming the route that serves by default would take the choice of model away from the agent.
+  const named = route !== undefined && route !== "coding" && route !== "default";
+  const command = ["connect", name, ...(named ? [`--model=${route}`] : [])];
+  await confirm(`Connect ${title} to Belay?`, await belay(services, ...command, "--dry-run"), "Connect");
+  await belay(services, ...command, "--yes");
+  notify("Information", `${title} is connected from its next start. Connect an Agent also undoes this.`);
+  await vscode.commands.executeCommand("setContext", "belay.agentConnected", true);
 }
 
-export const cline: Agent = {
-  name: "Cline",
-  instruction: "In Cline's settings, choose the API provider “OpenAI Compatible” and paste each value.",
-  protocol: "openai-chat",
-  fields: openAIFields,
-};
+async function disconnect(services: Services, { name, title }: Agent): Promise<void> {
+  await confirm(`Disconnect ${title}?`, "What Belay changed in its settings is put back.", "Disconnect");
+  await belay(services, "disconnect", name, "--yes");
+  notify("Information", `${title} is disconnected from its next start.`);
+}
 
-export const agents: Agent[] = [
-  cline,
-  {
-    name: "Claude Code",
-    instruction: "Set these variables where Claude Code runs, or under “env” in its settings.json.",
-    protocol: "anthropic",
-    fields: ({ url, token, route }) => [
-      { name: "ANTHROPIC_BASE_URL", value: url },
-      { name: "ANTHROPIC_AUTH_TOKEN", value: token, shown: hidden },
-      { name: "ANTHROPIC_MODEL", value: route.name },
-      { name: "ANTHROPIC_DEFAULT_HAIKU_MODEL", value: route.name },
-      runField("claude", route),
-    ],
-  },
-  {
-    name: "Codex",
-    instruction: "Put the settings at the top of ~/.codex/config.toml, and set the variable where Codex runs.",
-    protocol: "openai-responses",
-    fields: (endpoint) => [
-      { name: "Settings", value: codexSettings(endpoint), shown: "model, context window and provider, as TOML" },
-      { name: "BELAY_API_KEY", value: endpoint.token, shown: hidden },
-      runField("codex", endpoint.route),
-    ],
-  },
-  {
-    name: "Another tool",
-    instruction: "Choose an OpenAI-compatible provider in the tool, and paste each value.",
-    fields: openAIFields,
-  },
-];
-
-/** An inline table, so that the settings which follow it in the user's file stay at the top level. */
-function codexSettings({ url, route }: Endpoint): string {
-  return [
-    `model = ${JSON.stringify(route.name)}`,
-    ...(route.contextWindow ? [`model_context_window = ${route.contextWindow}`] : []),
-    `model_provider = "belay"`,
-    `model_providers.belay = { name = "Belay", base_url = "${url}/v1", env_key = "BELAY_API_KEY", wire_api = "responses" }`,
-    "",
-  ].join("\n");
+/** Resolves to what the command printed, and rejects with its complaint. */
+async function belay({ installation }: Services, ...args: string[]): Promise<string> {
+  const program = await locateProgram(installation, userValue<string>("belay.path") ?? "");
+  return new Promise((resolve, reject) => {
+    const child = execFile(program, args, { cwd: homedir(), windowsHide: true }, (error, stdout, stderr) => {
+      if (error) reject(new Error(stderr.trim().replace(/^belay: /, "") || error.message));
+      else resolve(stdout);
+    });
+    child.stdin?.end();
+  });
 }

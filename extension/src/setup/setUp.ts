@@ -1,32 +1,67 @@
-import * as vscode from "vscode";
 import { nameable } from "../models/information";
-import { notify, withSteps } from "../notify";
+import { notify, withSteps, type Buttons } from "../notify";
 import { codeCancelled, type ChatError, type Route } from "../protocol.generated";
 import type { Services } from "../services";
 import { label, line, messageOf } from "../text/escape";
 import { duration, plural } from "../text/words";
-import { ask } from "./input";
-import { chooseModels } from "./models";
-import { chooseProviders, writeChecked } from "./providers";
+import { accountSteps, saveAccount, titleOf, type Draft } from "./account";
+import { checkSettings, saveRoute } from "./entries";
+import { ask, pick, walk, type Frame, type Step } from "./input";
+import { chooseModels, type Chosen } from "./models";
+import { askProviderName, chooseProviders } from "./providers";
 
+/** Nothing is saved before the last answer. */
 export async function setUp(services: Services): Promise<void> {
   const { daemon } = services;
-  const providers = await chooseProviders(services, "Belay: Set Up (1/3)");
-  const targets = providers && (await chooseModels(daemon, providers, "Belay: Set Up (2/3)"));
-  if (!targets) return;
-  const taken = (await daemon.call("routes/list", {})).map(({ name }) => name);
-  const name = await ask({
-    title: "Belay: Set Up (3/3)",
-    prompt: `Name the route. Agents ask for it as their model.${taken.length > 0 ? ` A name in use (${taken.join(", ")}) is replaced.` : ""}`,
-    value: taken.includes("coding") ? "" : "coding",
-    accept: (name) => (name ? writeChecked(services, "routes", name, targets) : "Enter a name."),
-  });
-  if (!name) return;
-  notify("Information", `The route ${name} is ready: ${targets.join(", then ")}.`, {
-    "Connect Cline": ["belay.connectCline", name],
-    "Connect Another Agent": ["belay.connectAgent", name],
-    "Test It": ["belay.testRoute", name],
-  });
+  await checkSettings(daemon);
+  const [providers, routes] = await Promise.all([daemon.call("providers/list", {}), daemon.call("routes/list", {})]);
+  const taken = routes.map(({ name }) => name);
+  let drafts: Draft[] = [];
+  let chosen: Chosen = { targets: [], doubts: [] };
+
+  const which: Step = async (frame) => (drafts = await chooseProviders(frame, providers, drafts));
+  const describe = (draft: Draft): Step[] => [
+    ...(draft.known ? [] : [(frame: Frame) => askProviderName(frame, draft, providers)]),
+    ...accountSteps(daemon, draft),
+  ];
+  const order: Step = async (frame) => {
+    const kept = chosen.targets.filter((target) => drafts.some(({ name }) => target.startsWith(`${name}/`)));
+    chosen = await chooseModels(daemon, frame, drafts, kept);
+  };
+  const finish: Step = (frame) =>
+    ask(frame, {
+      prompt: `Name the route. Agents ask for it as their model.${taken.length > 0 ? ` A name in use (${taken.join(", ")}) is replaced.` : ""}`,
+      value: taken.includes("coding") ? "" : "coding",
+      accept: (name) => (name ? save(services, name, drafts, chosen, taken) : "Enter a name."),
+    });
+  await walk("Belay: Set Up", () => [which, ...drafts.flatMap(describe), order, finish]);
+}
+
+async function save(services: Services, name: string, drafts: Draft[], chosen: Chosen, taken: string[]) {
+  const { daemon, log } = services;
+  const { targets, doubts } = chosen;
+  const news: string[] = [];
+  for (const draft of drafts) {
+    const place = await saveAccount(services, draft);
+    if (place) news.push(`The key for ${titleOf(draft)} is in ${place}.`);
+    // The daemon keeps what a saved provider says of its models.
+    daemon.call("models/list", { provider: draft.name }).catch(log.caught);
+  }
+  await saveRoute(daemon, name, targets);
+  const { routes } = await daemon.call("routes/propose", { targets });
+  for (const [glob, models] of Object.entries(routes).filter(([glob]) => !taken.includes(glob) && glob !== name)) {
+    await saveRoute(daemon, glob, models);
+    news.push(`An agent that asks for ${glob} gets that model first.`);
+  }
+  const test: Buttons = { "Test It": ["belay.testRoute", name] };
+  if (doubts.length > 0) {
+    const text = [`The route ${name} is saved, but may not work.`, ...news, ...doubts].join(" ");
+    notify("Warning", text, { "Edit Routes": ["belay.editRoutes"], "Run Doctor": ["belay.runDoctor", name], ...test });
+  } else {
+    const text = [`The route ${name} is ready: ${targets.join(", then ")}.`, ...news].join(" ");
+    notify("Information", text, { "Connect an Agent": ["belay.connectAgent", name], ...test });
+  }
+  return undefined;
 }
 
 /** The route that was named, the only one, or the one that the user picks. */
@@ -40,7 +75,7 @@ export async function chooseRoute({ daemon }: Services, title: string, name?: st
     route,
   }));
   const named = routes.find((route) => route.name === name);
-  return named ?? (await vscode.window.showQuickPick(items, { title, placeHolder: "Choose a route" }))?.route;
+  return named ?? (await pick({ title }, "Choose a route", items)).route;
 }
 
 export async function testRoute(services: Services, name?: string): Promise<void> {
@@ -54,7 +89,7 @@ export async function testRoute(services: Services, name?: string): Promise<void
     );
     const effort = `in ${duration(Date.now() - start)}${attempts > 1 ? `, after ${plural(attempts, "attempt")}` : ""}`;
     notify("Information", `${target} answered ${effort}: “${line(text, 200)}”`, {
-      "Connect Cline": ["belay.connectCline", route.name],
+      "Connect an Agent": ["belay.connectAgent", route.name],
       "Show Activity": ["belay.showActivity"],
     });
   } catch (error) {

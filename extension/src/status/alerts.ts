@@ -33,6 +33,7 @@ function button(action: Action, alert: Alert): Buttons | undefined {
     setKey: { "Set Key": ["belay.setKey", alert.provider] },
     runDoctor: { "Run Doctor": ["belay.runDoctor", alert.target ?? alert.provider] },
     showActivity: { "Show Activity": ["belay.showActivity", alert.request] },
+    waitForReset: { "Wait for Resets": ["belay.waitForReset", alert.until] },
     openSettings: { "Open Settings": ["belay.openSettings", alert.problem] },
   };
   return buttons[action];

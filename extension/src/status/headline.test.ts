@@ -60,7 +60,28 @@ test("a wait for the user's own limits is no warning", () => {
 test("it names the fallback between requests too, until the preferred model is due back", () => {
   const served = picture([at(0, "done", { ...onFallback, rescued: true })], statusWith({ targets: [cooling] }));
   expect(headline(served, origin + 30_000)).toMatchObject({ text: "Fallback: second", changesAt: origin + 60_000 });
-  expect(headline(served, origin + 60_000).text).toBe("Belay");
+});
+
+test("it does not say that all is well while a route's first model is out", () => {
+  const showing = (target: TargetStatus) => headline(picture([], statusWith({ targets: [target] })), origin);
+  const parked = { ...cooling, state: "parked", class: "auth" } as const;
+  expect(showing(parked)).toMatchObject({ text: "first: key rejected", tone: "warning" });
+  expect(showing(cooling).text).toBe("first: rate limited");
+  expect(showing({ ...parked, target: "b/second" }).text).toBe("Belay");
+});
+
+test("a wait of hours gives its time, and sets no timer until the last minutes", () => {
+  const end = origin + 3 * 3_600_000;
+  const waiting = picture([at(0, "waiting", { class: "quota", until: new Date(end).toISOString() })]);
+  const { text, changesAt } = headline(waiting, origin);
+  expect(text).toMatch(/^Out of quota, retry at (\w+ \d+ )?\d\d:\d\d$/);
+  expect(changesAt).toBe(end - 600_000);
+  expect(headline(waiting, end - 600_000).text).toBe("Out of quota, retry in 10 min");
+});
+
+test("a move by hand leaves no fallback standing", () => {
+  const moved = picture([at(0, "done", { ...onFallback, byHand: true })], statusWith({ targets: [] }));
+  expect(headline(moved, origin).text).toBe("Belay");
 });
 
 test("a failure shows until the next answer, or for a while", () => {

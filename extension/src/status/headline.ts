@@ -1,9 +1,10 @@
 // What the status bar says, as a function of the picture and the time.
 import type { Picture } from "../activity/picture";
 import type { Timeline } from "../activity/timeline";
-import type { Status } from "../protocol.generated";
+import type { Status, TargetStatus } from "../protocol.generated";
 import { label } from "../text/escape";
-import { cause, countdown, midCause, modelOf } from "../text/words";
+import { cause, due, longWait, midCause, modelOf, moment } from "../text/words";
+import { worstOf } from "./health";
 
 export interface Headline {
   icon: string;
@@ -28,7 +29,10 @@ export function headline(picture: Picture, now: number): Headline {
     waiting(live, now) ??
     trying(live) ??
     mistake(status) ??
-    outcome(picture, now) ??
+    failure(picture, now) ??
+    parked(status, now) ??
+    standIn(picture, now) ??
+    unready(status) ??
     (status?.routes.length === 0 && requests.every(({ demo }) => demo)
       ? { icon: "link", text: "Set Up Belay", command: "belay.setUp" }
       : { icon: "link", text: "Belay" })
@@ -41,16 +45,17 @@ function waiting(live: Timeline[], now: number): Headline | undefined {
     .sort((a, b) => (a.due ?? Number.MAX_VALUE) - (b.due ?? Number.MAX_VALUE));
   const [soonest] = waits;
   if (!soonest) return undefined;
-  const left = (soonest.due ?? 0) - now;
+  const end = soonest.due ?? 0;
+  const left = end - now;
   const others = waits.length > 1 ? ` (${waits.length} requests)` : "";
   const text = soonest.class
-    ? `${cause(soonest.class)}, ${left > 0 ? `retry in ${countdown(left)}` : "waiting to retry"}`
-    : `Queued${left > 0 ? `, starts in ${countdown(left)}` : ""}`;
+    ? `${cause(soonest.class)}, ${left > 0 ? `retry ${due(end, now)}` : "waiting to retry"}`
+    : `Queued${left > 0 ? `, starts ${due(end, now)}` : ""}`;
   return {
     icon: "watch",
     text: text + others,
     tone: soonest.class ? "warning" : undefined,
-    changesAt: left > 0 ? now + (left % 1000 || 1000) : undefined,
+    changesAt: left > 0 ? Math.max(now + (left % 1000 || 1000), end - longWait) : undefined,
   };
 }
 
@@ -71,16 +76,50 @@ function mistake(status?: Status): Headline | undefined {
   return { icon: "warning", text: "Belay: check settings", tone: "warning", command: "belay.openSettings" };
 }
 
-function outcome({ requests, status }: Picture, now: number): Headline | undefined {
+function latestEnded({ requests }: Picture): (Timeline & { end: number }) | undefined {
   const [latest] = requests.filter(({ end }) => end !== undefined).sort((a, b) => (b.end ?? 0) - (a.end ?? 0));
-  if (!latest?.end || latest.demo) return undefined;
-  if (latest.state === "failed" && now < latest.end + linger) {
-    const text = `Request failed: ${midCause(latest.failure?.class)}`;
-    return { icon: "error", text, tone: "error", changesAt: latest.end + linger };
-  }
-  if (latest.state !== "rescued" || !latest.fallback) return undefined;
-  const preferred = status?.routes.find(({ name }) => name === latest.route)?.targets[0];
-  const health = status?.targets.find(({ target }) => target === preferred);
+  return latest?.end && !latest.demo ? { ...latest, end: latest.end } : undefined;
+}
+
+function failure(picture: Picture, now: number): Headline | undefined {
+  const latest = latestEnded(picture);
+  if (latest?.state !== "failed" || now >= latest.end + linger) return undefined;
+  const until = latest.failure?.until ? ` until ${moment(latest.failure.until, now)}` : "";
+  const text = `Request failed: ${midCause(latest.failure?.class)}${until}`;
+  return { icon: "error", text, tone: "error", changesAt: latest.end + linger };
+}
+
+/** The routes' first models that are not ready. */
+function preferredOut(status?: Status): TargetStatus[] {
+  return status?.routes.flatMap(({ targets: [first = ""] }) => worstOf(first, status.targets) ?? []) ?? [];
+}
+
+function trouble({ target, class: why }: TargetStatus): string {
+  return `${label(modelOf(target), 40)}: ${midCause(why)}`;
+}
+
+/** Waiting will not mend it, so it is a warning even while a fallback serves. */
+function parked(status: Status | undefined, now: number): Headline | undefined {
+  const target = preferredOut(status).find(({ state }) => state === "parked");
+  if (!target) return undefined;
+  // A nearer time is only when Belay will look again.
+  const end = Date.parse(target.until ?? "");
+  const until = end - now > longWait ? ` until ${moment(end, now)}` : "";
+  return { icon: "circle-slash", text: trouble(target) + until, tone: "warning" };
+}
+
+function unready(status?: Status): Headline | undefined {
+  const [target] = preferredOut(status);
+  return target && { icon: "watch", text: trouble(target) };
+}
+
+function standIn(picture: Picture, now: number): Headline | undefined {
+  const { status } = picture;
+  const latest = latestEnded(picture);
+  if (!latest?.fallback || latest.byHand || !["answered", "rescued"].includes(latest.state)) return undefined;
+  const preferred = status?.routes.find(({ name }) => name === latest.route)?.targets[0] ?? "";
+  const health =
+    worstOf(preferred, status?.targets ?? []) ?? status?.targets.find(({ target }) => target === preferred);
   // While the preferred model is out, the next request will take the fallback too.
   const until = health?.state === "ready" ? latest.end : Date.parse(health?.until ?? "") || latest.end;
   const changesAt = Math.max(until, health?.state === "ready" && !health.class ? 0 : latest.end + linger);

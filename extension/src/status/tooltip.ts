@@ -1,7 +1,8 @@
 import type { Picture } from "../activity/picture";
 import type { Status, TargetStatus } from "../protocol.generated";
 import { markdown, table } from "../text/escape";
-import { clock, count, midCause, sentence, spend, targetState } from "../text/words";
+import { count, sentence, spend } from "../text/words";
+import { health } from "./health";
 
 const titles = {
   "belay.retryNow": "Retry Now",
@@ -32,19 +33,15 @@ export function tooltip({ connection, status }: Picture): string {
   if (status.targets.length === 0) {
     return paragraphs("**Belay** has no route yet.", ...warnings, links("belay.setUp", "belay.tryIt"));
   }
-  return paragraphs(...warnings, health(status.targets), budget(status), "---", actions(status));
+  return paragraphs(...warnings, healthTable(status.targets), budget(status), "---", actions(status));
 }
 
-function health(targets: TargetStatus[]): string {
+function healthTable(targets: TargetStatus[]): string {
   const ready = ({ state }: TargetStatus) => Number(state === "ready");
   const shown = targets.length > shownTargets ? targets.toSorted((a, b) => ready(a) - ready(b)) : targets;
   const rows = shown.slice(0, shownTargets).map((target) => {
-    const icon = { ready: "pass", cooling: "watch", open: "error", probing: "sync", parked: "circle-slash" }[
-      target.state
-    ];
-    const until = target.until && target.state !== "ready" ? ` until ${clock(target.until)}` : "";
-    const why = target.class ? ` (${midCause(target.class)})` : "";
-    return [`$(${icon}) ${markdown(target.target, 60)} &emsp;`, targetState(target) + until + why];
+    const { icon, words } = health(target, Date.now());
+    return [`$(${icon}) ${markdown(target.target, 60)} &emsp;`, words];
   });
   if (targets.length > rows.length) rows.push([`and ${targets.length - rows.length} more`, ""]);
   return table(["Target", "Health"], rows);
@@ -61,7 +58,7 @@ function budget(status: Status): string {
 function actions({ requests, targets }: Status): string {
   return links(
     requests.some(({ waiting }) => waiting) && "belay.retryNow",
-    requests.length > 0 && "belay.useFallback",
+    requests.some(({ hasFallback }) => hasFallback) && "belay.useFallback",
     requests.length > 0 && "belay.cancelRequest",
     targets.some(({ state }) => state !== "ready") && "belay.resetBreakers",
     "belay.showActivity",

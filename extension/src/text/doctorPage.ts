@@ -5,16 +5,18 @@ import { plural } from "./words";
 
 const verdicts = { ok: "✓ ok", warn: "**⚠ warning**", fail: "**✗ failed**", skip: "skipped" };
 
-export function doctorSummary(checks: Check[]): string {
+function summary(checks: Check[]): string {
   const total = (status: Check["status"]) => checks.filter((check) => check.status === status).length;
   return `${total("ok")} passed, ${total("fail")} failed, ${plural(total("warn"), "warning")}`;
 }
 
-export function doctorPage(checks: Check[]): string {
+export function doctorPage(checks: Check[], finished: boolean): string {
   const findings = checks.filter(({ status }) => status === "fail" || status === "warn");
   const blocks = [
     "# Belay Doctor",
-    `${doctorSummary(checks)}.`,
+    finished
+      ? `${summary(checks)}.`
+      : `**Stopped early, so the rest was not examined.** Until then: ${summary(checks)}.`,
     ...(findings.length > 0 ? ["## What to do"] : []),
     ...findings.toSorted((a, b) => a.status.localeCompare(b.status)).map(finding),
   ];
@@ -41,4 +43,3 @@ function linked(text: string): string {
     .map((piece, i) => (i % 2 ? `<${piece}>` : piece.replace(/\S.*\S|\S/s, (words) => markdown(words))))
     .join("");
 }
-

@@ -9,7 +9,11 @@ export function line(text: string, limit = Infinity): string {
 
 /** For notifications, progress and input boxes, which make `[text](command:…)` a link that runs. */
 export function notice(text: string): string {
-  return sentence(line(text, 800)).replaceAll("](", "] (");
+  return unlinked(sentence(line(text, 800)));
+}
+
+export function unlinked(text: string): string {
+  return text.replaceAll("](", "] (");
 }
 
 /** For the status bar and pickers, which draw `$(name)` as an icon. */
@@ -26,10 +30,10 @@ export function table(headings: string[], rows: string[][]): string {
   return [headings, headings.map(() => ":--"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 
-/** One word for a POSIX shell, or for PowerShell. */
-export function shellWord(text: string, windows = process.platform === "win32"): string {
-  if (/^\w[\w./:-]*$/.test(text)) return text;
-  return `'${windows ? text.replace(/['\u2018-\u201b]/g, "$&$&") : text.replaceAll("'", "'\\''")}'`;
+/** The words of a typed command. Quotes group; a backslash is an ordinary character, as in a Windows path. */
+export function commandWords(command: string): string[] {
+  const words = command.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
+  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
 }
 
 export function messageOf(error: unknown): string {

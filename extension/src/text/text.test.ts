@@ -1,13 +1,16 @@
 import { expect, test } from "vitest";
 import cases from "../../../daemon/internal/display/testdata/words.json";
-import { line, notice, shellWord } from "./escape";
+import { commandWords, line, notice } from "./escape";
 import { locate } from "./locate";
 import { doctorPage } from "./doctorPage";
-import { cause, cost, count, countdown, dollars, duration } from "./words";
+import { cause, cost, count, countdown, dollars, duration, moment } from "./words";
+
+const noon = new Date(2026, 11, 1, 12).getTime();
 
 test.each([
   ["durations", duration],
   ["countdowns", countdown],
+  ["momentsAfterNoon", (ms: number) => moment(noon + ms, noon)],
   ["dollars", dollars],
   ["counts", count],
 ] as const)("%s read as on the command line", (kind, word) => {
@@ -15,7 +18,8 @@ test.each([
 });
 
 test("costs and classes read as on the command line", () => {
-  for (const [words, tallies] of Object.entries(cases.costs)) for (const tally of tallies) expect(cost(tally)).toBe(words);
+  for (const [words, tallies] of Object.entries(cases.costs))
+    for (const tally of tallies) expect(cost(tally)).toBe(words);
   for (const [name, { label }] of Object.entries(cases.classes)) expect(cause(name)).toBe(label);
 });
 
@@ -30,14 +34,20 @@ test("a notification cannot hold a link", () => {
   expect(notice("[Pay](command:x) [b]\u0000(command:y)")).not.toContain("](");
 });
 
-test("a route's name stays one word in a shell", () => {
-  expect(["coding", "it's $(x)"].map((name) => shellWord(name, false))).toEqual(["coding", `'it'\\''s $(x)'`]);
-  expect(shellWord("it's $(x)", true)).toBe("'it''s $(x)'");
+test("a doctor's run that was cancelled does not read as a clean one", () => {
+  const checks = [{ target: "a/first", name: "dns", status: "ok", detail: "", fix: "" } as const];
+  expect(doctorPage(checks, false)).toMatch(/^# Belay Doctor\n\n\*\*Stopped early/);
+  expect(doctorPage(checks, true)).not.toContain("Stopped");
+});
+
+test("a typed command is split at spaces outside quotes", () => {
+  const words = commandWords(String.raw`"C:\Program Files\op.exe"  read --account='my team' it's`);
+  expect(words).toEqual([String.raw`C:\Program Files\op.exe`, "read", "--account=my team", "it's"]);
 });
 
 test("a page keeps a provider's text in its cell, and a fix's address clickable", () => {
   const [detail, fix] = ["a | b\n![x](https://x.test) <b>", "See https://status.a.test/now. Then wait."];
-  const page = doctorPage([{ target: "a/first", name: "call", status: "fail", detail, fix }]);
+  const page = doctorPage([{ target: "a/first", name: "call", status: "fail", detail, fix }], true);
   expect(page).toContain(String.raw`| a \| b \!\[x\]\(https\:\/\/x\.test\) \<b\> |`);
   expect(page).toContain(String.raw`See <https://status.a.test/now>\. Then wait\.`);
 });

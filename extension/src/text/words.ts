@@ -54,6 +54,25 @@ export function clock(time: number | string): string {
   return new Date(time).toTimeString().slice(0, 8);
 }
 
+/** A wait longer than this is given as the time at which it ends. */
+export const longWait = 10 * 60_000;
+
+/** A time to come, as exact as its distance makes useful. */
+export function moment(time: number | string, now: number): string {
+  const at = new Date(time);
+  if (at.getTime() - now <= longWait) return clock(time);
+  return `${day(time) === day(now) ? "" : `${dayName(at)} `}${clock(time).slice(0, 5)}`;
+}
+
+/** When a wait ends: "in 12 s", or "at 15:04". */
+export function due(time: number, now: number): string {
+  return time - now > longWait ? `at ${moment(time, now)}` : `in ${countdown(time - now)}`;
+}
+
+export function dayName(date: Date): string {
+  return date.toLocaleDateString("en-US", { month: "short", day: "numeric" });
+}
+
 /** The local day, as usage names it. */
 export function day(time: number | string): string {
   const date = new Date(time);

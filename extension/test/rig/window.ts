@@ -57,6 +57,21 @@ export class Window {
     await this.page.keyboard.press("Enter");
   }
 
+  async back(): Promise<void> {
+    await this.picker.getByRole("button", { name: /^Back/ }).click();
+  }
+
+  /** A row of the Routes view, by its label and description. */
+  routeRow(name: string | RegExp): Locator {
+    return this.page.locator(".sidebar").getByRole("treeitem", { name }).first();
+  }
+
+  /** Presses a button of the dialog that says the words. */
+  async agree(words: string | RegExp, button: string): Promise<void> {
+    const dialog = this.page.locator(".monaco-dialog-box", { hasText: words });
+    await dialog.getByRole("button", { name: button, exact: true }).click();
+  }
+
   notification(text: string | RegExp): Locator {
     return this.page.locator(".notification-list-item", { hasText: text }).filter({ visible: true });
   }

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import type { Event } from "../../src/protocol.generated";
+import { dollars } from "../../src/text/words";
 import { after, answer, greeting, refuse } from "../rig/provider";
 import { textOf, type Rig } from "../rig/rig";
 
@@ -19,7 +20,7 @@ export function activity(rig: Rig): void {
 
     await window.statusBar.click();
     const row = window.activity.getByRole("button", {
-      name: /^Rescued coding Overloaded, rate limited → relay\/small/,
+      name: /^Rescued coding Overloaded, rate limited → relay\/small Agent \(timeline\)/,
     });
     await row.focus();
     await row.press("ArrowRight");
@@ -54,6 +55,25 @@ export function activity(rig: Rig): void {
     await window.command("View: Toggle Maximized Panel");
   });
 
+  test("as narrow as a side bar, it cuts no route, reason or time off", async () => {
+    const { window } = rig;
+    provider.script("large", refuse(429, "Rate limit reached for large: 30000 tokens per minute.", 60));
+    await textOf(rig.send("coding", { session: "narrow" }));
+    await window.command("Notifications: Clear All Notifications");
+    await window.command("View: Toggle Maximized Panel");
+    await window.page.setViewportSize({ width: 340, height: 1000 });
+    const row = window.activity.getByRole("button", { name: /^Rescued coding .*\(narrow\)/ });
+    await row.locator(".strip").waitFor({ state: "hidden" });
+    await row.locator("time").waitFor();
+    const cut = await window.activity
+      .locator("html, .name, .story, .whose, .health, .length, time")
+      .evaluateAll((all) => all.filter((one) => one.scrollWidth > one.clientWidth + 1).map((one) => one.textContent));
+    await window.photograph("narrow");
+    await window.page.setViewportSize({ width: 1280, height: 800 });
+    await window.command("View: Toggle Maximized Panel");
+    expect(cut).toEqual([]);
+  });
+
   test("today's rescued turns and spend are the daemon's", async () => {
     const { total } = JSON.parse(await rig.belay("usage", "--json")) as {
       total: { rescued: number; spent: { cost: number } };
@@ -62,7 +82,7 @@ export function activity(rig: Rig): void {
     expect(total.rescued).toBeGreaterThan(0);
     await expect
       .poll(() => cells.allInnerTexts())
-      .toEqual([String(total.rescued), expect.stringContaining(total.spent.cost.toFixed(2))]);
+      .toEqual([String(total.rescued), expect.stringContaining(dollars(total.spent.cost))]);
   });
 
   test("a provider's HTML and links stay text, in the view and in notifications", async () => {

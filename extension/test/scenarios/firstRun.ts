@@ -1,4 +1,6 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
+import { freePort } from "../rig/machine";
 import { greeting } from "../rig/provider";
 import { textOf, type Rig } from "../rig/rig";
 
@@ -36,6 +38,10 @@ export function firstRun(rig: Rig): void {
     await window.picker.getByRole("button", { name: "OK" }).click();
     await window.answer("A short name for the provider", "relay");
     await window.row("OpenAI Chat Completions").click();
+    await window.answer("The base URL of relay", `http://127.0.0.1:${await freePort()}/v1`);
+    await window.answer("Paste your key", provider.key);
+    await window.picker.getByText("its address or key may be wrong").waitFor();
+    await window.back();
     await window.answer("The base URL of relay", provider.url);
 
     await window.answer("Paste your key", "sk-dummy-mistyped-0123456789");
@@ -51,8 +57,12 @@ export function firstRun(rig: Rig): void {
     await window.row("relay/large → relay/small").waitFor();
     await window.photograph("set-up-models");
     await window.row("Done").click();
+    await window.picker.getByText("Name the route").waitFor();
+    expect([rig.settings["belay.providers"], await rig.keychain()]).toEqual([undefined, ""]);
+    await window.back();
+    await window.row("relay/large → relay/small").click();
     await window.answer("Name the route", "coding");
-    await window.press("The route coding is ready", "Test It");
+    await window.press(/The route coding is ready.*The key for relay is in the keychain/, "Test It");
     await window.notification(new RegExp(`relay/large answered in .*${greeting}`)).waitFor();
 
     expect(rig.settings["belay.routes"]).toEqual({ coding: ["relay/large", "relay/small"] });
@@ -79,9 +89,41 @@ export function firstRun(rig: Rig): void {
     expect(await copy("Context Window Size")).toBe("200000");
     expect(await window.picker.innerText()).not.toContain(token);
 
-    expect(await textOf(rig.send(model, { url, token }))).toBe(greeting);
-    await window.notification("Cline is connected").waitFor();
-    await window.picker.waitFor({ state: "hidden" });
+    await rig.send(model, { url, token: "mistyped" });
+    await window.picker.getByText("not Belay's local token").waitFor();
+    await rig.send("codng", { url, token });
+    await window.picker.getByText(/no route is named "codng"/).waitFor();
+    const connects = async () => {
+      expect(await textOf(rig.send(model, { url, token, session: "task" }))).toBe(greeting);
+      await window.picker.waitFor({ state: "hidden" });
+    };
+    await connects();
+    await window.notification("Agent (task) is connected").waitFor();
+    await window.command("Belay: Connect Cline");
+    await window.row("Base URL").waitFor();
+    await connects();
+  });
+
+  test("Connect an Agent shows its change to Claude Code's settings, makes it, and undoes it", async () => {
+    const { window, machine } = rig;
+    const file = "home/.claude/settings.json";
+    const own = '{\n  "theme": "dark"\n}\n';
+    const settings = () => readFileSync(machine.path(file), "utf8");
+    machine.write(file, own);
+    await window.command("Belay: Connect an Agent");
+    await window.row("Claude Code").click();
+    await window.page.locator(".monaco-dialog-box").waitFor();
+    await window.photograph("connect-agent");
+    expect(settings()).toBe(own);
+    await window.agree("ANTHROPIC_BASE_URL", "Connect");
+    await window.notification("Claude Code is connected").waitFor();
+    expect(settings()).toContain(rig.gateway);
+
+    await window.command("Belay: Connect an Agent");
+    await window.row(/Claude Code.*connected/).click();
+    await window.agree("Disconnect Claude Code", "Disconnect");
+    await window.notification("Claude Code is disconnected").waitFor();
+    expect(settings()).toBe(own);
   });
 
   test("settings.json completes a fallback model", async () => {

@@ -64,9 +64,28 @@ export function retries(rig: Rig): void {
     provider.script("large", () => undefined);
     const response = rig.send("coding");
     await expect.poll(() => provider.calls.length).toBe(1);
-    await rig.window.command("Belay: Use Fallback Now");
+    const { activity } = rig.window;
+    await activity.getByRole("button", { name: /^Running coding/ }).press("Enter");
+    await activity.getByRole("button", { name: "Use Fallback Now" }).press("Enter");
     expect((await response).headers.get("x-belay-target")).toBe("relay/small");
     expect(await textOf(response)).toBe(greeting);
+    // The button is gone, and has left the keyboard on its request.
+    await activity.locator(".summary:focus", { hasText: /Answered.*Moved by hand/ }).press("Enter");
+    expect([await rig.window.status(), await rig.window.notifications()]).toEqual(["Belay", []]);
+  });
+
+  test("a turn that fails on a limit gives the time, and one click has the next one wait", async () => {
+    const { window } = rig;
+    provider.script("medium", limited(3 * 3600), answer());
+    expect((await rig.send("relay/medium")).status).toBe(429);
+    await window.press(/A limit resets at \d\d:\d\d/, "Wait for Resets");
+    await window.notification("Requests now wait up to 6 h").waitFor();
+    const response = rig.send("relay/medium");
+    await expect.poll(() => window.status()).toMatch(/^Rate limited, retry at \d\d:\d\d$/);
+    await window.photograph("reset");
+    await window.command("Belay: Retry Now");
+    expect(await textOf(response)).toBe(greeting);
+    await rig.configure({ "belay.retry.waitForReset": undefined });
   });
 
   test("a revoked key is mended from the notification's button", async () => {

@@ -88,20 +88,48 @@ export function robustness(rig: Rig): void {
     await window.notification("stored in the editor's secret storage").waitFor();
     expect(await textOf(rig.send("coding"))).toBe(greeting);
 
+    // A second window sees this key, and must not bring it back once it is replaced.
+    const other = await rig.open("project");
+    await window.page.bringToFront();
+    provider.key = "sk-dummy-replacement-0123456789";
+    await window.command("Belay: Set Key");
+    await window.pick("relay");
+    await window.answer("Paste your key", provider.key);
+    await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
+    await other.command("Belay: Restart Daemon");
+    await other.command("Belay: Show Status");
+    await other.preview.getByText("has been running").waitFor();
+    await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
+    await other.page.close({ runBeforeUnload: true });
+
     await killDaemon();
     await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
     await expect(machine.run("grep", "-r", provider.key, machine.env.BELAY_HOME)).rejects.toMatchObject({ code: 1 });
   });
 
-  test("Restart Daemon lets a stream finish", async () => {
+  test("after Restart Daemon one stream finishes, and another can still be cancelled", async () => {
+    const { window } = rig;
     const held = heldAnswer();
-    provider.script("large", held.act);
+    provider.script("large", held.act, heldAnswer().act);
     const { pid } = (await rig.status()).server;
-    const response = await rig.send("coding");
-    await rig.window.command("Belay: Restart Daemon");
-    await expect.poll(async () => (await rig.status()).server.pid).not.toBe(pid);
+    const kept = await rig.send("coding", { session: "kept" });
+    const unwanted = await rig.send("coding", { session: "unwanted" });
+    await window.command("Belay: Restart Daemon");
+    await expect.poll(async () => (await rig.status().catch(() => undefined))?.server.pid ?? pid).not.toBe(pid);
+    await window.command("Belay: Cancel Request");
+    await window.row("Agent (unwanted)").click();
+    await expect(textOf(unwanted)).rejects.toThrow();
+    await window.activity.getByRole("button", { name: /^Cancelled coding.*\(unwanted\)/ }).waitFor();
+    await window.activity.getByRole("button", { name: /^Running coding.*\(kept\)/ }).waitFor();
     held.release();
-    expect(await textOf(response)).toBe(greeting);
+    expect(await textOf(kept)).toBe(greeting);
+  });
+
+  test("a busy port that was set in the editor is blamed on that setting", async () => {
+    await rig.configure({ "belay.gateway.listen": new URL(provider.url).host });
+    await rig.window.notification("belay.gateway.listen in the editor's settings").waitFor();
+    await rig.configure({ "belay.gateway.listen": undefined });
+    await expect.poll(() => rig.window.status()).toBe("Belay");
   });
 
   test("a program that will not start is reported", async () => {
@@ -140,5 +168,6 @@ export function robustness(rig: Rig): void {
     await rig.window.notification("is deleted").waitFor();
     await killDaemon();
     await expect.poll(async () => (await rig.send("coding")).status).toBe(401);
+    await expect.poll(() => rig.window.status()).toBe("large: key rejected");
   });
 }

@@ -1,0 +1,68 @@
+// The rows of the Routes view, as a function of what the daemon said.
+import type { Provider, Route, TargetStatus } from "../protocol.generated";
+import { keyState } from "../setup/keyState";
+import { health, worstOf } from "../status/health";
+
+export type Node =
+  | { kind: "route"; route: Route }
+  | { kind: "model"; route: Route; target: string }
+  | { kind: "providers" }
+  | { kind: "provider"; provider: Provider };
+
+export interface Row {
+  id: string;
+  label: string;
+  description: string;
+  tooltip: string;
+  icon: string;
+  trouble?: boolean;
+  /** What the manifest's menus go by. */
+  context: string;
+}
+
+export function rowOf(node: Node, targets: TargetStatus[], now: number): Row {
+  switch (node.kind) {
+    case "route": {
+      const { name, targets: models } = node.route;
+      const usable = models.filter((model) => worstOf(model, targets) === undefined).length;
+      const description = usable < models.length ? `${usable} of ${models.length} ready` : "";
+      const tooltip = `${name}: ${models.join(", then ")}`;
+      return { id: `route ${name}`, label: name, description, tooltip, icon: "list-ordered", context: "route" };
+    }
+    case "model": {
+      const { route, target } = node;
+      const asked = target.endsWith("/*") ? "the model asked for" : "";
+      const index = route.targets.indexOf(target);
+      const context = ["model", index > 0 && "up", index < route.targets.length - 1 && "down"]
+        .filter(Boolean)
+        .join(" ");
+      return { id: `model ${route.name} ${target}`, context, ...looks(target, asked, worstOf(target, targets), now) };
+    }
+    case "providers":
+      return { id: "providers", label: "Providers", description: "", tooltip: "", icon: "server", context: "" };
+    case "provider": {
+      const { name, key, baseUrl, keyProblem = "" } = node.provider;
+      const row = looks(name, keyState(node.provider), worstOf(`${name}/*`, targets), now);
+      const lacking = { description: "no key", tooltip: keyProblem, icon: "key", trouble: true };
+      const shown = key === "missing" ? lacking : { tooltip: `${baseUrl}\n${row.tooltip}` };
+      return { id: `provider ${name}`, context: "provider", ...row, ...shown };
+    }
+  }
+}
+
+function looks(label: string, usual: string, worst: TargetStatus | undefined, now: number) {
+  if (!worst) return { label, description: usual || "Ready", tooltip: `${label}: ${usual || "ready"}`, icon: "pass" };
+  const { icon, words } = health(worst, now);
+  return {
+    label,
+    description: words,
+    tooltip: `${worst.target}: ${words}\n${worst.message ?? ""}`,
+    icon,
+    trouble: true,
+  };
+}
+
+/** A route's targets with one put at an index. It may come from another route. */
+export function placed(targets: string[], target: string, index: number): string[] {
+  return targets.filter((other) => other !== target).toSpliced(Math.max(index, 0), 0, target);
+}

@@ -1,0 +1,160 @@
+// The questions that make a provider usable. They fill in a draft, and save nothing.
+import type { CancellationToken } from "vscode";
+import type { Daemon } from "../daemon/daemon";
+import type { Provider } from "../protocol.generated";
+import type { Services } from "../services";
+import { commandWords } from "../text/escape";
+import { checkProvider, saveProvider, tryProvider, type Fields } from "./entries";
+import { ask, pick, type Frame, type Objection, type Step } from "./input";
+import { keyPrompt, storeKey } from "./keys";
+import { keyState } from "./keyState";
+
+export interface Draft {
+  name: string;
+  /** Absent for a new provider of the user's own. */
+  known?: Provider;
+  fields: Fields;
+  key?: string;
+  /** The key command, as it was typed. */
+  command?: string;
+}
+
+export function draftOf(known?: Provider): Draft {
+  return { name: known?.name ?? "", known, fields: {} };
+}
+
+export function titleOf({ name, known }: Draft): string {
+  return known?.title ?? name;
+}
+
+const protocols = [
+  { label: "OpenAI Chat Completions", description: "most relays and local servers", protocol: "openai-chat" },
+  { label: "OpenAI Responses", protocol: "openai-responses" },
+  { label: "Anthropic Messages", protocol: "anthropic" },
+  { label: "Gemini", protocol: "gemini" },
+];
+
+/** The steps for what a provider lacks or, to change it, for all that it has. */
+export function accountSteps(daemon: Daemon, draft: Draft, change = false): Step[] {
+  const { known, name } = draft;
+  const lacksKey = !known || known.key === "missing";
+  const key: Step = (frame) => askKey(daemon, frame, draft);
+  const field = (id: string, prompt: string, usual = ""): Step => askField(draft, id, prompt, usual);
+  if (name === "chatgpt-plan") return [agreeToPlan];
+  if (name === "vertex") {
+    const project = field("project", "Your Google Cloud project. Belay asks gcloud for a token, so sign in there.");
+    return change || lacksKey ? [project, field("region", "The region to call.", "global")] : [];
+  }
+  if (name === "bedrock" && (change || lacksKey)) {
+    const region = field("region", "The AWS region to call.", "us-east-1");
+    const profile: Step = async (frame) => {
+      const prompt = "The AWS profile whose credentials sign each call. Leave it empty to use a Bedrock API key.";
+      draft.fields.awsProfile = (await ask(frame, { prompt, value: typed(draft, "awsProfile") })) || undefined;
+    };
+    return draft.fields.awsProfile ? [region, profile] : [region, profile, key];
+  }
+  const own = !known || known.title === name;
+  return [
+    ...(own && (change || !known) ? [(frame: Frame) => askProtocol(frame, draft)] : []),
+    ...(change || !known?.baseUrl ? [(frame: Frame) => askAddress(daemon, frame, draft)] : []),
+    ...(change || lacksKey ? [key] : []),
+  ];
+}
+
+/** Saves a draft, and says where its key went, if it had one. */
+export async function saveAccount(services: Services, draft: Draft): Promise<string | undefined> {
+  const { name, fields, key } = draft;
+  if (Object.keys(fields).length > 0) await saveProvider(services.daemon, name, fields);
+  return key ? storeKey(services, name, key) : undefined;
+}
+
+function typed({ fields }: Draft, field: string): string | undefined {
+  return fields[field] as string | undefined;
+}
+
+function askField(draft: Draft, field: string, prompt: string, usual: string): Step {
+  return async (frame) => {
+    const accept = (answer: string) => (answer ? undefined : `Enter the ${field}.`);
+    draft.fields[field] = await ask(frame, { prompt, value: typed(draft, field) ?? usual, accept });
+  };
+}
+
+async function agreeToPlan(frame: Frame): Promise<void> {
+  const detail = "Belay passes on the login that Codex sends, to OpenAI alone. Other agents pass these models by.";
+  await pick(frame, "A plan serves only a Codex that is signed in", [{ label: "Use My ChatGPT Plan", detail }]);
+}
+
+async function askProtocol(frame: Frame, draft: Draft): Promise<void> {
+  const present = typed(draft, "protocol") ?? draft.known?.protocol;
+  const items = protocols.map((item) => ({ ...item, picked: item.protocol === present }));
+  draft.fields.protocol = (await pick(frame, `Which API does ${draft.name} speak?`, items)).protocol;
+}
+
+async function askAddress(daemon: Daemon, frame: Frame, draft: Draft): Promise<void> {
+  // The daemon shows an address with its secrets masked, so one that is left as it was must not be written back.
+  const fieldsFor = (baseUrl: string) => {
+    const fields: Fields = { ...draft.fields, baseUrl };
+    if (baseUrl === draft.known?.baseUrl) delete fields.baseUrl;
+    return fields;
+  };
+  const url = await ask(frame, {
+    prompt: `The base URL of ${titleOf(draft)}.`,
+    placeholder: "https://relay.example/v1",
+    value: typed(draft, "baseUrl") ?? draft.known?.baseUrl,
+    accept: (answer) => (answer ? checkProvider(daemon, draft.name, fieldsFor(answer)) : "Enter a URL."),
+  });
+  draft.fields = fieldsFor(url);
+}
+
+/** Asks for a key, or for a command that prints one. A button on each question leads to the other. */
+async function askKey(daemon: Daemon, frame: Frame, draft: Draft): Promise<void> {
+  for (let byCommand = draft.command !== undefined; ; byCommand = !byCommand) {
+    const answer = await (byCommand ? askCommand : askPasted)(daemon, frame, draft);
+    if (answer === undefined) continue;
+    draft.fields = keyFields(draft, byCommand ? answer : undefined, !byCommand && answer !== "");
+    [draft.key, draft.command] = byCommand ? [undefined, answer] : [answer || undefined, undefined];
+    return;
+  }
+}
+
+function keyFields({ fields, known }: Draft, command: string | undefined, pasted: boolean): Fields {
+  const changed: Fields = { ...fields, apiKeyCommand: command && commandWords(command) };
+  // A command that the provider has would win over a pasted key.
+  if (command === undefined && !(pasted && String(known?.key) === "command")) delete changed.apiKeyCommand;
+  return changed;
+}
+
+function askPasted(daemon: Daemon, frame: Frame, draft: Draft): Promise<string | undefined> {
+  const present = draft.known && !draft.fields.baseUrl ? keyState(draft.known) : "";
+  const without = present ? `Enter leaves it as it is: ${present}` : "API key, or Enter if it needs none";
+  return ask(frame, {
+    ...keyPrompt(titleOf(draft), typed(draft, "baseUrl") ?? draft.known?.baseUrl, draft.known?.keyPage),
+    placeholder: draft.known?.key === "missing" ? "API key" : without,
+    value: draft.key,
+    instead: { tooltip: "Get the Key from a Command", icon: "terminal" },
+    accept: (key, closed) => objectionTo(daemon, { ...draft, key, fields: keyFields(draft, undefined, !!key) }, closed),
+  });
+}
+
+function askCommand(daemon: Daemon, frame: Frame, draft: Draft): Promise<string | undefined> {
+  return ask(frame, {
+    prompt: `A command that prints your key for ${titleOf(draft)}. It is run now, with no shell, and the key is never stored.`,
+    placeholder: "op read op://Work/Relay/key",
+    value: draft.command,
+    instead: { tooltip: "Paste a Key", icon: "key" },
+    accept(command, closed) {
+      if (!command) return "Enter a command.";
+      return objectionTo(daemon, { ...draft, key: undefined, fields: keyFields(draft, command, false) }, closed);
+    },
+  });
+}
+
+async function objectionTo(daemon: Daemon, draft: Draft, closed: CancellationToken): Promise<Objection> {
+  const trial = await tryProvider(daemon, draft.name, draft.fields, draft.key, closed);
+  if (trial.rejection) return trial.rejection;
+  if (trial.provider?.key === "missing") return draft.fields.apiKeyCommand ? trial.provider.keyProblem : "Paste a key.";
+  const error = trial.verified ? undefined : trial.models?.error;
+  return error
+    ? { doubt: `${titleOf(draft)} gave no list of models, so its address or key may be wrong: ${error}` }
+    : undefined;
+}
