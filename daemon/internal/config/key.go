@@ -83,7 +83,7 @@ func (p *Provider) KeyCaveat(key keystore.Secret, env func(string) string) strin
 			}
 		}
 	}
-	if p.atHome && owner.Name != p.Name {
+	if p.atHome && owner.Name != p.Preset.Name {
 		const doubt = "this looks like a key for %s, not %s; if it is, run `belay key delete %s`"
 		return fmt.Sprintf(doubt, owner.Title, p.Preset.Title, p.Name)
 	}

@@ -47,6 +47,8 @@ type Request struct {
 	Path string
 	// Body must not change until the response is closed. Without one, the call is a GET.
 	Body []byte
+	// Header holds what Body needs besides, such as a beta that translation relies on.
+	Header http.Header
 	// Forward is the client's own headers, unfiltered.
 	Forward http.Header
 	// Relayed says that the client speaks Protocol too, so that its protocol headers apply.

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -50,7 +51,23 @@ func (r *Request) header() http.Header {
 			header[name] = slices.Clip(values)
 		}
 	}
+	dropOAuthBeta(header)
+	maps.Copy(header, r.Header)
 	return header
+}
+
+// dropOAuthBeta removes the beta that a signed-in Claude Code sends with its login, which stays behind.
+func dropOAuthBeta(header http.Header) {
+	const name = "Anthropic-Beta"
+	betas := strings.Join(header[name], ",")
+	if !strings.Contains(betas, "oauth-") {
+		return
+	}
+	isOAuth := func(beta string) bool { return strings.HasPrefix(strings.TrimSpace(beta), "oauth-") }
+	header.Del(name)
+	if kept := slices.DeleteFunc(strings.Split(betas, ","), isOAuth); len(kept) > 0 {
+		header.Set(name, strings.TrimSpace(strings.Join(kept, ",")))
+	}
 }
 
 func (r *Request) forwards(name string) bool {
