@@ -57,7 +57,7 @@ func newRoot() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("Use", newDemoCommand(), newRunCommand(), newChatCommand())
-	group("Set up", newInitCommand(), newKeyCommand(), newTokenCommand(), newConfigCommand())
+	group("Set up", newInitCommand(), newRouteCommand(), newKeyCommand(), newTokenCommand(), newConfigCommand())
 	group("Look into", newStatusCommand(), newLogCommand(), newUsageCommand(), newReportCommand(),
 		newDoctorCommand(), newExplainCommand())
 	group("Run the daemon", newServeCommand(), newStdioCommand(), newResetCommand(), newStopCommand())

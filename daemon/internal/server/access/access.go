@@ -31,17 +31,10 @@ type Caller struct {
 
 // Route resolves a request's model. Agents name models of their own, so a run's route serves those that are no route.
 func (c *Caller) Route(settings *config.Snapshot, model string) (config.Route, error) {
-	route, err := settings.Resolve(model)
-	if err == nil || c.Session == "" {
-		return route, err
+	if c.Session == "" {
+		return settings.Resolve(model)
 	}
-	if c.model != "" {
-		return settings.Resolve(c.model)
-	}
-	if route, found := settings.DefaultRoute(); found {
-		return route, nil
-	}
-	return route, err
+	return settings.ResolveInRun(model, c.model)
 }
 
 // Tokens are the tokens that are good now.

@@ -59,19 +59,20 @@ func (s *Server) openRun(_ context.Context, p *peer, params rpc.RunParams) (rpc.
 	// A command often follows an edit of the file more closely than the watcher does.
 	s.Settings.Reload()
 	settings := s.Settings.Current()
-	route, found := settings.DefaultRoute()
-	if params.Model != "" {
-		var err error
-		if route, err = settings.Resolve(params.Model); err != nil {
-			return rpc.RunResult{}, err
-		}
-		found = true
+	route, found, err := settings.RunRoute(params.Model)
+	if err != nil {
+		return rpc.RunResult{}, err
 	}
 	run := s.Tokens.Open(params)
 	p.who.Store(&identity{who.name, run})
 	result := rpc.RunResult{Token: run.Token, Session: run.Session}
 	if found {
 		result.Route = new(route.Describe())
+	}
+	if params.AgentModel != "" {
+		if own, err := settings.ResolveInRun(params.AgentModel, params.Model); err == nil {
+			result.AgentRoute = new(own.Describe())
+		}
 	}
 	return result, nil
 }
