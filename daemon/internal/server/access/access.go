@@ -26,12 +26,14 @@ type Caller struct {
 	Env func(string) string
 	// Session is a run's own, and "" for the local token.
 	Session string
-	model   string
+	// anyModel says that model, or else the default route, serves the names that are no route.
+	anyModel bool
+	model    string
 }
 
 // Route resolves a request's model. Agents name models of their own, so a run's route serves those that are no route.
 func (c *Caller) Route(settings *config.Snapshot, model string) (config.Route, error) {
-	if c.Session == "" {
+	if !c.anyModel {
 		return settings.Resolve(model)
 	}
 	return settings.ResolveInRun(model, c.model)
@@ -65,6 +67,16 @@ func NewTokens(local string, env func(string) string) *Tokens {
 
 // Find returns nil for a token that is not good.
 func (t *Tokens) Find(token string) *Caller {
+	if caller := t.lookUp(token); caller != nil {
+		return caller
+	}
+	if local, model, ok := localtoken.SplitAnyModel(token); ok && t.lookUp(local) == t.User {
+		return &Caller{Token: token, Env: t.User.Env, anyModel: true, model: model}
+	}
+	return nil
+}
+
+func (t *Tokens) lookUp(token string) *Caller {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	return t.callers[sha256.Sum256([]byte(token))]
@@ -77,7 +89,7 @@ func (t *Tokens) Open(params rpc.RunParams) *Caller {
 		t.Await(context.Background(), params.Env[RunVariable])
 	}
 	session := cmp.Or(Label(params.Session), "run-"+strings.ToLower(rand.Text()[:10]))
-	run := &Caller{Token: params.Token, Env: t.runEnv(params.Env), Session: session, model: params.Model}
+	run := &Caller{Token: params.Token, Env: t.runEnv(params.Env), Session: session, anyModel: true, model: params.Model}
 	if len(run.Token) < len(localtoken.New()) || run.Token == t.User.Token {
 		run.Token = t.issued + strings.ToLower(rand.Text())
 	}
@@ -93,7 +105,7 @@ func (t *Tokens) Open(params rpc.RunParams) *Caller {
 func (t *Tokens) runEnv(own map[string]string) func(string) string {
 	lookUp := func(name string) string { return own[name] }
 	outer := t.Find(own[RunVariable])
-	if outer == nil || outer == t.User {
+	if outer == nil || outer.Session == "" {
 		return lookUp
 	}
 	return func(name string) string {
