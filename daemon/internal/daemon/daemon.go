@@ -67,6 +67,7 @@ type Daemon struct {
 	metrics  *metrics.Metrics
 	alerts   *alerts.Watcher
 	server   *rpcserver.Server
+	names    sessionNames
 
 	stopping sync.Once
 	done     chan struct{}
@@ -114,6 +115,7 @@ func (d *Daemon) assemble(token string) {
 	p, env := d.options.Paths, d.options.Env
 	warnOfStorage := func(message string) { go d.warn(rpc.TopicStorage, message) }
 
+	d.names = newSessionNames()
 	d.settings, _ = config.Open(p, d.settingsChanged)
 	d.keys, d.tokens, d.upstream = keystore.NewRing(d.options.Keychain), access.NewTokens(token, env), upstream.New(env)
 	d.journal, d.usage = journal.Open(p.State, warnOfStorage), usage.Open(p.State, warnOfStorage)
@@ -138,7 +140,12 @@ func (d *Daemon) assemble(token string) {
 		ForgetAlerts: func(provider string) { d.alerts.Forget(provider) },
 	})
 	d.alerts = &alerts.Watcher{Publish: d.publish, Alert: d.server.Alert, Spend: d.spendIfCapped}
-	handler := &gateway.Gateway{Engine: d.engine, Settings: d.settings.Current, Tokens: d.tokens}
+	handler := &gateway.Gateway{
+		Engine:   d.engine,
+		Settings: d.settings.Current,
+		Tokens:   d.tokens,
+		Refused:  d.server.Refused,
+	}
 	handler.Metrics = d.metrics.Handler()
 	d.port.init(handler, &d.idle)
 }

@@ -9,6 +9,7 @@ import (
 
 // publish hands an event to everything that follows them. None of those waits for a disk or a client.
 func (d *Daemon) publish(event rpc.Event) {
+	d.names.record(&event)
 	d.journal.Record(event)
 	d.usage.Record(event)
 	d.metrics.Record(event)
@@ -31,6 +32,7 @@ func (d *Daemon) reportStart(tokenWarning string, listenErr error) {
 		}
 	}
 	d.alerts.Problems(d.settings.Problems())
+	d.alerts.Remind(d.targets(d.settings.Current()))
 	if listenErr != nil {
 		d.warn(rpc.TopicGateway, listenErr.Error())
 	}

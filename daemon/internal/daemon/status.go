@@ -32,6 +32,7 @@ func (d *Daemon) Status() rpc.Status {
 		status.Routes = append(status.Routes, route.Describe())
 	}
 	status.Budgets, status.FullBudget = d.engine.Budgets(&settings.Settings)
+	status.SessionNames = d.names.of(&status)
 	return status
 }
 

@@ -71,16 +71,19 @@ func (g *Gateway) request(x *exchange, parse func([]byte) (*llm.Call, error)) (e
 	}
 	settings, route, err := resolve()
 	if err != nil {
+		g.tellRefusal(err.Error())
 		return engine.Request{}, &llm.Failure{
 			Class: llm.ClassNotFound, Status: http.StatusNotFound, Code: "model_not_found", Param: "model", Message: err.Error(),
 		}
 	}
 	header := x.r.Header
-	session := cmp.Or(header.Get("X-Belay-Session"), x.caller.Session, header.Get("X-Claude-Code-Session-Id"),
+	chosen := header.Get("X-Belay-Session")
+	session := cmp.Or(chosen, x.caller.Session, header.Get("X-Claude-Code-Session-Id"),
 		header.Get("Session-Id"), header.Get("Session_id"), header.Get("X-Session-Id"))
 	return engine.Request{
 		ID: engine.NewID(), Call: call, Settings: settings, Route: route, Resolve: resolve,
-		Session: access.Label(session), Client: access.Label(x.r.UserAgent()), Header: header, Env: x.caller.Env,
+		SessionName: x.caller.SessionName(x.r.UserAgent(), body, chosen, session),
+		Session:     access.Label(session), Client: access.Label(x.r.UserAgent()), Header: header, Env: x.caller.Env,
 	}, nil
 }
 

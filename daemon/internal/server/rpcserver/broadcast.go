@@ -51,14 +51,14 @@ func (s *Server) Alert(alert rpc.Alert) {
 	s.unshown = append(s.unshown[max(0, len(s.unshown)-most):], unshownAlert{alert, time.Now()})
 }
 
-func (s *Server) subscribe(p *peer, showsAlerts bool) {
+func (s *Server) subscribe(p *peer, params *rpc.InitializeParams) {
 	var targets []rpc.TargetStatus
-	if showsAlerts {
+	if params.Alerts {
 		targets = s.Status().Targets
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p.initialized, p.showsAlerts = true, showsAlerts
+	p.initialized, p.showsAlerts, p.followsDrain = true, params.Alerts, params.FollowsDrain
 	if !p.showsAlerts {
 		return
 	}

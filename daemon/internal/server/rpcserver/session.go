@@ -44,7 +44,7 @@ func (s *Server) initialize(_ context.Context, p *peer, params rpc.InitializePar
 		s.Settings.SetEditor(rpc.SettingsParams{Settings: params.Settings, EditorProxy: params.EditorProxy})
 	}
 	s.provide(params.HandedKeys)
-	s.subscribe(p, params.Alerts)
+	s.subscribe(p, &params)
 	status := s.Status()
 	return rpc.InitializeResult{
 		ProtocolVersion: rpc.ProtocolVersion, ServerInfo: status.Server, Gateway: status.Gateway, Problems: status.Problems,
