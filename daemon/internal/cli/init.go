@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -85,6 +86,15 @@ func printDraft(path string, draft firstroute.Draft) error {
 		fmt.Fprintf(out, "  %d. %s\t%s\n", i+1, safe.Line(step.Target()), step.Reason)
 	}
 	fmt.Fprintln(out)
+	routes := draft.AgentRoutes()
+	for _, name := range slices.Sorted(maps.Keys(routes)) {
+		fmt.Fprintf(
+			out,
+			"The route %q tries the model that the agent asks for (%s), and then these.\n",
+			name,
+			routes[name][0],
+		)
+	}
 	if len(draft.Steps) == 1 {
 		fmt.Fprintln(out, "It has no fallback yet: add a model of another vendor.")
 	}

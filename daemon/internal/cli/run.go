@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 
 	"github.com/spf13/cobra"
@@ -32,7 +33,7 @@ func newRunCommand() *cobra.Command {
 			"The agent's own settings are left as they are. Retries are reported on standard error.",
 		Example: "  belay run -- claude\n" +
 			"  belay run --plan-first -- claude\n" +
-			"  belay run -m anthropic/claude-sonnet-4-6,deepseek/deepseek-chat -- cline \"fix the tests\"",
+			"  belay run -m anthropic/claude-sonnet-5-6,deepseek/deepseek-v4-pro -- cline \"fix the tests\"",
 		DisableFlagsInUseLine: true,
 		RunE: action(func(in invocation) error {
 			err := runAgent(in, flags)
@@ -74,6 +75,7 @@ func runAgent(in invocation, flags runFlags) error {
 		return err
 	}
 	params := rpc.RunParams{Env: client.Environment(), Model: flags.model}
+	params.AgentModel = launch.OwnModel(command, os.Environ())
 	reporter := launch.NewReporter(os.Stderr)
 	defer reporter.Close()
 	link := launch.Link{Say: reporter.Say, Connect: func(start bool) (*client.Client, error) {
@@ -94,8 +96,17 @@ func runAgent(in invocation, flags runFlags) error {
 	reporter.Follow(run.Session)
 
 	gateway := launch.Gateway{URL: c.Hello.Gateway.URL, Token: run.Token, Route: *run.Route}
+	reachable := *run.Route
+	if own := run.AgentRoute; own != nil {
+		reachable.Targets = slices.Concat(reachable.Targets, own.Targets)
+		notice := gateway.TakeRoute(*own, params.AgentModel)
+		if !flags.planFirst { // The plan answers first.
+			remark(notice)
+		}
+	}
 	if !flags.keepKeys {
-		if gateway.Withheld, err = keyVariables(in.ctx, c, *run.Route); err != nil {
+		gateway.Withheld, err = keyVariables(in.ctx, c, reachable)
+		if err != nil {
 			return err
 		}
 	}

@@ -87,4 +87,13 @@ func TestARouteHasTheWindowThatItsProviderListed(t *testing.T) {
 	if routes := call(e, rpc.RoutesList, rpc.None{}); routes[0].ContextWindow != 32768 {
 		t.Errorf("the routes are %+v", routes)
 	}
+
+	// The server may have been restarted with a wider window, so it is passed over only for another target.
+	long := fakeprovider.Ask(strings.Repeat("word ", 40_000))
+	for model, called := range map[string]string{"local/m,local/other": "other", "local/m": "m"} {
+		_, err := e.gateway.Send(t.Context(), fakeprovider.Request{Protocol: "openai-chat", Model: model, Conversation: long})
+		if calls := provider.Calls(); err != nil || calls[len(calls)-1].Model != called {
+			t.Errorf("%s did not go to %s: %v", model, called, err)
+		}
+	}
 }
