@@ -164,6 +164,7 @@ func (r *reader) settle(reason string) (err error) {
 		r.releaseBare()
 	}
 	r.finish.Stop, r.reason, err = readStop(reason, r.calls)
+	r.finish.Name = wire.Unsaid(reason, r.finish.Stop)
 	if err == nil && r.cut && stop != llm.StopLimit {
 		return wire.ErrCutCall
 	}

@@ -27,9 +27,10 @@ type block struct {
 	signature    *llm.Signature
 	call         *llm.ToolCall
 	// start is an unknown block as it began; input and fields are what deltas have added.
-	start  string
-	input  strings.Builder
-	fields map[string]*strings.Builder
+	start   string
+	input   strings.Builder
+	nesting wire.Nesting
+	fields  map[string]*strings.Builder
 }
 
 // live blocks reach the client as they come; the others only when whole.
@@ -141,7 +142,11 @@ func (r *reader) delta() error {
 			return nil
 		}
 		r.Kept.Arguments += len(part.Raw())
-		b.input.WriteString(part.Str())
+		text := part.Str()
+		b.input.WriteString(text)
+		if err := b.nesting.Scan(text); err != nil {
+			return err
+		}
 	case b == nil || kind == "":
 		return nil
 	case kind == "signature_delta":

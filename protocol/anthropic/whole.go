@@ -56,6 +56,7 @@ func (Format) ReadWhole(body []byte) ([]llm.Event, []byte, error) {
 	}
 	usage = withIterations(usage, message.Get("usage", "iterations"))
 	finish := llm.Event{Kind: llm.Finish, Stop: stop, Text: message.Get("stop_sequence").Str(), Usage: usage}
+	finish.Name = wire.Unsaid(reason, stop)
 	return append(answer, finish), body, nil
 }
 

@@ -69,27 +69,3 @@ func (c *calls) supplyArguments(edit *rawjson.Editor, delta rawjson.Value, posit
 		edit.Set(delta, "tool_calls", "["+b.String()+"]")
 	}
 }
-
-// nesting follows JSON as it arrives, to tell when it has closed without reading it again.
-type nesting struct {
-	depth                     int
-	inString, escaped, closed bool
-}
-
-func (n *nesting) scan(text string) {
-	for i := range len(text) {
-		switch c := text[i]; {
-		case n.escaped:
-			n.escaped = false
-		case c == '"':
-			n.inString = !n.inString
-		case n.inString:
-			n.escaped = c == '\\'
-		case c == '{':
-			n.depth++
-		case c == '}':
-			n.depth--
-			n.closed = n.depth == 0
-		}
-	}
-}

@@ -56,7 +56,7 @@ type pendingCall struct {
 	position  int
 	givenID   string
 	arguments strings.Builder
-	nesting   nesting
+	nesting   wire.Nesting
 }
 
 // calls assembles the tool calls of one choice. Vendors omit, repeat and reuse
@@ -85,15 +85,15 @@ func (c *calls) owner(p piece) *pendingCall {
 		call = known
 	}
 	switch {
-	case call == nil && p.id == "" && p.name == "" && last.nesting.depth > 0:
+	case call == nil && p.id == "" && p.name == "" && last.nesting.Depth > 0:
 		return last
 	case call == nil:
 		return nil
-	case p.id != "" && p.id != call.givenID && (p.name != "" && call.Name != "" || call.nesting.closed):
+	case p.id != "" && p.id != call.givenID && (p.name != "" && call.Name != "" || call.nesting.Closed):
 		return nil
 	case p.name == "" || call.Name == "", call.repeats(p):
 		return call
-	case call.nesting.closed && (p.name != call.Name || strings.HasPrefix(p.text, "{")):
+	case call.nesting.Closed && (p.name != call.Name || strings.HasPrefix(p.text, "{")):
 		return nil
 	case p.id == "" && p.name != call.Name && filled(p.entry.Get("type")):
 		return nil
@@ -103,7 +103,7 @@ func (c *calls) owner(p piece) *pendingCall {
 
 // repeats reports whether a piece is the whole of a finished call once more, as some relays send at the end.
 func (call *pendingCall) repeats(p piece) bool {
-	return p.id != "" && p.id == call.givenID && call.nesting.closed && p.text == call.arguments.String()
+	return p.id != "" && p.id == call.givenID && call.nesting.Closed && p.text == call.arguments.String()
 }
 
 // add takes in a piece, and mends it so that any client assembles the same call.
@@ -132,10 +132,10 @@ func (c *calls) add(edit *rawjson.Editor, entry rawjson.Value) (began bool, err 
 	}
 	call.ThoughtSignature = cmp.Or(thoughtSignature(entry), call.ThoughtSignature)
 	call.arguments.WriteString(p.text)
-	if !call.Custom {
-		call.nesting.scan(p.text)
+	if call.Custom {
+		return began, nil
 	}
-	return began, nil
+	return began, call.nesting.Scan(p.text)
 }
 
 func (c *calls) begin(edit *rawjson.Editor, p *piece) *pendingCall {

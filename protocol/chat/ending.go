@@ -21,10 +21,13 @@ func stopOf(reason string, hasCalls bool) llm.Stop {
 	// Gemini's compatible endpoint writes "content_filter: PROHIBITED_CONTENT".
 	reason, _, _ = strings.Cut(strings.ToLower(reason), ":")
 	switch reason {
-	case "length", "max_tokens", "model_length", "model_context_window_exceeded":
+	case "length", "max_tokens":
 		return llm.StopLimit
 	case "content_filter", "sensitive", "safety", "refusal", "recitation", "prohibited_content", "guardrail_intervened":
 		return llm.StopBlocked
+	}
+	if wire.IsOverflow(reason) {
+		return llm.StopLimit
 	}
 	if hasCalls {
 		return llm.StopToolCalls

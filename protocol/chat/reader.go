@@ -214,7 +214,7 @@ func (r *reader) done(dst []llm.Event) ([]llm.Event, error) {
 	if len(r.choices) == 0 {
 		return dst, fmt.Errorf("%w: it had no choices", llm.ErrUnfinished)
 	}
-	events, stop := dst, llm.StopFinished
+	events, end := dst, llm.Event{Kind: llm.Finish, Usage: r.usage}
 	for _, c := range r.choices {
 		if !c.finished {
 			finish := fmt.Sprintf(`%s[{"index":%d,"delta":{},"finish_reason":"stop"}]}`, r.head, c.index)
@@ -225,7 +225,7 @@ func (r *reader) done(dst []llm.Event) ([]llm.Event, error) {
 			}
 		}
 		if c.index == 0 {
-			stop = c.stop
+			end.Stop, end.Name = c.stop, wire.Unsaid(c.reason, c.stop)
 		}
 	}
 	if r.wantsUsage && r.usage != nil && !r.usageRelayed {
@@ -234,5 +234,5 @@ func (r *reader) done(dst []llm.Event) ([]llm.Event, error) {
 		events = r.relay(events, "", b.Close('}').String())
 	}
 	r.ended = true
-	return append(r.relay(events, "", doneMarker), llm.Event{Kind: llm.Finish, Stop: stop, Usage: r.usage}), nil
+	return append(r.relay(events, "", doneMarker), end), nil
 }

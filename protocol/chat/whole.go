@@ -79,7 +79,7 @@ func readChoice(edit *rawjson.Editor, entry rawjson.Value) (events []llm.Event, 
 	for _, call := range calls {
 		events = append(events, llm.Event{Kind: llm.ToolBegin}, llm.Event{Kind: llm.ToolDone, Call: call})
 	}
-	return append(events, llm.Event{Kind: llm.Finish, Stop: stop}), nil
+	return append(events, llm.Event{Kind: llm.Finish, Stop: stop, Name: wire.Unsaid(reason, stop)}), nil
 }
 
 func readCalls(edit *rawjson.Editor, message rawjson.Value, stop llm.Stop) (calls []*llm.ToolCall, err error) {

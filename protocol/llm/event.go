@@ -26,6 +26,7 @@ const (
 	// Closing says that output is over and only the end of the message is to come.
 	Closing
 	// Finish ends the answer with Stop, any stop sequence in Text, and Usage if the provider gave it.
+	// Name is the provider's own reason, where that promises a call that never came or tells of a full context window.
 	// With StopPaused, Signature may hold a token for Plan.Continuation.
 	Finish
 	// ThinkingProgress says that thinking has opened, or has advanced with its text withheld.

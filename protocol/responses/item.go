@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/belay-llm/belay/protocol/internal/rawjson"
+	"github.com/belay-llm/belay/protocol/internal/wire"
 	"github.com/belay-llm/belay/protocol/llm"
 )
 
@@ -111,6 +112,7 @@ type item struct {
 	// A call's input is what deltas have brought, and initial what its start held.
 	callID, initial string
 	input           strings.Builder
+	nesting         wire.Nesting
 }
 
 func (it *item) parts(kind *partKind) *[]*part {

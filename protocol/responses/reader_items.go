@@ -102,7 +102,11 @@ func (r *reader) readInput(kind string) error {
 	field, _ := it.inputNames()
 	if delta := r.Event.Get("delta"); delta.Kind() == rawjson.String {
 		r.Kept.Arguments += len(delta.Raw())
-		it.input.WriteString(delta.Str())
+		text := delta.Str()
+		it.input.WriteString(text)
+		if err := it.nesting.Scan(text); err != nil && it.kind == functionCall {
+			return err
+		}
 	} else if strings.HasSuffix(r.Frame.Name, ".delta") {
 		return nil
 	} else {
