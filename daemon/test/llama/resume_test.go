@@ -110,10 +110,11 @@ func (s *survey) cut(t *testing.T, question, whole, delivered, model string) (ou
 	case !kept:
 		t.Fatalf("after %q: %v\n%s", delivered, err, message.Raw)
 	case err != nil:
-		testbed.Await(t, "the copy to be journaled, after "+err.Error(), func() bool {
+		testbed.Await(t, "the break to be journaled, after "+err.Error(), func() bool {
 			return strings.Contains(lastFailure(t, s.bed).Message, "did not go on")
 		})
-		outcome = "copies the hidden turn, which is a break"
+		_, why, _ := strings.Cut(lastFailure(t, s.bed).Message, "broke off: ")
+		outcome = "another break: " + why
 	case model == "prefill" && strings.HasPrefix(message.Text, whole):
 		outcome = "carries on to the unbroken answer"
 	case model == "prefill":

@@ -22,8 +22,17 @@ const (
 // ErrEndless is an answer beyond any model's output limit.
 var ErrEndless = fmt.Errorf("%w: it passed %d MiB without ending", llm.ErrGarbled, memoryLimit>>20)
 
-// ErrParroted is a model that was asked to go on, and copied the request instead.
-var ErrParroted = fmt.Errorf("%w: the model did not go on from where the answer broke off", llm.ErrGarbled)
+// The ways in which a model that was asked to go on does not. Each is another break.
+var (
+	ErrParroted    = notContinued("it copied the request")
+	ErrDoubtful    = notContinued("it was not clear where its new text began")
+	ErrNothingNew  = notContinued("it added nothing")
+	ErrCallMissing = notContinued("it left out the tool call that it had begun")
+)
+
+func notContinued(why string) error {
+	return fmt.Errorf("%w: the model did not go on from where the answer broke off: %s", llm.ErrGarbled, why)
+}
 
 // Message is the one answer that a client sees. It is not safe for concurrent use.
 type Message struct {
@@ -36,8 +45,13 @@ type Message struct {
 	text, thinking strings.Builder
 	thinkingClosed bool
 	toolSent       bool
+	// sends counts what has gone to the client, in any form.
+	sends int
 
-	attempt attempt
+	continuations continuations
+	attempt       attempt
+	// spare is a refused attempt, whole, that will do if none does better.
+	spare *spare
 }
 
 type attempt struct {
@@ -48,6 +62,11 @@ type attempt struct {
 	progress Progress
 	// unfinishedTools counts calls that have begun and are not whole.
 	unfinishedTools int
+	// callBegun says that a call has. textAt is where this attempt's text begins.
+	callBegun bool
+	textAt    int
+	// spared marks an attempt that is refused, but kept in reserve.
+	spared bool
 
 	seam *seam
 	// mute drops thinking. rethought is how much of the thinking already sent this attempt has said again.
@@ -69,9 +88,10 @@ func NewMessage(hold rpc.Hold, send func(llm.Event)) *Message {
 // Begin drops whatever is held, and starts an attempt. It returns the hidden
 // turn that the attempt needs, if any, and whether its frames will be relayed.
 func (m *Message) Begin(sameProtocol, prefill bool) (resume *llm.Resume, relay bool) {
-	m.attempt = attempt{relay: sameProtocol && !m.opened, diverged: m.thinking.Len() == 0}
+	m.continuations.note(&m.attempt, m.text.String())
+	m.attempt = attempt{relay: sameProtocol && !m.opened, diverged: m.thinking.Len() == 0, textAt: m.text.Len()}
 	if m.text.Len() > 0 {
-		m.attempt.seam, resume = newSeam(m.text.String(), prefill)
+		m.attempt.seam, resume = newSeam(m.text.String(), prefill, m.continuations.doubted)
 	}
 	// Thinking made under the hidden turn, or beside an earlier block, is signed for a history that the client will not have.
 	m.attempt.mute = m.text.Len() > 0 || m.thinkingClosed
@@ -82,6 +102,22 @@ func (m *Message) Begin(sameProtocol, prefill bool) (resume *llm.Resume, relay b
 func (m *Message) Open() {
 	if !m.opened {
 		m.opened, m.attempt.relay = true, false
+		m.sends++
+	}
+}
+
+// Rebuild stops relaying the attempt's frames, those that are held too, since its events no longer match them.
+func (m *Message) Rebuild() { m.attempt.relay = false }
+
+// Hold keeps back the rest of the attempt until it finishes.
+func (m *Message) Hold() { m.attempt.holding = true }
+
+// End closes an attempt, and delivers what its seam need not hold any longer.
+// owesCall says that it had begun a tool call of which its events did not tell.
+func (m *Message) End(owesCall bool) {
+	m.attempt.callBegun = m.attempt.callBegun || owesCall
+	if seam := m.attempt.seam; seam != nil && !m.attempt.spared {
+		m.deliver(llm.Event{Kind: llm.Text, Text: seam.broken()})
 	}
 }
 
@@ -107,8 +143,8 @@ func (m *Message) Accept(events []llm.Event) (Progress, error) {
 		m.release(events)
 		a.held, a.heldSize = nil, 0
 	}
-	if a.seam != nil && a.seam.parroted {
-		return Progress{Output: true}, ErrParroted
+	if a.seam != nil && a.seam.fault != nil {
+		return Progress{Output: true}, a.seam.fault
 	}
 	if a.heldSize+m.size >= memoryLimit {
 		return a.progress, ErrEndless
@@ -133,6 +169,8 @@ func (a *attempt) note(event *llm.Event, hold rpc.Hold) {
 		} else {
 			a.unfinishedTools--
 		}
+		// A block that Belay does not know is the provider's to run, and need not come again.
+		a.callBegun = event.Kind != llm.Opaque
 	default:
 		a.progress.Output = true
 	}
@@ -141,6 +179,7 @@ func (a *attempt) note(event *llm.Event, hold rpc.Hold) {
 func (m *Message) release(events []llm.Event) {
 	for _, event := range events {
 		m.opened = true
+		m.sends++
 		switch {
 		case !m.attempt.relay:
 			m.rebuild(event)
@@ -204,7 +243,10 @@ func (m *Message) rebuild(event llm.Event) {
 			m.deliver(llm.Event{Kind: llm.Text, Text: seam.end()})
 		}
 	}
-	if seam == nil || !seam.parroted {
+	if event.Kind == llm.Finish && seam != nil && seam.fault == nil && !m.attempt.spared {
+		seam.fault = m.weighContinuation(event)
+	}
+	if seam == nil || seam.fault == nil {
 		m.deliver(event)
 	}
 }

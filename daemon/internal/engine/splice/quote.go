@@ -45,10 +45,11 @@ func parrots(text string) (copied, sure bool) {
 }
 
 // quoteStart is where the end that the model is asked to repeat begins. That end
-// is found nowhere else in text and is no mere repetition, so that its repeat is
-// never mistaken for new text. It is len(text) if there is no such end.
-func quoteStart(text string) int {
-	for runes := quoteRunes; ; runes += runes / 4 {
+// has letters that are found nowhere else, and is no mere repetition, so that its repeat
+// is never mistaken for new text. It is len(s.delivered) if there is no such end.
+func (s *seam) quoteStart(leastRunes int) int {
+	text := s.delivered
+	for runes := leastRunes; ; runes += runes / 4 {
 		start := wordStart(text, runes)
 		quote := strings.TrimRightFunc(text[start:], unicode.IsSpace)
 		switch {
@@ -58,20 +59,20 @@ func quoteStart(text string) int {
 			return len(text) - len(strings.TrimLeftFunc(text, unicode.IsSpace))
 		case start == 0:
 			return len(text)
-		case len(quote) >= quoteRunes/2 && strings.Index(text, quote) == start && !repetitive(text, start, ""):
+		case len(lettersOf(quote)) >= anchor && s.unique(lettersOf(quote)) && !repetitive(text, start, ""):
 			return start
 		}
 	}
 }
 
-// wordStart steps back over some characters, and on to the start of a word if one is near.
+// wordStart steps back over some characters, and on to a letter: the start of a word if one is near.
 func wordStart(text string, runes int) int {
 	const longestWord = 12
 	start := len(text)
 	for steps := 0; start > 0; steps++ {
 		previous, size := utf8.DecodeLastRuneInString(text[:start])
-		if first, _ := utf8.DecodeRuneInString(text[start:]); steps >= runes && !unicode.IsSpace(first) &&
-			(unicode.IsSpace(previous) || steps >= runes+longestWord) {
+		first, _ := utf8.DecodeRuneInString(text[start:])
+		if steps >= runes && isLetter(first) && (unicode.IsSpace(previous) || steps >= runes+longestWord) {
 			break
 		}
 		start -= size
@@ -101,21 +102,4 @@ func periodic(text string) bool {
 		border[i+1] = length
 	}
 	return 2*int(border[len(text)]) >= len(text)
-}
-
-func commonPrefix(a, b string) (n int) {
-	for n < len(a) && n < len(b) && a[n] == b[n] {
-		n++
-	}
-	for n > 0 && n < len(a) && !utf8.RuneStart(a[n]) {
-		n--
-	}
-	return n
-}
-
-func commonSuffix(a, b string) (n int) {
-	for n < len(a) && n < len(b) && a[len(a)-1-n] == b[len(b)-1-n] {
-		n++
-	}
-	return n
 }

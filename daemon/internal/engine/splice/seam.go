@@ -13,9 +13,17 @@ const (
 	shortestOverlap = 12
 	// Further back than this, a model is expected to go back only to the start of a line.
 	nearby = 4 << 10
-	// restartEvidence is how much of the opening shows that a model has started over.
-	restartEvidence = 64
-	longestPreface  = 200
+)
+
+// verdict is what the start of a continuation turns out to be.
+type verdict uint8
+
+const (
+	undecided verdict = iota
+	fresh
+	repeated
+	// doubtful may be either. To cut it could lose text, and to keep it could say text twice.
+	doubtful
 )
 
 // seam joins a continuation to text that was delivered. Asked to repeat the
@@ -27,22 +35,29 @@ type seam struct {
 	solid string
 	// quoteAt is where the quote begins, or len(delivered) if none was asked for.
 	quoteAt int
+	// letters are those of delivered, and quoted those of the quote.
+	letters, quoted string
 	// spaceFirst is set when the model did not see that white space, and so may write it again.
 	spaceFirst bool
+	// mayAskAgain lets a doubtful continuation be refused, since a longer quote can settle the doubt.
+	mayAskAgain bool
 
 	pending strings.Builder
+	// weighed is the length of pending when it was last found undecided.
+	weighed int
 	// open lists where in solid the pending text could be a repeat from, and
 	// complete those of them that it has repeated to the end.
 	open, complete []int
 	joined         bool
-	// parroted is set if the model copied the hidden turn instead of going on. Nothing of that is delivered.
-	parroted bool
+	// fault is why the continuation is refused. Nothing of it is delivered then.
+	fault error
 }
 
-// newSeam also returns the hidden turn to ask for the rest, if there is anything to show the model.
-func newSeam(delivered string, prefill bool) (*seam, *llm.Resume) {
+// newSeam also returns the hidden turn to ask for the rest, if there is anything
+// to show the model. again says that a continuation from here has been doubtful.
+func newSeam(delivered string, prefill, again bool) (*seam, *llm.Resume) {
 	s := &seam{delivered: delivered, solid: strings.TrimRightFunc(delivered, unicode.IsSpace), quoteAt: len(delivered)}
-	s.spaceFirst = prefill || s.solid == ""
+	s.letters, s.spaceFirst = lettersOf(delivered), prefill || s.solid == ""
 	for i := range len(s.solid) {
 		if i == 0 || len(s.solid)-i <= nearby || s.solid[i-1] == '\n' {
 			s.open = append(s.open, i)
@@ -53,14 +68,24 @@ func newSeam(delivered string, prefill bool) (*seam, *llm.Resume) {
 		return s, nil
 	case prefill:
 		return s, &llm.Resume{Delivered: s.solid}
+	case again:
+		s.quoteAt = s.quoteStart(3 * quoteRunes)
+	default:
+		s.quoteAt, s.mayAskAgain = s.quoteStart(quoteRunes), true
 	}
-	s.quoteAt = quoteStart(delivered)
+	s.quoted = lettersOf(delivered[s.quoteAt:])
+	// Where the quote ends as it begins, its start is no whole repeat.
+	s.open = slices.DeleteFunc(s.open, func(start int) bool {
+		return start > s.quoteAt && strings.HasPrefix(s.solid[s.quoteAt:], s.solid[start:])
+	})
 	return s, &llm.Resume{Delivered: delivered, Prompt: prompt(delivered[s.quoteAt:])}
 }
 
+func (s *seam) space() string { return s.delivered[len(s.solid):] }
+
 // add takes more of the continuation, and returns what may be delivered now.
 func (s *seam) add(text string) string {
-	if s.parroted {
+	if s.fault != nil {
 		return ""
 	}
 	if s.joined {
@@ -76,9 +101,11 @@ func (s *seam) add(text string) string {
 		}
 		return !strings.HasPrefix(expected, text)
 	})
-	if len(s.open) > 0 {
+	// Weighing a long text only when it has grown by a share keeps the work linear.
+	if len(s.open) > 0 || s.pending.Len() < s.weighed+s.weighed/16 {
 		return ""
 	}
+	s.weighed = s.pending.Len()
 	return s.join(false)
 }
 
@@ -90,51 +117,77 @@ func (s *seam) end() string {
 	return s.join(true)
 }
 
-func (s *seam) join(final bool) string {
+// broken returns what is safe to deliver of a continuation that broke off
+// in its turn: text that reads on, and that does not end in the start of a repeat.
+func (s *seam) broken() string {
 	text := s.pending.String()
-	repeat, sure := s.repeat(text, final)
-	rest := text[repeat:]
-	if space := s.delivered[len(s.solid):]; repeat > 0 || s.spaceFirst {
-		sure = sure && (len(rest) >= len(space) || !strings.HasPrefix(space, rest))
-		rest = rest[commonPrefix(rest, space):]
-	}
-	copiedAll, _ := parrots(text)
-	copiedRest, sureOfRest := parrots(rest)
-	if copiedAll || copiedRest {
-		*s = seam{joined: true, parroted: true}
+	said := lettersOf(text)
+	last := said[max(0, len(said)-shortestOverlap):]
+	if s.joined || !readsOn(text) || len(last) < shortestOverlap || strings.Contains(s.letters, last) {
 		return ""
 	}
-	// Mere decoration is held only so long.
-	sure = sure && (sureOfRest || len(rest) > longestPreface)
-	if !sure && !final {
-		return ""
-	}
-	*s = seam{joined: true}
-	return rest
+	return s.join(true)
 }
 
-// repeat measures the start of text that says again what was delivered.
-func (s *seam) repeat(text string, final bool) (length int, sure bool) {
+func (s *seam) join(final bool) string {
+	text := s.pending.String()
+	rest, v := s.newText(text, final)
+	copiedAll, _ := parrots(text)
+	copiedRest, sureOfRest := parrots(rest)
+	switch {
+	case copiedAll || copiedRest:
+		*s = seam{joined: true, fault: ErrParroted}
+	case v == doubtful:
+		*s = seam{joined: true, fault: ErrDoubtful}
+	// Mere decoration is held only so long.
+	case final || v != undecided && (sureOfRest || len(rest) > longestPreface):
+		*s = seam{joined: true}
+		return rest
+	}
+	return ""
+}
+
+// newText is text without the start of it that says again what was delivered.
+func (s *seam) newText(text string, final bool) (string, verdict) {
+	length, v := s.exactRepeat(text, final)
+	if v == undecided {
+		return "", v
+	}
+	rest := text[length:]
+	if v == fresh && !s.overlaps() {
+		rest, v = s.looseRepeat(text, final)
+	}
+	if length > 0 || s.spaceFirst && v == fresh {
+		if !final && strings.TrimSpace(rest) == "" && len(rest) < longestPreface {
+			return "", undecided
+		}
+		rest = skipSpace(rest, s.space(), tabWidth("", ""))
+	}
+	return rest, v
+}
+
+// exactRepeat measures the start of text that is the end of the delivered text, byte for byte.
+func (s *seam) exactRepeat(text string, final bool) (length int, v verdict) {
 	if slices.Contains(s.complete, s.quoteAt) {
-		return len(s.solid) - s.quoteAt, true
+		return len(s.solid) - s.quoteAt, repeated
 	}
 	slices.Sort(s.complete)
-	honest := false
 	for _, start := range s.complete {
 		length, withSpace := len(s.solid)-start, len(s.delivered)-start
 		if length < shortestOverlap && start > 0 {
 			break
 		}
 		if len(text) < withSpace+periodEvidence && !final {
-			return 0, false
+			return 0, undecided
 		}
 		if !repetitive(s.delivered, start, text[min(withSpace, len(text)):]) {
-			return length, true
+			return length, repeated
 		}
-		honest = true
 	}
-	if honest {
-		return 0, true
-	}
-	return s.looseRepeat(text, final)
+	return 0, fresh
+}
+
+// overlaps reports whether the continuation begins with the delivered text's end. If that is no repeat, it is honest.
+func (s *seam) overlaps() bool {
+	return len(s.complete) > 0 && (s.complete[0] == 0 || len(s.solid)-s.complete[0] >= shortestOverlap)
 }

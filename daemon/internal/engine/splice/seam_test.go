@@ -45,7 +45,7 @@ func TestEveryCutOfProseIsMended(t *testing.T) {
 	for name, model := range models {
 		for cut := range prose {
 			for _, piece := range []int{1, 7, 1000} {
-				s, _ := newSeam(prose[:cut], false)
+				s, _ := newSeam(prose[:cut], false, false)
 				if got := joined(s, model(s, prose[cut:]), piece); got != prose {
 					t.Fatalf("a model that %s, cut after %q:\n%s", name, prose[:cut], got)
 				}
@@ -60,7 +60,7 @@ func TestHonestRepetitionIsKept(t *testing.T) {
 		text := opening + strings.Repeat(unit, 12) + "That is all."
 		for cut := len(opening) + 2*len(unit); cut < len(text); cut++ {
 			for _, obeys := range []bool{false, true} {
-				s, _ := newSeam(text[:cut], false)
+				s, _ := newSeam(text[:cut], false, false)
 				continuation := text[cut:]
 				if obeys {
 					continuation = quoteOf(s) + continuation
@@ -78,7 +78,7 @@ func TestAModelThatObeysIsAlwaysJoinedExactly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		delivered := strings.Join(rapid.SliceOfN(words, 1, 120).Draw(t, "delivered"), "")
 		rest := strings.Join(rapid.SliceOfN(words, 0, 120).Draw(t, "rest"), "")
-		s, _ := newSeam(delivered, false)
+		s, _ := newSeam(delivered, false, false)
 		if quoteOf(s) == "" {
 			t.Skip("nothing is quoted")
 		}
@@ -88,50 +88,10 @@ func TestAModelThatObeysIsAlwaysJoinedExactly(t *testing.T) {
 	})
 }
 
-func TestLooseRepeatsAreCut(t *testing.T) {
-	cut := strings.Index(prose, "should expire")
-	quote, rest := prose[quoteStart(prose[:cut]):cut], prose[cut:]
-	for name, continuation := range map[string]string{
-		"after blank lines":          "\n\n" + quote + rest,
-		"after an ellipsis":          "..." + quote + rest,
-		"after a preface":            "Sure, picking up where I left off:\n\n" + quote + rest,
-		"in quotation marks":         `"` + quote + `"` + rest,
-		"with a capital":             strings.ToUpper(quote[:1]) + quote[1:] + rest,
-		"after a heading":            "Here’s the completed answer:\n\n" + quote + rest,
-		"in part, after a heading":   "Here's the completed answer:\n\n" + strings.TrimPrefix(quote, before(quote, " ")) + rest,
-		"after a start with an edit": prose[:70] + " (as I said) " + quote + rest,
-	} {
-		for _, piece := range []int{1, 4, 20} {
-			s, _ := newSeam(prose[:cut], false)
-			if got := joined(s, continuation, piece); got != prose {
-				t.Errorf("%s, in pieces of %d:\n%s", name, piece, got)
-			}
-		}
-	}
-}
-
-func TestAFreshStartAfterAPrefaceIsCut(t *testing.T) {
-	for _, preface := range []string{"\n\n", "Sure! ", "I apologize. Here is the whole answer again:\n\n"} {
-		for cut := range prose {
-			if s, _ := newSeam(prose[:cut], false); cut >= quoteRunes {
-				if got := joined(s, preface+prose, 3); got != prose {
-					t.Fatalf("preface %q, cut after %q:\n%s", preface, prose[:cut], got)
-				}
-			}
-		}
-	}
-}
-
-func TestNewTextThatOpensLikeAPrefaceIsKept(t *testing.T) {
-	const delivered, rest = "Here is the first cache, which keeps every entry until the process ends.\n", "Here is the other, which keeps every entry until the process ends.\n"
-	if s, _ := newSeam(delivered, false); joined(s, rest, 3) != delivered+rest {
-		t.Fatal("the text was changed")
-	}
-}
-
 func TestAModelThatCopiesTheHiddenTurnHasNotGoneOn(t *testing.T) {
 	delivered := before(prose, " memory")
-	for _, from := range []string{"Sorry", delivered[quoteStart(delivered):]} {
+	s, _ := newSeam(delivered, false, false)
+	for _, from := range []string{"Sorry", quoteOf(s)} {
 		for _, piece := range []int{1, 1000} {
 			var sent strings.Builder
 			m := NewMessage(rpc.HoldToolCalls, func(event llm.Event) {
@@ -154,17 +114,9 @@ func TestAModelThatCopiesTheHiddenTurnHasNotGoneOn(t *testing.T) {
 	}
 }
 
-func TestAFreshStartInOtherWordsLosesItsRepeatedOpening(t *testing.T) {
-	opening := before(prose, "Évitez")
-	s, _ := newSeam(opening+"Entries ought to ", false)
-	if got := joined(s, opening+"Let them expire.", 9); got != opening+"Entries ought to Let them expire." {
-		t.Fatalf("got %q", got)
-	}
-}
-
 func TestARunTooLongToQuoteIsNotAskedFor(t *testing.T) {
 	delivered := "Zeros: " + strings.Repeat("0, ", 5000)
-	s, resume := newSeam(delivered, false)
+	s, resume := newSeam(delivered, false, false)
 	if strings.Contains(resume.Prompt, "0, ") ||
 		joined(s, strings.Repeat("0, ", 50), 4) != delivered+strings.Repeat("0, ", 50) {
 		t.Fatalf("prompt: %.200q", resume.Prompt)
@@ -173,7 +125,7 @@ func TestARunTooLongToQuoteIsNotAskedFor(t *testing.T) {
 
 func TestAPrefillHasNoWhiteSpaceAtItsEnd(t *testing.T) {
 	for _, continuation := range []string{"\n\nNext.", "Next.", "First.\n\nNext."} {
-		s, resume := newSeam("First.\n\n", true)
+		s, resume := newSeam("First.\n\n", true, false)
 		got := joined(s, continuation, 1)
 		if got != "First.\n\nNext." || resume.Delivered != "First." || resume.Prompt != "" {
 			t.Errorf("%q gave %q, with %+v", continuation, got, resume)
