@@ -1,0 +1,93 @@
+package judge
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"unicode"
+
+	"github.com/belay-llm/belay/protocol/llm"
+)
+
+const (
+	// A smaller count than leastCut is no window's size, but a placeholder.
+	leastCut = 1000
+	// A prompt was cut if it has cutRatio times as many words as the provider counted tokens.
+	cutRatio = 3
+	// bytesPerWord is fewer than texts take, and spares all but suspicious requests the count.
+	bytesPerWord = 3
+)
+
+// PromptCut reports whether a provider that counted so many tokens of input cannot have read all of a request.
+func PromptCut(request *llm.Request, counted int) bool {
+	least := 0
+	for _, message := range request.Messages {
+		least += leastTokens(message.Parts)
+	}
+	return counted >= leastCut && counted*cutRatio < least
+}
+
+// leastTokens leaves out thinking, tools and attachments, which providers drop, defer or count in their own ways.
+func leastTokens(parts []llm.Part) (tokens int) {
+	for _, part := range parts {
+		switch part.Kind {
+		case llm.TextPart:
+			tokens += words(part.Text.Text())
+		case llm.ToolCallPart:
+			tokens += words(part.Call.Arguments)
+		case llm.ToolResultPart:
+			tokens += leastTokens(part.Result.Parts)
+		}
+	}
+	return tokens
+}
+
+// words counts runs of letters and digits. In scripts without spaces, it counts one for every three characters.
+func words(text string) (count int) {
+	const firstIdeograph, ideographsPerWord = 0x2E80, 3
+	length := 0
+	for _, r := range text {
+		if !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r) {
+			length = 0
+			continue
+		}
+		if length == 0 || r >= firstIdeograph && length%ideographsPerWord == 0 {
+			count++
+		}
+		length++
+	}
+	return count
+}
+
+// trimmingFields let a provider shorten the history.
+var trimmingFields = []string{"truncation", "truncate_prompt_tokens", "context_management", "transforms", "plugins"}
+
+func (j *Judge) promptCut(usage *llm.Usage) bool {
+	if usage == nil || usage.Prompt() < leastCut || usage.Prompt()*cutRatio*bytesPerWord >= j.Call.TextBytes {
+		return false
+	}
+	allowsTrimming := slices.ContainsFunc(trimmingFields, func(field string) bool {
+		value := j.Call.Body.Get(field)
+		return value.Present() && value.Str() != "disabled" && value.Raw() != "[]"
+	})
+	if j.Call.Stateful != "" || j.Relayed && allowsTrimming {
+		return false
+	}
+	request := j.Attempt.Shown()
+	return request != nil && PromptCut(request, usage.Prompt())
+}
+
+// promptCutFault is an overflow, so that the target is neither called again nor held to be failing.
+// As a size cap, it says nothing of other targets' windows.
+func promptCutFault(usage *llm.Usage) *Fault {
+	const words = "The provider cut the prompt: it read only %d tokens, far fewer than were sent. " +
+		"Raise the server's context size."
+	message := fmt.Sprintf(words, usage.Prompt())
+	failure := &llm.Failure{
+		Class:   llm.ClassContextOverflow,
+		Status:  http.StatusBadRequest,
+		Message: message,
+		SizeCap: true,
+	}
+	return &Fault{failure, true}
+}
