@@ -49,7 +49,9 @@ type thinkTags struct {
 	// end is the tag that is awaited, and thought says that something has come since its beginning.
 	end     string
 	thought bool
-	out     []llm.Event
+	// phase is the Name of the latest text.
+	phase string
+	out   []llm.Event
 }
 
 func (j *Judge) liftThinking(events []llm.Event) []llm.Event {
@@ -64,7 +66,7 @@ func (j *Judge) liftThinking(events []llm.Event) []llm.Event {
 	for _, event := range events {
 		switch {
 		case event.Kind == llm.Text && t.on:
-			t.text += event.Text
+			t.text, t.phase = t.text+event.Text, event.Name
 			j.sortText(false)
 			continue
 		case t.on && endsText(event):
@@ -184,8 +186,12 @@ func (t *thinkTags) sortThinking(final bool) (closed bool) {
 }
 
 func (t *thinkTags) emit(kind llm.EventKind, text string) {
+	event := llm.Event{Kind: kind, Text: text}
+	if kind == llm.Text {
+		event.Name = t.phase
+	}
 	if text != "" {
-		t.out = append(t.out, llm.Event{Kind: kind, Text: text})
+		t.out = append(t.out, event)
 	}
 }
 

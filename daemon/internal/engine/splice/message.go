@@ -68,7 +68,9 @@ type attempt struct {
 	// spared marks an attempt that is refused, but kept in reserve.
 	spared bool
 
-	seam *seam
+	// phase is the Name of the text that the seam holds.
+	seam  *seam
+	phase string
 	// mute drops thinking. rethought is how much of the thinking already sent this attempt has said again.
 	mute      bool
 	rethought int
@@ -117,7 +119,7 @@ func (m *Message) Hold() { m.attempt.holding = true }
 func (m *Message) End(owesCall bool) {
 	m.attempt.callBegun = m.attempt.callBegun || owesCall
 	if seam := m.attempt.seam; seam != nil && !m.attempt.spared {
-		m.deliver(llm.Event{Kind: llm.Text, Text: seam.broken()})
+		m.deliver(llm.Event{Kind: llm.Text, Text: seam.broken(), Name: m.attempt.phase})
 	}
 }
 
@@ -236,11 +238,11 @@ func (m *Message) rebuild(event llm.Event) {
 		return
 	case llm.Text:
 		if seam != nil {
-			event.Text = seam.add(event.Text)
+			event.Text, m.attempt.phase = seam.add(event.Text), event.Name
 		}
 	case llm.ToolDone, llm.Opaque, llm.Finish:
 		if seam != nil {
-			m.deliver(llm.Event{Kind: llm.Text, Text: seam.end()})
+			m.deliver(llm.Event{Kind: llm.Text, Text: seam.end(), Name: m.attempt.phase})
 		}
 	}
 	if event.Kind == llm.Finish && seam != nil && seam.fault == nil && !m.attempt.spared {
