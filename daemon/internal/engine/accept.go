@@ -1,17 +1,51 @@
 package engine
 
 import (
+	"bytes"
+	"cmp"
+	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/belay-llm/belay/daemon/internal/engine/judge"
+	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-// accept passes the events of one frame, or of a whole body, toward the client.
+// newJudge comes after the client output has begun the attempt.
+func (a *attempt) newJudge() judge.Judge {
+	r := a.request
+	c := judge.Case{Attempt: a, Call: r.Call, Relayed: a.target.translated == nil, LiveCalls: r.out.hold == rpc.HoldNone}
+	if r.out.resume != nil {
+		c.Delivered = r.out.resume.Delivered
+	}
+	return judge.New(c)
+}
+
+// Shown implements judge.Attempt.
+func (a *attempt) Shown() *llm.Request {
+	r := a.request
+	if a.target.translated != nil {
+		return a.target.translated
+	}
+	if r.neutral == nil && r.neutralErr == nil {
+		r.neutral, r.neutralErr = formats.Inbound(r.Call.Protocol).Neutral(r.Call)
+	}
+	return r.neutral
+}
+
+// CanFailOver implements judge.Attempt.
+func (a *attempt) CanFailOver() bool {
+	r, now := a.request, time.Now()
+	isOther := func(t target) bool { return t.index != a.target.index && r.retry.Ready(t.index, now) }
+	return r.out.delivered() == 0 && r.out.resumable() && slices.ContainsFunc(r.targets, isOther)
+}
+
+// accept passes the events of one frame, or of a whole body, by the judge and toward the client.
 func (a *attempt) accept(events []llm.Event) error {
 	r := a.request
-	if !a.reader.Streamed {
-		r.out.rebuild()
-	}
 	if a.target.protocol == llm.Gemini {
 		events = a.continuation.join(events)
 	}
@@ -19,6 +53,30 @@ func (a *attempt) accept(events []llm.Event) error {
 	if a.stopper != nil {
 		events = a.stopper.Filter(events)
 	}
+	events, fault := a.judge.Filter(events)
+	a.observe(events)
+
+	verdict := verdict{
+		rebuild: !a.reader.Streamed || a.judge.Mended || a.judge.Estimated,
+		hold:    a.judge.Doubted,
+		refused: fault != nil,
+		spare:   fault != nil && fault.Safe,
+	}
+	progress, err := r.out.accept(events, verdict, a)
+	if (progress.Output || a.judge.HasOutput()) && !a.output {
+		a.output, a.firstOutput = true, time.Since(a.began)
+		a.permit.Output()
+		r.publishOutput(a.target)
+	}
+	if fault != nil {
+		return fault.Failure
+	}
+	return err
+}
+
+// observe notes what later requests will need, and gives calls the names that the client knows.
+func (a *attempt) observe(events []llm.Event) {
+	r := a.request
 	for i := range events {
 		switch event := &events[i]; event.Kind {
 		case llm.Start:
@@ -30,19 +88,45 @@ func (a *attempt) accept(events []llm.Event) error {
 			}
 		}
 	}
-	progress, err := r.out.accept(events)
-	if progress.Output && !a.output {
-		a.output, a.firstOutput = true, time.Since(a.began)
-		a.permit.Output()
-		r.publishOutput(a.target)
-	}
-	return err
 }
 
 // finish ends the client's answer. One body goes on as it came, if the client can take it so.
 func (a *attempt) finish() {
-	a.body = a.reader.Whole
-	if a.reader.Streamed || a.request.Call.Stream || a.target.translated != nil {
-		a.body = a.request.out.finish()
+	r := a.request
+	for _, repair := range a.judge.Repairs {
+		r.publishRepair(a.target, repair)
 	}
+	a.judge.Repairs = nil
+	switch {
+	case a.reader.Streamed || r.Call.Stream || a.target.translated != nil || a.judge.Mended:
+		a.body = r.out.finish()
+	case a.judge.Estimated:
+		a.body = withUsageOf(r.out.finish(), a.reader.Whole)
+	default:
+		a.body = a.reader.Whole
+	}
+}
+
+// withUsageOf gives a body the usage of another, and leaves the rest of it as it came.
+func withUsageOf(other, body []byte) []byte {
+	usage := []byte(gjson.GetBytes(other, "usage").Raw)
+	if old := gjson.GetBytes(body, "usage"); old.Exists() {
+		return slices.Concat(body[:old.Index], usage, body[old.Index+len(old.Raw):])
+	}
+	end := bytes.LastIndexByte(body, '}')
+	return slices.Concat(body[:end], []byte(`,"usage":`), usage, body[end:])
+}
+
+// orSpare turns a failure into the answer that was refused earlier, if that is safe to act on.
+func (r *request) orSpare(reply Reply) Reply {
+	failed := reply.Failure != nil && r.published.blamed != nil && reply.Failure.Class != llm.ClassContentFilter
+	if !failed || !r.out.hasSpare() {
+		return reply
+	}
+	a := r.out.useSpare(r.served.Attempts)
+	a.judge.Repairs = append(a.judge.Repairs, "No target did better, so the agent got this one's answer as it came.")
+	a.finish()
+	r.served, r.published.target, a.outcome.Answered = r.out.served, a.target, true
+	r.noteStored(a)
+	return Reply{Served: r.served, Body: a.body, Usage: *cmp.Or(a.usage, &rpc.Usage{})}
 }

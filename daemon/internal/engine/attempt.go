@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/daemon/internal/engine/judge"
 	"github.com/belay-llm/belay/daemon/internal/engine/splice"
 	"github.com/belay-llm/belay/daemon/internal/health"
 	"github.com/belay-llm/belay/daemon/internal/provider/formats"
@@ -34,6 +35,7 @@ type attempt struct {
 	reader   reply.Reader
 	meter    meter
 	stopper  *splice.Stopper
+	judge    judge.Judge
 	// continuation is used only for Gemini.
 	continuation continuation
 	// answerID is the provider's own name for its answer.
@@ -59,6 +61,7 @@ func (r *request) attempt(ctx context.Context, t *target, permit health.Permit) 
 	if relay {
 		a.reader.RelayTo = r.Call
 	}
+	a.judge = a.newJudge()
 	if t.stops != nil {
 		a.stopper = splice.NewStopper(t.stops)
 	}
@@ -95,7 +98,7 @@ func (a *attempt) call(ctx context.Context) {
 	due := a.reader.Watchdog.Stop()
 	r.retry.Woke(due, time.Now())
 	command := end()
-	r.out.flush() // text may have come in the same read as an error
+	r.out.end(a.judge.OwesCall())
 
 	switch {
 	case err == nil:

@@ -120,7 +120,7 @@ func (e *Engine) Serve(ctx context.Context, given Request) Reply {
 	r.publishStart()
 	r.out.open()
 	defer r.out.close()
-	reply := r.run(ctx)
+	reply := r.orSpare(r.run(ctx))
 	r.publishEnd(&reply)
 	return reply
 }

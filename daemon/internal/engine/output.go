@@ -25,6 +25,10 @@ type output struct {
 	cancel context.CancelCauseFunc
 	// resume is the hidden turn of the latest attempt.
 	resume *llm.Resume
+	hold   rpc.Hold
+	// spare is the attempt that the message keeps in reserve, and spareServed says whose that is.
+	spare       *attempt
+	spareServed Served
 
 	mu      sync.Mutex
 	message *splice.Message
@@ -38,11 +42,11 @@ type output struct {
 }
 
 func (o *output) init(r *request, cancel context.CancelCauseFunc) {
-	hold := r.settings.Stream.Hold
+	o.hold = r.settings.Stream.Hold
 	if !r.Call.Stream || r.Call.Indivisible {
-		hold = rpc.HoldAll
+		o.hold = rpc.HoldAll
 	}
-	o.call, o.cancel, o.message = r.Call, cancel, splice.NewMessage(hold, o.send)
+	o.call, o.cancel, o.message = r.Call, cancel, splice.NewMessage(o.hold, o.send)
 	if r.Call.Stream {
 		o.stream = r.Stream
 	}
@@ -135,26 +139,61 @@ func (o *output) begin(sameProtocol, prefill bool) (relay bool) {
 	return relay
 }
 
-// rebuild is for an attempt that turns out to have no frames to relay.
-func (o *output) rebuild() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.message.Open()
-}
-
 func (o *output) attribute(served Served) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.served = served
 }
 
-func (o *output) accept(events []llm.Event) (splice.Progress, error) {
+// verdict is how some events are to be taken.
+type verdict struct {
+	// rebuild says that there are no frames to relay, or that they no longer match the events.
+	rebuild bool
+	// hold keeps back the attempt until it finishes.
+	hold bool
+	// refused events are not sent. If spare, they are kept in case no other attempt does better.
+	refused, spare bool
+}
+
+func (o *output) accept(events []llm.Event, v verdict, from *attempt) (progress splice.Progress, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	progress, err := o.message.Accept(events)
+	if v.rebuild {
+		o.message.Rebuild()
+	}
+	if v.hold {
+		o.message.Hold()
+	}
+	if v.spare {
+		o.message.Spare(events)
+	}
+	if !v.refused {
+		progress, err = o.message.Accept(events)
+	}
+	if o.message.Spared() {
+		o.spare, o.spareServed = from, o.served
+	}
 	// No keep-alive may follow the end of the message.
 	o.closed = o.closed || progress.Finished
 	return progress, err
+}
+
+// end sends what is due of an attempt: text may have come in the same read as an error.
+func (o *output) end(owesCall bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.message.End(owesCall)
+	o.push()
+}
+
+// useSpare finishes the message with the attempt that was kept in reserve.
+func (o *output) useSpare(attempts int) *attempt {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.served, o.closed = o.spareServed, true
+	o.served.Attempts = attempts
+	o.message.UseSpare()
+	return o.spare
 }
 
 // finish sends the end of a stream, or renders the answer to a call that does not stream.
@@ -173,6 +212,7 @@ func (o *output) opened() bool {
 	return o.committed
 }
 
-// The timer changes neither of these two, so they need no lock.
+// The timer changes none of these, so they need no lock.
 func (o *output) delivered() int  { return o.message.Delivered() }
+func (o *output) hasSpare() bool  { return o.message.HasSpare() }
 func (o *output) resumable() bool { return o.message.Resumable() }

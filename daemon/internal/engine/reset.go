@@ -76,7 +76,7 @@ func (r *request) parkUntilReset(view *health.View) {
 func (r *request) outlastReset(ctx context.Context) bool {
 	// The wall clock, because the span runs on while the machine sleeps.
 	left := r.waitForReset() - time.Since(r.began.Round(0))
-	if left <= 0 || r.resets.count == mostResets || r.retry.Stopped() {
+	if left <= 0 || r.resets.count == mostResets || r.retry.Stopped() || r.out.hasSpare() {
 		return false
 	}
 	t, at := r.nextReset()

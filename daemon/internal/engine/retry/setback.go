@@ -22,6 +22,8 @@ type Setback struct {
 	Hung bool
 	// Repaired says that the request has been mended, and may pass now.
 	Repaired bool
+	// InHand says that there is an answer that will do, if no target does better.
+	InHand bool
 	// Luck, from 0 to 1, scales jitter.
 	Luck float64
 }
@@ -39,6 +41,9 @@ func (s *State) Record(index int, setback Setback, now time.Time) {
 	}
 	if setback.Advanced && s.advances < mostAdvances {
 		s.advance(t)
+	}
+	if setback.InHand {
+		s.hurry(now)
 	}
 	if failure == nil || setback.Repaired {
 		return
@@ -70,6 +75,16 @@ func (s *State) excuseOthers(called *Target, hung bool, now time.Time) {
 		}
 		if t != called && !t.heldBack {
 			t.deadline = t.deadline.Add(max(0, now.Sub(from)))
+		}
+	}
+}
+
+// hurry keeps a request from waiting out an outage for a better answer than the one that it has.
+func (s *State) hurry(now time.Time) {
+	const longestWait = 5 * time.Second
+	for i := range s.Targets {
+		if t := &s.Targets[i]; t.deadline.Sub(now) > longestWait {
+			t.deadline = now.Add(longestWait)
 		}
 	}
 }
