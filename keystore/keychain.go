@@ -95,6 +95,11 @@ func explain(err error) error {
 	switch text := err.Error(); {
 	case strings.Contains(text, "failed to unlock"), strings.Contains(text, "locked"):
 		return errLocked
+	// macOS's `security` exits with the low byte of its error: no dialog can be shown, a wrong password, cancelled.
+	case text == "exit status 36":
+		return fmt.Errorf("%w: it is locked; unlock it with `security unlock-keychain` and try again", ErrUnavailable)
+	case text == "exit status 51", text == "exit status 128":
+		return errLocked
 	case strings.Contains(text, "org.freedesktop.secrets"), strings.HasPrefix(text, "dial "):
 		return fmt.Errorf("%w: no Secret Service, such as GNOME Keyring or KWallet, runs in this session", ErrUnavailable)
 	}

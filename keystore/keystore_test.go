@@ -307,3 +307,18 @@ func TestHandedKeyTakesTheKeychainsPlaceInMemoryOnly(t *testing.T) {
 		wantKey(t, ring, key)
 	})
 }
+
+func TestAWriteWaitsForItsUserToUnlockTheKeychain(t *testing.T) {
+	for delay, want := range map[time.Duration]error{45 * time.Second: nil, time.Hour: keystore.ErrUnavailable} {
+		synctest.Test(t, func(t *testing.T) {
+			f := newFake(t)
+			f.delay = delay
+			ring := keystore.NewRing(f)
+			time.AfterFunc(10*time.Second, ring.Reload)
+			if err := ring.Set(t.Context(), "new", origin, keystore.Clean(key)); !errors.Is(err, want) {
+				t.Errorf("unlocked after %s: got %v", delay, err)
+			}
+			time.Sleep(3 * delay)
+		})
+	}
+}

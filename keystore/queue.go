@@ -90,11 +90,25 @@ func (q *queue) timeLeft(limit time.Duration) time.Duration {
 	return limit - time.Since(q.since)
 }
 
-// withdraw drops c unless it has begun.
-func (q *queue) withdraw(c *call) {
+// withdraw drops c unless it has begun, and reports whether it did.
+func (q *queue) withdraw(c *call) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
+	waiting := slices.Contains(q.waiting, c)
 	q.waiting = slices.DeleteFunc(q.waiting, func(other *call) bool { return other == c })
+	return waiting
+}
+
+// await waits for a call that has begun.
+func (c *call) await(ctx context.Context, limit time.Duration) error {
+	select {
+	case <-c.done:
+		return nil
+	case <-time.After(limit):
+		return errSilent
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // unstick stops waiting for a call that has outlasted limit, and returns it:

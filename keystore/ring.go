@@ -10,6 +10,8 @@ import (
 const (
 	// deadline is how long one keychain call may take.
 	deadline = 4 * time.Second
+	// timeToUnlock is added for a write, whose user is there to answer a dialog.
+	timeToUnlock = time.Minute
 	// grace is the deadline for a caller that can do without the answer.
 	grace = 500 * time.Millisecond
 	// A failed read is repeated after retryNeeded for a caller that needs the key, but only
@@ -199,8 +201,12 @@ func (r *Ring) change(ctx context.Context, name string, after slot, write func()
 			r.record(name, after)
 		}
 	})
-	if late := r.queue.await(ctx, c, deadline); late != nil {
-		r.queue.withdraw(c)
+	late := r.queue.await(ctx, c, deadline)
+	dropped := r.queue.withdraw(c)
+	if late != nil && !dropped {
+		late = c.await(ctx, timeToUnlock)
+	}
+	if late != nil {
 		return late
 	}
 	return err

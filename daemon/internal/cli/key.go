@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -84,7 +85,13 @@ func (k keychainCommand) set(name string) error {
 	if err != nil {
 		return fmt.Errorf("nothing was stored: %w", err)
 	}
-	if err := k.ring.Set(k.ctx, name, origin, key); errors.Is(err, keystore.ErrUnavailable) {
+	slow := time.AfterFunc(
+		2*time.Second,
+		func() { remark("Waiting for the keychain. If it asks to be unlocked, you have a minute.") },
+	)
+	err = k.ring.Set(k.ctx, name, origin, key)
+	slow.Stop()
+	if errors.Is(err, keystore.ErrUnavailable) {
 		return fmt.Errorf("%w. To do without it, %s", err, variableAdvice)
 	} else if err != nil {
 		return err
