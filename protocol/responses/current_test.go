@@ -60,7 +60,13 @@ func TestTheClockRulesNoProtocolOutAndHoldsNoTextBack(t *testing.T) {
 	); history != "user:hi system:The current time is 2026-12-27T07:00:00Z." {
 		t.Errorf("the history is %q", history)
 	}
-	frames := wiretest.Frames(opened + done(0, timeReminder) + done(1, finalAnswer))
+	const call, output = `{"type":"clock_call","call_id":"c"}`, `{"type":"clock_call_output","call_id":"c","output":"noon"}`
+	if history := wiretest.Outline(
+		neutralOf(t, request(call+","+output)).Messages,
+	); history != "system:The current time is noon." {
+		t.Errorf("the history is %q", history)
+	}
+	frames := wiretest.Frames(opened + done(0, timeReminder) + done(1, call) + done(2, output) + done(3, finalAnswer))
 	events, _ := wiretest.Read(format.NewReader(nil), frames)
 	if story := wiretest.Story(wiretest.Live(events)); story != "Found." {
 		t.Errorf("the client has %q", story)

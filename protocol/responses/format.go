@@ -54,7 +54,7 @@ func effortOf(v rawjson.Value) llm.Effort { return llm.Effort(v.Get("reasoning",
 
 // isServerNote reports whether items of a kind are what OpenAI's server tells its model of the time.
 func isServerNote(kind string) bool {
-	return kind == "current_time_reminder" || kind == "reasoning_deadline"
+	return kind == "current_time_reminder" || kind == "reasoning_deadline" || strings.HasPrefix(kind, "clock_call")
 }
 
 // kindOf is an input item's type, which messages and references may leave out.

@@ -61,9 +61,10 @@ func (c *conversion) item(item rawjson.Value) {
 		c.add(llm.User, append(heading, c.parts(item.Get("content"))...)...)
 	case "configuration_update":
 		c.setEffort(effortOf(item))
-	case "current_time_reminder":
-		c.add(llm.System, wire.TextPart(llm.Quote("The current time is "+item.Get("current_time").Str()+".")))
-	case "web_search_call", "reasoning_deadline":
+	case "current_time_reminder", "clock_call_output":
+		now := cmp.Or(item.Get("current_time").Str(), item.Get("output").Str())
+		c.add(llm.System, wire.TextPart(llm.Quote("The current time is "+now+".")))
+	case "web_search_call", "clock_call", "reasoning_deadline":
 		c.Notes.Dropped(kind + " items") // a search's gist is in the text that follows
 	case itemReference:
 		c.Fail(errForgotten)

@@ -109,11 +109,11 @@ func (s *survey) item(item rawjson.Value) *llm.FieldError {
 
 func (s *survey) follow(kind string, item rawjson.Value) {
 	switch {
+	case isServerNote(kind):
 	case strings.HasSuffix(kind, "_output"), kind == "mcp_approval_response":
 		s.tail.Result()
 	case kind == "configuration_update":
 		s.effort = cmp.Or(effortOf(item), s.effort)
-	case isServerNote(kind):
 	case fromModel(item):
 		s.tail.Answer()
 	case roleOf(item) == "user":
