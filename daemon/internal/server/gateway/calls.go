@@ -17,14 +17,20 @@ import (
 
 func (g *Gateway) complete(x *exchange) {
 	format := formats.Inbound(x.protocol)
-	request, refusal := g.request(x, format.Parse)
+	request, refusal := g.request(x, func(body []byte) (*llm.Call, error) {
+		call, err := format.Parse(body)
+		if err != nil {
+			return nil, err
+		}
+		return g.items.Resolve(call)
+	})
 	if refusal != nil {
 		x.fail(refusal)
 		return
 	}
 	var out *stream
 	if request.Call.Stream {
-		out = &stream{exchange: x, writer: format.NewWriter(request.Call)}
+		out = &stream{exchange: x, writer: g.items.Watch(request.Call, format.NewWriter(request.Call))}
 		request.Stream = out
 	}
 	reply := g.Engine.Serve(x.r.Context(), request)
@@ -36,6 +42,7 @@ func (g *Gateway) complete(x *exchange) {
 	if reply.Failure != nil {
 		x.fail(reply.Failure)
 	} else {
+		g.items.Remember(request.Call, reply.Body)
 		x.send(http.StatusOK, reply.Body)
 	}
 }

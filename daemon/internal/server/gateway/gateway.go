@@ -9,6 +9,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/engine"
+	"github.com/belay-llm/belay/daemon/internal/engine/history"
 	"github.com/belay-llm/belay/daemon/internal/server/access"
 	"github.com/belay-llm/belay/protocol/llm"
 )
@@ -21,6 +22,8 @@ type Gateway struct {
 	Metrics  http.Handler
 	// Refused, if set, is told why a request that would have been served was not: its token, path or model.
 	Refused func(message string)
+
+	items history.Items
 }
 
 func (g *Gateway) tellRefusal(message string) {
