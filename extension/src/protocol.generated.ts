@@ -307,6 +307,8 @@ export interface Route {
   maxOutputTokens?: number;
   /** Estimated marks limits that were taken from an earlier model. */
   estimated?: boolean;
+  /** Plan says that a target is a ChatGPT plan, so that Codex must send its login. */
+  plan?: boolean;
   /** Tools and Images are false only if no target may have them. */
   tools: boolean;
   images: boolean;
@@ -325,6 +327,8 @@ export interface Provider {
   keyHint?: string;
   /** KeyVariable is the variable that holds the key, or could. */
   keyVariable?: string;
+  /** KeyCommand names the program that gives the key. KeyHint is empty until a request has run it. */
+  keyCommand?: string;
   /** KeyProblem says why the key is missing, and how to set it. */
   keyProblem?: string;
   /** KeyPage is where to get a key. */
@@ -415,6 +419,8 @@ export interface Event {
   protocol?: string;
   /** Fallback marks a target that is not the route's first, on calling and done. */
   fallback?: boolean;
+  /** Billing is set where the request had a plan to use. */
+  billing?: Billing;
   /** Stopped marks an attempt that was cut short on purpose, and so neither answered nor failed. */
   stopped?: boolean;
   /** Rescued marks a done that came after a failure in that request. */
@@ -567,7 +573,10 @@ export type KeySource =
   | "notNeeded"
   | "environment"
   | "keychain"
-  | "editor";
+  | "editor"
+  | "command"
+  | "awsProfile"
+  | "login";
 
 /** Program identifies one end of a connection. */
 export interface Program {
@@ -726,6 +735,11 @@ export type EventType =
   | "failed"
   | "cancelled"
   | "notice";
+
+/** Billing says what pays for a call. */
+export type Billing =
+  | "plan"
+  | "key";
 
 /** Evidence is a failed attempt's response, for support tickets. */
 export interface Evidence {

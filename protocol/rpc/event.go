@@ -50,6 +50,15 @@ const (
 	TopicGateway  Topic = "gateway"
 )
 
+// Billing says what pays for a call.
+type Billing string
+
+// The ways to pay.
+const (
+	BilledToPlan Billing = "plan"
+	BilledToKey  Billing = "key"
+)
+
 // Event is one thing that happened, the same in belay/event, stream-json and
 // the journal. It holds no prompt, no output and no whole key.
 type Event struct {
@@ -82,6 +91,8 @@ type Event struct {
 	Protocol string `json:"protocol,omitempty"`
 	// Fallback marks a target that is not the route's first, on calling and done.
 	Fallback bool `json:"fallback,omitempty"`
+	// Billing is set where the request had a plan to use.
+	Billing Billing `json:"billing,omitempty"`
 	// Stopped marks an attempt that was cut short on purpose, and so neither answered nor failed.
 	Stopped bool `json:"stopped,omitempty"`
 	// Rescued marks a done that came after a failure in that request.

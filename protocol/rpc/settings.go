@@ -79,6 +79,14 @@ type ProviderSettings struct {
 	BaseURL string `json:"baseUrl,omitempty"`
 	// The environment variable that holds its key. When set, it wins over the keychain.
 	APIKeyEnv string `json:"apiKeyEnv,omitempty"`
+	// A program and its arguments that print its key, as in ["op", "read", "op://Work/Relay/key"]. No shell reads it.
+	APIKeyCommand []string `json:"apiKeyCommand,omitempty" list:"command"`
+	// For Vertex AI: the id of the Google Cloud project.
+	Project string `json:"project,omitempty"`
+	// For Vertex AI, by default global, and for Amazon Bedrock, by default us-east-1.
+	Region string `json:"region,omitempty"`
+	// For Amazon Bedrock: the profile of the AWS command line whose credentials sign its calls.
+	AWSProfile string `json:"awsProfile,omitempty"`
 	// Headers to add to every call. Write a secret as "${env:NAME}".
 	Headers map[string]string `json:"headers,omitempty"`
 	// Limits that are kept before a call, for all of its models together. 0 is no limit.

@@ -62,6 +62,8 @@ type Route struct {
 	MaxOutputTokens int      `json:"maxOutputTokens,omitempty"`
 	// Estimated marks limits that were taken from an earlier model.
 	Estimated bool `json:"estimated,omitempty"`
+	// Plan says that a target is a ChatGPT plan, so that Codex must send its login.
+	Plan bool `json:"plan,omitempty"`
 	// Tools and Images are false only if no target may have them.
 	Tools  bool `json:"tools"`
 	Images bool `json:"images"`
@@ -77,6 +79,11 @@ const (
 	KeyEnvironment KeySource = "environment"
 	KeyKeychain    KeySource = "keychain"
 	KeyEditor      KeySource = "editor"
+	// KeyCommand is apiKeyCommand, or gcloud for Vertex AI.
+	KeyCommand    KeySource = "command"
+	KeyAWSProfile KeySource = "awsProfile"
+	// KeyLogin is the login of the agent that calls.
+	KeyLogin KeySource = "login"
 )
 
 // Provider is a preset, or a provider from settings.
@@ -92,6 +99,8 @@ type Provider struct {
 	KeyHint string `json:"keyHint,omitempty"`
 	// KeyVariable is the variable that holds the key, or could.
 	KeyVariable string `json:"keyVariable,omitempty"`
+	// KeyCommand names the program that gives the key. KeyHint is empty until a request has run it.
+	KeyCommand string `json:"keyCommand,omitempty"`
 	// KeyProblem says why the key is missing, and how to set it.
 	KeyProblem string `json:"keyProblem,omitempty"`
 	// KeyPage is where to get a key.

@@ -79,7 +79,10 @@ func printKeys(providers []rpc.Provider, all bool) error {
 			unused = append(unused, p.Name)
 			continue
 		}
-		from := map[rpc.KeySource]string{rpc.KeyEnvironment: p.KeyVariable, rpc.KeyNotNeeded: "not needed"}[p.Key]
+		from := map[rpc.KeySource]string{
+			rpc.KeyEnvironment: p.KeyVariable, rpc.KeyNotNeeded: "not needed", rpc.KeyCommand: "command " + p.KeyCommand,
+			rpc.KeyAWSProfile: "AWS profile", rpc.KeyLogin: "Codex's login",
+		}[p.Key]
 		columns := []string{p.Name, safe.Line(cmp.Or(p.KeyHint, "-")), cmp.Or(from, string(p.Key)), safe.Line(p.BaseURL)}
 		rows = append(rows, strings.Join(columns, "\t"))
 		if p.KeyProblem != "" {

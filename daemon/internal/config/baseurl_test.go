@@ -135,6 +135,9 @@ func TestPresetsKeepTheirOwnAddresses(t *testing.T) {
 	s := mustRead(t, "")
 	for _, preset := range catalog.Presets() {
 		p, _ := s.Provider(preset.Name)
+		if p.Plan {
+			preset.BaseURL = preset.ExampleURL
+		}
 		if p.BaseURL != preset.BaseURL || p.Protocol != preset.Protocol || p.KeyHeader != preset.KeyHeader {
 			t.Errorf("%s is at %s in %s", preset.Name, p.BaseURL, p.Protocol)
 		}

@@ -18,9 +18,22 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
-// Credentials finds the key: in apiKeyEnv, else the keychain, else the preset's
-// usual variable. The error names the cause and the fix.
+// Credentials is Lookup for a call of Belay's own: it waits for the key's command, and has no login to give a plan.
 func (p *Provider) Credentials(
+	ctx context.Context,
+	ring *keystore.Ring,
+	env func(string) string,
+) (credential.Credential, error) {
+	c, err := p.Lookup(ctx, ring, env)
+	if err == nil {
+		err = c.Complete(ctx, credential.Caller{Env: env}, nil)
+	}
+	return c, err
+}
+
+// Lookup finds the key: in apiKeyEnv, else a command, else the keychain, else the preset's
+// usual variable. It does not run the command. The error names the cause and the fix.
+func (p *Provider) Lookup(
 	ctx context.Context,
 	ring *keystore.Ring,
 	env func(string) string,
@@ -50,10 +63,27 @@ func (p *Provider) findKey(
 	env func(string) string,
 ) error {
 	c.Key, c.Variable = keyIn(env, p.settings.APIKeyEnv)
-	if c.Variable != "" {
+	switch {
+	case p.Plan:
+		c.Source = rpc.KeyLogin
+	case c.Variable != "":
 		c.Source = rpc.KeyEnvironment
-		return nil
+	case p.aws != nil:
+		c.Source, c.Command, c.AWS = rpc.KeyAWSProfile, p.program.In(env), p.aws
+	case p.program != nil:
+		c.Source, c.Command = rpc.KeyCommand, p.program.In(env)
+	default:
+		return p.findStoredKey(ctx, c, ring, env)
 	}
+	return nil
+}
+
+func (p *Provider) findStoredKey(
+	ctx context.Context,
+	c *credential.Credential,
+	ring *keystore.Ring,
+	env func(string) string,
+) error {
 	if p.atHome {
 		c.Key, c.Variable = keyIn(env, p.Preset.KeyVariables...)
 	}
@@ -68,6 +98,9 @@ func (p *Provider) findKey(
 	if stored {
 		entry.Key, err = entry.For(p.Origin)
 	}
+	if err == nil && isReference(entry.Key.Reveal()) {
+		err = errors.New("the stored key " + onlyAReference)
+	}
 	switch {
 	case err == nil && !localtoken.Is(entry.Key.Reveal(), env):
 		c.Key, c.Source, c.Variable = entry.Key, rpc.KeyKeychain, ""
@@ -75,7 +108,7 @@ func (p *Provider) findKey(
 			c.Source = rpc.KeyEditor
 		}
 		return nil
-	case stored && err != nil && c.Source == rpc.KeyNotNeeded:
+	case stored && entry.Origin != p.Origin && c.Source == rpc.KeyNotNeeded:
 		// Calling without the key that the user stored would only bring a puzzling 401.
 		c.Source = rpc.KeyMissing
 		return fmt.Errorf("%s's address has changed: %w; run `belay key set %[1]s` or `belay key delete %[1]s`", p.Name, err)
@@ -93,7 +126,8 @@ func keyIn(env func(string) string, variables ...string) (keystore.Secret, strin
 		if variable == "" {
 			continue
 		}
-		if key := keystore.Clean(env(variable)); !key.Empty() && !localtoken.Is(key.Reveal(), env) {
+		key := keystore.Clean(env(variable))
+		if !key.Empty() && !localtoken.Is(key.Reveal(), env) && !isReference(key.Reveal()) {
 			return key, variable
 		}
 	}
@@ -132,9 +166,12 @@ func (p *Provider) noKey(stored error, env func(string) string) error {
 	var causes []string
 	variables := p.variables()
 	for _, variable := range variables {
-		if localtoken.Is(keystore.Clean(env(variable)).Reveal(), env) {
+		switch value := keystore.Clean(env(variable)).Reveal(); {
+		case localtoken.Is(value, env):
 			causes = append(causes, variable+" holds Belay's own token")
-		} else if variable == p.settings.APIKeyEnv {
+		case isReference(value):
+			causes = append(causes, variable+" "+onlyAReference)
+		case variable == p.settings.APIKeyEnv:
 			causes = append(causes, variable+" is not set")
 		}
 	}
@@ -183,6 +220,9 @@ func (p *Provider) expand(c *credential.Credential, env func(string) string) (er
 				err = fmt.Errorf("the header %s of %s needs %s, which is not set, has a line break "+
 					"or holds Belay's own token: set it where Belay starts", name, p.Name, variable)
 			}
+			if redact.NamesSecret(name) && isReference(secret.Reveal()) {
+				err = fmt.Errorf("the header %s of %s needs %s, which %s", name, p.Name, variable, onlyAReference)
+			}
 			c.Secrets = append(c.Secrets, secret)
 			return secret.Reveal()
 		})
@@ -199,12 +239,20 @@ func (p *Provider) expand(c *credential.Credential, env func(string) string) (er
 	return err
 }
 
-// Describe returns the provider with the state of its key, and no secret.
+// Describe returns the provider with the state of its key, and no secret. It runs no command.
 func (p *Provider) Describe(ctx context.Context, ring *keystore.Ring, env func(string) string) rpc.Provider {
 	c := credential.Credential{Source: rpc.KeyMissing}
 	described := rpc.Provider{Name: p.Name, Title: p.Name, Protocol: string(p.Protocol), Configured: p.Configured}
 	described.BaseURL = redact.Query(p.BaseURL, func(string) string { return redact.Masked })
-	if err := p.findKey(ctx, &c, ring, env); err != nil {
+	err := p.findKey(ctx, &c, ring, env)
+	if c.Command != nil {
+		described.KeyCommand = p.program.Name()
+		c.Key, err = c.Command.Known()
+	}
+	if p.Preset.Name == vertex && p.Vertex == "" {
+		c, err = credential.Credential{Source: rpc.KeyMissing}, p.Usable()
+	}
+	if err != nil {
 		described.KeyProblem = err.Error()
 	}
 	described.Key, described.KeyHint, described.KeyVariable = c.Source, c.Key.Hint(), c.Variable

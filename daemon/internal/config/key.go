@@ -35,6 +35,8 @@ func ReadKey(name string, pasted []byte, env func(string) string) (keystore.Secr
 	case name == Redis:
 	case localtoken.Is(value, env):
 		mistake = "that is Belay's own token, which agents send to Belay; give the provider's key"
+	case isReference(value):
+		mistake = "that " + onlyAReference
 	case assignment().MatchString(value):
 		mistake = "that sets a variable; give only the key, after the ="
 	case strings.ContainsAny(value, "…•") || strings.Contains(value, "...") || strings.Contains(value, "***"):
@@ -64,15 +66,20 @@ func (s *Snapshot) KeyOrigin(name string) (string, error) {
 	return provider.Origin, provider.Usable()
 }
 
-// KeyOverridden reports whether apiKeyEnv holds a key, which then wins over a stored one.
+// KeyOverridden reports whether a stored key would go unused, because of apiKeyEnv, a command or a login.
 func (p *Provider) KeyOverridden(env func(string) string) bool {
 	key, _ := keyIn(env, p.settings.APIKeyEnv)
-	return !key.Empty()
+	return !key.Empty() || p.program != nil || p.Plan
 }
 
 // KeyCaveat says why a key that was just stored may not do what the user expects, or is "".
 func (p *Provider) KeyCaveat(key keystore.Secret, env func(string) string) string {
-	if p.KeyOverridden(env) {
+	switch {
+	case p.Plan:
+		return "a plan uses the login of the Codex that calls, and never a stored key"
+	case p.program != nil:
+		return "the key comes from the command " + p.program.Name() + ", which wins over the stored key"
+	case p.KeyOverridden(env):
 		return p.settings.APIKeyEnv + " is set, and wins over the stored key"
 	}
 	owner, longest := p.Preset, len("sk-") // Too many vendors share that one.

@@ -30,6 +30,8 @@ func (p *parser) leaf(n *node, t reflect.Type, tag reflect.StructTag, v hujson.V
 		n.value, mistake = readText(tag, v)
 	case t.Kind() == reflect.Bool:
 		n.value, mistake = readBool(v)
+	case tag.Get("list") == "command":
+		n.value, mistake = readCommand(v)
 	case t.Kind() == reflect.Slice:
 		n.value, mistake = p.readTargets(n, v)
 	default:

@@ -14,6 +14,7 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
+	"github.com/belay-llm/belay/daemon/internal/provider/credential"
 	"github.com/belay-llm/belay/daemon/internal/redact"
 	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
@@ -44,8 +45,15 @@ type Provider struct {
 	Revision string
 	// Configured says that settings have an entry for it, or a route that uses it.
 	Configured bool
+	// Plan says that it is called with the login of the Codex that calls.
+	Plan bool
+	// Vertex is the path of a project and region at Vertex AI, or "".
+	Vertex string
 
 	settings rpc.ProviderSettings
+	// program gives the key, or is nil. aws is set if that is a profile's.
+	program *credential.Program
+	aws     *credential.AWSScope
 	// stated is what its own list of models said, which store keeps.
 	stated   map[string]rpc.ModelSettings
 	store    *Store
@@ -73,15 +81,17 @@ func newProvider(name string, entry rpc.ProviderSettings, s *Snapshot) (*Provide
 			Request:     cmp.Or(entry.Timeouts.Request, general.Request),
 		},
 	}
-	if cmp.Or(entry.BaseURL, named.BaseURL) != "" {
+	p.placeAccount()
+	if cmp.Or(p.settings.BaseURL, named.BaseURL) != "" {
 		if err := p.locate(); err != nil {
 			return p, err
 		}
 	}
 	p.store, p.stated = s.store, s.listings[listingKey(p.BaseURL)].Models
-	sum := sha256.Sum256(fmt.Appendf(nil, "%q", []any{
+	p.chooseProgram()
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", append([]any{
 		p.Protocol, p.BaseURL, p.KeyHeader, entry.APIKeyEnv, entry.Headers, s.Settings.Network, s.EditorProxy,
-	}))
+	}, accountSettings(entry)...)))
 	p.Revision = hex.EncodeToString(sum[:6])
 	return p, nil
 }
@@ -133,6 +143,9 @@ func (p *Provider) ModelAsStated(id string, stated rpc.ModelSettings) catalog.Mo
 
 // Usable returns an error for a preset that still needs its base URL.
 func (p *Provider) Usable() error {
+	if p.Preset.Name == vertex && p.Vertex == "" {
+		return fmt.Errorf("%s needs providers.%[1]s.project in settings, the id of a Google Cloud project", p.Name)
+	}
 	if p.BaseURL == "" {
 		return fmt.Errorf("%s needs providers.%[1]s.baseUrl in settings, as in %s", p.Name, p.Preset.ExampleURL)
 	}
@@ -145,6 +158,7 @@ func (b *builder) provider(name string, entry rpc.ProviderSettings) {
 	p, err := newProvider(name, entry, b.snapshot)
 	p.Configured = true
 	b.snapshot.providers[name] = p
+	setting, mistake := p.accountMistake()
 	switch {
 	case name == Redis:
 		b.fail(at(), "this name is kept for the team's Redis password; choose another")
@@ -155,6 +169,8 @@ func (b *builder) provider(name string, entry rpc.ProviderSettings) {
 		b.fail(at("preset"), "there is no preset %s%s", quote(entry.Preset), hint)
 	case err != nil:
 		b.fail(at("baseUrl"), "%v", err)
+	case mistake != "":
+		b.fail(at(setting), "%s", mistake)
 	case p.BaseURL == "" && p.Preset.Name != "":
 		b.fail(at(), "needs a baseUrl, as in %s", p.Preset.ExampleURL)
 	case p.BaseURL == "":

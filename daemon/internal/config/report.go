@@ -36,6 +36,9 @@ func appendValues(values []rpc.SettingValue, path []string, v reflect.Value, wri
 		}
 	default:
 		value := v.Interface()
+		if args, ok := value.([]string); ok && inProvider {
+			value = maskArguments(args)
+		}
 		if text, ok := value.(string); ok && text == "" && !inProvider {
 			value = nil
 		} else if ok {

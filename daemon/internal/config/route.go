@@ -45,6 +45,9 @@ func (t *Target) AnyModel() bool { return t.Model.ID == anyModel }
 
 // Protocol is the one to call the target in, for a client that speaks client.
 func (t *Target) Protocol(client llm.Protocol) llm.Protocol {
+	if t.Provider.Vertex != "" {
+		return vertexProtocol(t.Model.ID)
+	}
 	if t.Provider.bilingual && client == llm.Chat && !t.Model.NeedsResponses {
 		return llm.Chat
 	}
@@ -63,6 +66,7 @@ func (r Route) Describe() rpc.Route {
 	}
 	for _, target := range r.Targets {
 		described.Targets = append(described.Targets, target.Name)
+		described.Plan = described.Plan || target.Provider.Plan
 		described.Tools = described.Tools || !target.Model.NoTools
 		described.Images = described.Images || !target.Model.NoImages
 	}

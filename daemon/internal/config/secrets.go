@@ -54,3 +54,11 @@ func conceal(path []string, text string, shown bool) string {
 	}
 	return text
 }
+
+// maskArguments shows a command without what looks like a key.
+func maskArguments(args []string) (masked []string) {
+	for _, arg := range args {
+		masked = append(masked, redact.Tokens(arg))
+	}
+	return masked
+}

@@ -128,7 +128,7 @@ func (s *Snapshot) Providers() []*Provider {
 func (s *Snapshot) Prefetch(ring *keystore.Ring) {
 	for _, provider := range s.Providers() {
 		// Such a variable is nearly always set, and then the keychain must not prompt.
-		if provider.Configured && provider.settings.APIKeyEnv == "" {
+		if provider.Configured && provider.settings.APIKeyEnv == "" && provider.program == nil && !provider.Plan {
 			ring.Prefetch(provider.Name)
 		}
 	}

@@ -26,10 +26,12 @@ export class Stage {
   provider = "";
   private home = "";
   private models = 0;
+  private env: NodeJS.ProcessEnv = {};
   private readonly scripted = new ScriptedProvider();
   private readonly children: ChildProcessWithoutNullStreams[] = [];
 
-  async start(): Promise<void> {
+  async start(providers: object = {}, env: NodeJS.ProcessEnv = {}): Promise<void> {
+    this.env = env;
     this.home = mkdtempSync(join(tmpdir(), "belay-sdk-"));
     const given = process.env.BELAY_TEST_BINARY;
     if (!given) execFileSync("go", ["build", "-buildvcs=false", "-o", this.home, "./daemon/cmd/belay"], { cwd: root });
@@ -38,7 +40,7 @@ export class Stage {
 
     const provider = (protocol: Protocol) => ({ protocol, baseUrl: this.provider, apiKeyEnv: "KEY" });
     const settings = {
-      providers: Object.fromEntries(protocols.map((protocol) => [`sim-${protocol}`, provider(protocol)])),
+      providers: { ...Object.fromEntries(protocols.map((name) => [`sim-${name}`, provider(name)])), ...providers },
       routes: { coding: ["sim-anthropic/any"] },
       // A target that fails is not called again, so a route's next target finishes the message at once.
       retry: { maxRetries: 0 },
@@ -77,6 +79,7 @@ export class Stage {
       KEY: "sk-dummy-0123456789abcdef",
       DBUS_SESSION_BUS_ADDRESS: `unix:path=${join(this.home, "no-bus")}`,
       SYSTEMROOT: process.env.SYSTEMROOT,
+      ...this.env,
     };
     const child = spawn(program, args, { env });
     this.children.push(child);

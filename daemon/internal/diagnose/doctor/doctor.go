@@ -85,12 +85,15 @@ var layers = []struct {
 func (r *run) examine(target *config.Target) {
 	e := &exam{run: r, target: target, provider: target.Provider, model: target.Model}
 	defer e.hangUp()
-	stoppedAt := ""
+	stoppedAt, calls := "", false
 	var verdicts []verdict
 	reported := 0
 	for _, layer := range layers {
 		v := skipped("not checked, because %s failed", stoppedAt)
-		if stoppedAt == "" && r.ctx.Err() == nil {
+		calls = calls || layer.name == "baseUrl"
+		if calls && e.provider.Plan {
+			v = skipped("not checked, because only Codex has the login; try `belay run -- codex`")
+		} else if stoppedAt == "" && r.ctx.Err() == nil {
 			if layer.doing != "" {
 				r.step(target.Name + ": " + layer.doing)
 			}

@@ -14,7 +14,14 @@ const sharedPrefix = "sk-"
 
 func (e *exam) key() verdict {
 	var err error
-	if e.endpoint, err = e.Prober.Endpoint(e.ctx, e.Settings, e.provider); err != nil {
+	e.endpoint, err = e.Prober.Endpoint(e.ctx, e.Settings, e.provider)
+	fromCommand := e.endpoint.Credentials.Command != nil
+	switch {
+	case e.provider.Plan:
+		return passed("none is kept: a signed-in Codex sends its login with each request")
+	case err != nil && fromCommand:
+		return failed("%v", err).withFix("%s", e.commandFix())
+	case err != nil:
 		return e.noKey(err.Error())
 	}
 	e.endpoint.Protocol = e.target.Protocol(llm.Chat)
@@ -23,6 +30,9 @@ func (e *exam) key() verdict {
 		return passed("none is sent")
 	}
 	about := key.Hint() + " from " + e.keySource()
+	if fromCommand {
+		return passed("%s", about)
+	}
 	if flaw := flawIn(key.Reveal()); flaw != "" {
 		return failed("%s %s", about, flaw).withFix("Copy the whole key again from where it was issued. %s", e.keyFix())
 	}
@@ -104,6 +114,10 @@ func (e *exam) keySource() string {
 	switch e.endpoint.Credentials.Source {
 	case rpc.KeyEnvironment:
 		return "the variable " + e.endpoint.Credentials.Variable
+	case rpc.KeyCommand:
+		return "the command " + e.endpoint.Credentials.Command.Name
+	case rpc.KeyAWSProfile:
+		return "the AWS profile " + e.Settings.Settings.Providers[e.provider.Name].AWSProfile
 	case rpc.KeyEditor:
 		return "the editor's secret storage"
 	}
@@ -112,11 +126,26 @@ func (e *exam) keySource() string {
 
 // keyFix says how to replace the key at the place that it comes from.
 func (e *exam) keyFix() string {
+	if e.endpoint.Credentials.Command != nil {
+		return e.commandFix()
+	}
 	fix := "Store the right key with `belay key set " + e.provider.Name + "`."
 	if e.endpoint.Credentials.Source == rpc.KeyEnvironment {
 		fix = "Put the right key in " + e.endpoint.Credentials.Variable + "."
 	}
 	return fix + e.keyPage()
+}
+
+func (e *exam) commandFix() string {
+	switch settings := e.Settings.Settings.Providers[e.provider.Name]; {
+	case len(settings.APIKeyCommand) > 0:
+		return "Run the command in " + e.setting(
+			"apiKeyCommand",
+		) + " yourself: it must print the right key, and ask nothing in the terminal."
+	case settings.AWSProfile != "":
+		return "Install version 2 of the AWS command line, and sign in with `aws sso login` or `aws configure` for that profile."
+	}
+	return "Install the Google Cloud command line, and sign in with `gcloud auth login`."
 }
 
 // keyPage is a sentence to append to a fix, or "".

@@ -81,6 +81,10 @@ type Listing struct {
 // List reads every page of the model list. It costs no tokens. What the list states is remembered.
 func (e Endpoint) List(ctx context.Context) Listing {
 	listing := Listing{stated: map[string]rpc.ModelSettings{}}
+	if e.provider.Vertex != "" {
+		listing.Failure = &llm.Failure{Class: llm.ClassNotFound, Message: "Vertex AI has no list of a project's models"}
+		return listing
+	}
 	path := map[llm.Protocol]string{llm.Anthropic: "?limit=1000", llm.Gemini: "?pageSize=1000"}[e.Protocol]
 	first, asked := "/models"+path, map[string]bool{}
 	for path = first; path != "" && !asked[path] && len(asked) < maxPages && len(listing.Models) < maxModels; {

@@ -75,7 +75,7 @@ func (s *session) joinAccounts(settings *config.Snapshot) {
 	for _, route := range settings.Routes() {
 		for _, target := range route.Targets {
 			provider := target.Provider
-			credentials, err := provider.Credentials(s.ctx, s.options.Keys, s.options.Env)
+			credentials, err := provider.Lookup(s.ctx, s.options.Keys, s.options.Env)
 			if err != nil || credentials.Key.Empty() {
 				continue
 			}

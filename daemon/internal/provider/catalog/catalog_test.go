@@ -15,15 +15,17 @@ func lookup(preset, id string) Model { return Lookup(preset, id, rpc.ModelSettin
 
 func TestPresetsAreComplete(t *testing.T) {
 	for _, preset := range Presets() {
-		if preset.Keyless != (len(preset.KeyVariables) == 0) || preset.Keyless != (preset.KeyPage == "") {
+		byName := preset.Name == "vertex" || preset.Name == ChatGPTPlan
+		keyless := preset.Keyless || byName
+		if keyless != (len(preset.KeyVariables) == 0) || keyless != (preset.KeyPage == "") {
 			t.Errorf("%s does not say where its key comes from", preset.Name)
 		}
 		if preset.BaseURL == "" {
 			preset.BaseURL = preset.ExampleURL
 		}
 		base, _ := url.Parse(preset.BaseURL)
-		if found, _ := PresetAt(base.Scheme + "://" + base.Host); found.Name != preset.Name {
-			t.Errorf("%s is not found at its own origin", preset.Name)
+		if found, _ := PresetAt(base.Scheme + "://" + base.Host); (found.Name == preset.Name) == byName {
+			t.Errorf("%s is wrongly found, or not found, at its own origin", preset.Name)
 		}
 		isDefault := func(m Model) bool { return m.ID == preset.DefaultModel && m.Price != nil }
 		if preset.DefaultModel != "" && !slices.ContainsFunc(Models(preset.Name), isDefault) {

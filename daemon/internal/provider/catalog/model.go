@@ -106,7 +106,7 @@ func costsNothing(preset Preset, id string) bool {
 		// Ollama passes these on to its hosted service.
 		return !strings.HasSuffix(id, ":cloud") && !strings.HasSuffix(id, "-cloud")
 	}
-	return preset.Name == "openrouter" && strings.HasSuffix(id, ":free")
+	return preset.Name == ChatGPTPlan || preset.Name == "openrouter" && strings.HasSuffix(id, ":free")
 }
 
 func (m *Model) applyOverride(facts rpc.ModelSettings) {

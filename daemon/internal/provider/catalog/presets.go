@@ -35,6 +35,9 @@ type Preset struct {
 	resells string
 }
 
+// ChatGPTPlan names the preset that a subscription pays for.
+const ChatGPTPlan = "chatgpt-plan"
+
 var presets = []Preset{
 	{
 		Name: "anthropic", Title: "Anthropic", Protocol: llm.Anthropic,
@@ -132,6 +135,19 @@ var presets = []Preset{
 		DefaultModel: "anthropic.claude-sonnet-5-6",
 		hosts:        []string{"bedrock-mantle.*.api.aws", "bedrock-runtime.*-*-[0-9].amazonaws.com"},
 		resells:      "anthropic",
+	},
+	// These two are taken only by name, never by their hosts, and config works out their addresses.
+	{
+		Name: "vertex", Title: "Google Vertex AI", Protocol: llm.Anthropic, KeyHeader: "Authorization",
+		ExampleURL: "https://aiplatform.googleapis.com/v1", StatusPage: "https://status.cloud.google.com",
+		DefaultModel: "claude-sonnet-5-6",
+		resells:      "anthropic gemini",
+	},
+	{
+		Name: ChatGPTPlan, Title: "ChatGPT plan", Protocol: llm.Responses, Keyless: true,
+		ExampleURL: "https://chatgpt.com/backend-api/codex", StatusPage: "https://status.openai.com",
+		DefaultModel: "gpt-6.2-sol",
+		resells:      "openai",
 	},
 	{
 		Name: "ollama", Title: "Ollama", Protocol: llm.Chat,

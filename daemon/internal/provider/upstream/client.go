@@ -76,6 +76,9 @@ func (c *Client) isSelf(host, port string) bool {
 // body is decompressed. A redirect comes back as the response, unless it is a
 // 307 or 308 within the origin. Fault says what an error means.
 func (c *Client) Do(ctx context.Context, r Request) (*http.Response, error) {
+	if r.Provider.Vertex != "" {
+		r = r.inVertexForm()
+	}
 	pool, address, err := c.locate(r.Settings, r.Provider, r.Path)
 	if err != nil {
 		return nil, err
@@ -155,6 +158,9 @@ func (r *Request) signed(ctx context.Context, address *url.URL) *http.Request {
 		request.ContentLength = int64(len(body))
 	}
 	call := request.WithContext(ctx)
-	r.Credentials.Sign(call, formats.Outbound(r.Protocol))
+	r.Credentials.Sign(call, body, formats.Outbound(r.Protocol))
+	if r.Provider.Vertex != "" {
+		call.Header.Del("Anthropic-Version")
+	}
 	return call
 }

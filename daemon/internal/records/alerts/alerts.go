@@ -4,6 +4,7 @@ package alerts
 import (
 	"fmt"
 	"maps"
+	"net/http"
 	"strings"
 	"sync"
 	"time"
@@ -28,6 +29,8 @@ type Watcher struct {
 
 	mu   sync.Mutex
 	told map[cause]*telling
+	// paying holds the routes on which a key has taken over from a plan.
+	paying map[string]bool
 }
 
 // cause is what an alert is about: a kind of trouble, and whose it is.
@@ -104,6 +107,9 @@ func parks(class llm.Class) bool {
 
 // Record takes in an event.
 func (w *Watcher) Record(event rpc.Event) {
+	if event.Billing == rpc.BilledToPlan && event.Status == http.StatusUnauthorized {
+		return // The agent renews its login, or says why it cannot.
+	}
 	switch event.Type {
 	case rpc.EventAttempt:
 		if event.Usage != nil {
@@ -176,6 +182,7 @@ func (w *Watcher) watchFailure(event rpc.Event) {
 
 func (w *Watcher) watchAnswer(event rpc.Event) {
 	w.end(event)
+	w.watchBilling(event)
 	if !event.Fallback || event.ByHand {
 		return
 	}

@@ -62,6 +62,9 @@ func (s *source) schema(of setting) (schema object) {
 		schema.set("additionalProperties", s.schema(setting{t: of.t.Elem()}))
 	case of.isDuration():
 		addPattern(&schema, `^(0|(\d*\.?\d+(ns|us|ms|s|m|h))+)$`, `Write a number with a unit, as in "500ms" or "2m".`)
+	case of.tag.Get("list") == "command":
+		schema.set("minItems", 1)
+		schema.set("items", object{{"type", "string"}})
 	case of.t.Kind() == reflect.Slice:
 		target := object{{"type", "string"}}
 		addPattern(&target, `^[^/]+/.+$`, "Write provider/model.")

@@ -57,6 +57,8 @@ func values(of setting) string {
 		reflect.Map: "object", reflect.String: "text", reflect.Bool: "`true`, `false`", reflect.Int: "integer", reflect.Float64: "number",
 	}[of.t.Kind()]
 	switch least, most := of.tag.Get("min"), of.tag.Get("max"); {
+	case of.t.Kind() == reflect.Slice:
+		return "list of text"
 	case of.isDuration():
 		return "duration ≥ " + least
 	case len(of.choices()) > 0:
@@ -78,6 +80,9 @@ func presetsTable() string {
 		}
 		if preset.Keyless {
 			variables = "needs no key"
+		}
+		if !preset.Local && len(preset.KeyVariables) == 0 {
+			base, variables = "`"+preset.ExampleURL+"`", "none; see [accounts.md](accounts.md)"
 		}
 		table += fmt.Sprintf("| `%s` | `%s` | %s | %s |\n", preset.Name, preset.Protocol, base, variables)
 	}

@@ -1,0 +1,108 @@
+package credential
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-llm/belay/daemon/internal/display/safe"
+	"github.com/belay-llm/belay/daemon/internal/redact"
+	"github.com/belay-llm/belay/keystore"
+)
+
+// AllVariables is a name that no variable can have. A run's environment answers
+// it with ListVariables, and the daemon's own with "".
+const AllVariables = "="
+
+// ListVariables writes an environment as one text, without what changes from one command to the next in a terminal.
+func ListVariables(variables map[string]string) string {
+	var list strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		if !slices.Contains([]string{"PWD", "OLDPWD", "SHLVL", "_"}, name) {
+			list.WriteString(name + "=" + variables[name] + "\x00")
+		}
+	}
+	return list.String()
+}
+
+// Name is the program's, without its folder and its arguments, which may be private.
+func (p *Program) Name() string { return safe.Line(redact.Tokens(filepath.Base(p.Args[0]))) }
+
+// execute runs the program with no shell, in the home folder, so that no workspace has a say in what runs.
+func (p *Program) execute(ctx context.Context, environ, path string) (*Grant, error) {
+	home, _ := os.UserHomeDir()
+	file, err := find(p.Args[0], home, path)
+	if err != nil {
+		return nil, errors.New("was not found; install it, or give its full path in apiKeyCommand")
+	}
+	variables := os.Environ()
+	if environ != "" {
+		variables = strings.Split(strings.TrimSuffix(environ, "\x00"), "\x00")
+	}
+	var output, words boundedBuffer
+	process := exec.CommandContext(ctx, file, p.Args[1:]...)
+	process.Env, process.Stdout, process.Stderr = slices.Concat(p.Defaults, variables), &output, &words
+	if _, err := os.Stat(home); err == nil {
+		process.Dir = home
+	}
+	process.WaitDelay = 250 * time.Millisecond // An agent that it starts, as gpg does, keeps its pipes open.
+	err = process.Run()
+	switch {
+	case ctx.Err() != nil:
+		return nil, fmt.Errorf("was stopped after %.0f minutes%s", runLimit.Minutes(), quoted(words.kept, output.kept))
+	case err != nil && !errors.Is(err, exec.ErrWaitDelay):
+		return nil, fmt.Errorf("failed (%w)%s", err, quoted(words.kept, output.kept))
+	}
+	grant, err := p.Read(output.kept)
+	if err != nil {
+		return nil, fmt.Errorf("gave no key (%w)%s", err, quoted(words.kept, output.kept))
+	}
+	return grant, nil
+}
+
+// find looks in the caller's PATH, which is not the daemon's.
+func find(program, home, path string) (string, error) {
+	if filepath.IsAbs(program) {
+		return exec.LookPath(program)
+	}
+	if filepath.Base(program) != program {
+		return exec.LookPath(filepath.Join(home, strings.TrimPrefix(program, "~")))
+	}
+	for _, folder := range filepath.SplitList(path) {
+		if file, err := exec.LookPath(filepath.Join(folder, program)); err == nil && filepath.IsAbs(file) {
+			return file, nil
+		}
+	}
+	return exec.LookPath(program)
+}
+
+// quoted is a command's own words, less anything that it also gave as output or that looks like a key.
+func quoted(words, output []byte) string {
+	const longest = 500
+	text := string(words)
+	for field := range bytes.FieldsSeq(output[:min(len(output), 8<<10)]) {
+		text = redact.Secrets(text, []keystore.Secret{keystore.Clean(strings.TrimSuffix(string(field), ","))})
+	}
+	text = safe.Truncate(safe.Line(redact.Tokens(text)), longest)
+	if text == "" {
+		return ""
+	}
+	return ": " + text
+}
+
+// boundedBuffer keeps the start of what is written to it.
+type boundedBuffer struct{ kept []byte }
+
+func (b *boundedBuffer) Write(data []byte) (int, error) {
+	const limit = 64 << 10
+	b.kept = append(b.kept, data[:min(len(data), limit-len(b.kept))]...)
+	return len(data), nil
+}
