@@ -104,6 +104,13 @@ func TestIfNoTargetDoesBetterTheAnswerComesAsItWasAndSoon(t *testing.T) {
 	})
 }
 
+func TestOneRefusedAnswerIsNoReasonToStopWaitingForAGoodOne(t *testing.T) {
+	thought := fakeprovider.Answer{Thinking: "Which file comes next?"}
+	inVirtualTime(t, "", route{script(thought, limited(20*time.Second), answer)}, func(r *rig) {
+		r.expectAnswer(answer)
+	})
+}
+
 func TestAPromptThatWasCutTakesAFallbackButIsNoError(t *testing.T) {
 	cut := fakeprovider.Answer{Text: "What shall I do with this list?", Usage: llm.Usage{Input: 2048, Output: 9}}
 	request := fakeprovider.Request{Conversation: fakeprovider.Ask(strings.Repeat("check the column ", 4000)), Whole: true}

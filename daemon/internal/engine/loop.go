@@ -100,6 +100,7 @@ func (r *request) learn(a *attempt) retry.Refusal {
 	t, failure, now := a.target, a.failure, time.Now()
 	setback := retry.Setback{Failure: failure, Hung: a.outcome.Hung, Output: a.output, Luck: rand.Float64()}
 	setback.Advanced, setback.InHand = r.out.delivered() > a.deliveredBefore, r.out.hasSpare()
+	setback.Kept = r.out.spare == a
 	if failure == nil {
 		r.retry.Record(t.index, setback, now)
 		return retry.NotRefused

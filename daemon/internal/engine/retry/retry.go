@@ -35,6 +35,8 @@ type State struct {
 	retries, advances int
 	// troubled says that an attempt has not answered, and stopped that no other may follow.
 	troubled, stopped bool
+	// settled says that a target gave a refused answer at each of its tries, so that it may well mean it.
+	settled bool
 	// doubted says that a target has refused the request for no reason, and the others are asked for a second opinion.
 	doubted bool
 }
@@ -69,6 +71,8 @@ type Target struct {
 	hung bool
 	// strikes counts failures of the classes that get only a few retries.
 	waits, statedWaits, strikes, breaks, timeouts int
+	// kept counts its answers that were refused, but kept in reserve.
+	kept int
 }
 
 // Budget is the session's, at one moment.

@@ -22,8 +22,8 @@ type Setback struct {
 	Hung bool
 	// Repaired says that the request has been mended, and may pass now.
 	Repaired bool
-	// InHand says that there is an answer that will do, if no target does better.
-	InHand bool
+	// InHand says that there is an answer that will do, if no target does better. Kept says that it is this one.
+	InHand, Kept bool
 	// Luck, from 0 to 1, scales jitter.
 	Luck float64
 }
@@ -42,9 +42,6 @@ func (s *State) Record(index int, setback Setback, now time.Time) {
 	if setback.Advanced && s.advances < mostAdvances {
 		s.advance(t)
 	}
-	if setback.InHand {
-		s.hurry(now)
-	}
 	if failure == nil || setback.Repaired {
 		return
 	}
@@ -52,6 +49,13 @@ func (s *State) Record(index int, setback Setback, now time.Time) {
 	if allowed := policy.Handle(failure).Retries; allowed < math.MaxInt {
 		t.strikes++
 		t.Out = t.strikes > allowed
+	}
+	if setback.Kept {
+		t.kept++
+		s.settled = s.settled || t.Out && t.kept == t.strikes
+	}
+	if setback.InHand && s.settled {
+		s.hurry(now)
 	}
 	if setback.Output {
 		t.breaks++
