@@ -20,7 +20,7 @@ func newChatCommand() *cobra.Command {
 		Short: "Send one prompt, and print the answer",
 		Long: "Send one prompt, and print the answer. Without a PROMPT, or with -, it is read from standard input.\n" +
 			"Retries are reported on standard error; with stream-json, events and output are JSON lines.",
-		Example: "  belay chat -m anthropic/claude-sonnet-4-6,deepseek/deepseek-chat \"Say hello\"\n" +
+		Example: "  belay chat -m anthropic/claude-sonnet-5-6,deepseek/deepseek-v4-pro \"Say hello\"\n" +
 			"  git diff | belay chat --output-format stream-json | jq -c 'select(.type == \"retrying\")'",
 		RunE: action(func(in invocation) error {
 			printer, err := newChatPrinter(format)

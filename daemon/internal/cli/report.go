@@ -18,7 +18,7 @@ func newReportCommand() *cobra.Command {
 		Short: "Write up the last failure as Markdown, for a support ticket or the next agent",
 		Long: "Write up the last failure, or a request from `belay log`, as Markdown for a support ticket\n" +
 			"or the next agent. Quoted prompts, keys and account ids are cut; read it before you publish it.",
-		Example: "  belay report > failure.md\n  belay report --compare openai/gpt-5.6-terra",
+		Example: "  belay report > failure.md\n  belay report --compare openai/gpt-6.2-sol",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: action(func(in invocation) error {
 			params.Request = in.arg()

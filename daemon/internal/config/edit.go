@@ -50,7 +50,7 @@ func (s *Store) Edit(changes []rpc.SettingChange) error {
 	}
 	file = parseLayer(text, origin)
 	if _, problems := compose(file, s.applied.editor, s); len(problems) > 0 {
-		return fmt.Errorf("nothing was changed, since this would be a mistake: %w", Error(problems))
+		return fmt.Errorf("nothing was changed, since the result would have a mistake: %w", Error(problems))
 	}
 	if err := writeLike(s.paths.Config, before, text); err != nil {
 		return err
@@ -118,7 +118,8 @@ func changed(text []byte, change rpc.SettingChange) ([]byte, error) {
 func steps(parent []string, name string) (path []string) {
 	if len(parent) == 0 && name == "belay" {
 		return nil
-	} else if len(parent) == 0 {
+	}
+	if len(parent) == 0 {
 		name = strings.TrimPrefix(name, "belay.")
 	}
 	t := settingsType
@@ -161,7 +162,8 @@ func writeLike(path string, before, text []byte) error {
 	if absent == nil && info.Mode().Perm()&0o200 == 0 {
 		return fmt.Errorf("nothing was changed, since %s is read-only", path)
 	}
-	if err := statefile.Write(path, text); err != nil || absent != nil {
+	err := statefile.Write(path, text)
+	if err != nil || absent != nil {
 		return err
 	}
 	return os.Chmod(path, info.Mode().Perm())

@@ -111,4 +111,8 @@ func TestASecondAccountHasThePresetsFactsButNotItsVariable(t *testing.T) {
 			t.Errorf("%s has a key, or the wrong advice: %v", name, err)
 		}
 	}
+	work, _ := s.Provider("work")
+	if caveat := work.KeyCaveat(keystore.Clean("sk-ant-dummy"), env); caveat != "" {
+		t.Errorf("its own vendor's key gave %q", caveat)
+	}
 }

@@ -135,11 +135,12 @@ func (d *Document) replace(old *hujson.Value, value hujson.Value, outer *list) {
 		if kind == '[' {
 			at = inner.moveTo(i, want)
 		}
-		if at >= 0 {
+		switch {
+		case at >= 0:
 			d.replace(&inner.items[at].value, want.value, inner)
-		} else if kind == '{' {
+		case kind == '{':
 			inner.add(want.name.Value, d.lay(want.value, inner))
-		} else {
+		default:
 			inner.insert(i, &item{value: hujson.Value{Value: d.lay(want.value, inner)}})
 		}
 	}

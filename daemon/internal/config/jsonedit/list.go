@@ -121,7 +121,8 @@ func (l *list) join(beside, next string) hujson.Extra {
 }
 
 func (l *list) add(name, value hujson.ValueTrimmed) {
-	l.insert(len(l.items), &item{name: hujson.Value{Value: name}, value: hujson.Value{BeforeExtra: []byte(" "), Value: value}})
+	spaced := hujson.Value{BeforeExtra: []byte(" "), Value: value}
+	l.insert(len(l.items), &item{name: hujson.Value{Value: name}, value: spaced})
 }
 
 func (l *list) insert(at int, it *item) {

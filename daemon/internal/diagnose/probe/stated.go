@@ -23,13 +23,11 @@ var (
 
 // stated reads what an entry says of its model.
 func stated(entry gjson.Result) rpc.ModelSettings {
+	parameters := entry.Get("supported_parameters")
 	facts := rpc.ModelSettings{
 		ContextWindow: tokensIn(entry, windowFields),
 		Images:        cmp.Or(flagIn(entry, imageFields...), lists(entry.Get("architecture.input_modalities"), "image")),
-		Tools: cmp.Or(
-			flagIn(entry, "capabilities.function_calling"),
-			lists(entry.Get("supported_parameters"), "tools"),
-		),
+		Tools:         cmp.Or(flagIn(entry, "capabilities.function_calling"), lists(parameters, "tools")),
 	}
 	// Some servers give the window under these names.
 	if limit := tokensIn(entry, outputFields); limit < facts.ContextWindow {

@@ -4,8 +4,10 @@ package spelling
 import (
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/hbollon/go-edlib"
+	"golang.org/x/text/unicode/norm"
 )
 
 // longestName bounds the work, which grows with the product of two lengths.
@@ -19,7 +21,7 @@ func Nearest(typed string, choices []string) (best string, found bool) {
 		return "", false
 	}
 	// Edits count double, so that leaving out a prefix only breaks a tie.
-	tolerance := 2 * max(1, len(end)/3)
+	tolerance := 2 * max(1, utf8.RuneCountInString(end)/3)
 	least := tolerance + 2
 	for _, choice := range choices {
 		if len(choice) > longestName {
@@ -41,14 +43,14 @@ func Nearest(typed string, choices []string) (best string, found bool) {
 	return best, found
 }
 
-// Fold makes base_url, baseURL and base-url alike.
+// Fold makes base_url, baseURL and base-url alike, and full-width letters like plain ones.
 func Fold(name string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return unicode.ToLower(r)
 		}
 		return -1
-	}, name)
+	}, norm.NFKC.String(name))
 }
 
 func lastPart(name string) string { return name[strings.LastIndexByte(name, '/')+1:] }
