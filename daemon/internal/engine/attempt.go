@@ -71,6 +71,7 @@ func (r *request) attempt(ctx context.Context, t *target, permit health.Permit) 
 		return a
 	}
 	a.sent, a.began = outgoing.Body, time.Now()
+	t.header = outgoing.Header
 	r.retry.Begin(t.index, a.began)
 	r.served = Served{Target: t.Name, Attempts: r.served.Attempts + 1}
 	r.publishCall(t)
@@ -148,7 +149,7 @@ func (a *attempt) exchange(ctx context.Context) (err error) {
 func (r *request) outgoing(t *target, path string, body []byte) upstream.Request {
 	return upstream.Request{
 		Settings: r.Settings, Provider: t.Provider, Protocol: t.protocol, Credentials: t.credential,
-		Path: path, Body: body, Forward: r.Header, Relayed: t.translated == nil,
+		Path: path, Body: body, Forward: r.Header, Relayed: t.translated == nil, Header: t.header,
 	}
 }
 

@@ -40,6 +40,8 @@ type target struct {
 	restore    history.Restore
 	// stops are the stop sequences that the target's protocol cannot carry.
 	stops []llm.Quoted
+	// header is what the body of the latest attempt needs.
+	header http.Header
 }
 
 func (t *target) fallback() bool { return t.index > 0 }

@@ -48,7 +48,8 @@ var modelRules = []rule{
 	{families: "claude", words: "sonnet", from: 5.6, quirks: llm.AlwaysThinks | llm.NoForcedTool},
 	{families: "claude", words: "opus", from: 5.5, quirks: llm.AlwaysThinks | llm.NoForcedTool},
 	{families: "claude", words: "fable mythos", from: 5, quirks: llm.AlwaysThinks},
-	{families: "claude", words: "fable mythos", from: 5.1, quirks: llm.NoForcedTool},
+	{families: "claude", words: "fable mythos", from: 5.1, quirks: llm.NoForcedTool | llm.BindsThinking},
+	{families: "claude", from: 5.5, quirks: llm.BindsThinking},
 	{families: "claude", from: 5, thinksUnasked: true},
 	{families: "claude", words: "mythos", thinksUnasked: true},
 
