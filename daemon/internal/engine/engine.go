@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
@@ -42,6 +43,9 @@ type Engine struct {
 	answered   cache[string, time.Time]
 	signatures history.Signatures
 	repairs    cache[repairKey, llm.Rules]
+	mended     cache[conversationKey, historyRepairs]
+	// anyMended spares requests the look-up until a conversation has needed it.
+	anyMended atomic.Bool
 	// stored is by the id that the client has.
 	stored cache[string, storedAnswer]
 

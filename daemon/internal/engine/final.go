@@ -81,7 +81,7 @@ func (r *request) latestFailure(target *target) *llm.Failure {
 }
 
 func (r *request) succeed(a *attempt) Reply {
-	r.engine.keepRepairs(a.target)
+	r.keepRepairs(a.target)
 	r.noteAnswer(a.target)
 	return Reply{Served: r.served, Body: a.body, Usage: *a.usage}
 }

@@ -106,13 +106,14 @@ func (r *request) learn(a *attempt) retry.Refusal {
 		return retry.NotRefused
 	}
 	t.failure = failure
-	if !policy.Handle(failure).Final {
-		setback.Repaired = r.repair(t, failure, a.sent)
-	}
+	setback.Repaired = r.repair(t, failure, a.sent)
 	if failure.Class == llm.ClassContextOverflow && !failure.SizeCap {
 		r.ruleOutNoLargerThan(t)
 	}
 	r.retry.Record(t.index, setback, now)
+	if setback.Repaired {
+		return retry.NotRefused
+	}
 	t.refusal = r.retry.Judge(t.index, failure, now)
 	return t.refusal
 }

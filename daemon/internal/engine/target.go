@@ -32,9 +32,7 @@ type target struct {
 	claim      health.Claim
 	view       health.View
 	rules      llm.Rules
-	// repairs counts this request's, and learned holds those that are worth remembering if they work.
-	repairs int
-	learned *llm.Rules
+	repairs    repairs
 	// translated is the request in neutral form, fitted to this target, and restore undoes that on its answer.
 	translated *llm.Request
 	restore    history.Restore
@@ -65,9 +63,7 @@ func (r *request) prepare(ctx context.Context, t *target) {
 	}
 	t.state.Out = t.failure != nil
 	t.rules = t.Model.Rules
-	if learned, found := r.engine.repairs.entries().Get(t.repairKey()); found {
-		t.rules = t.rules.With(learned)
-	}
+	r.recallRepairs(t)
 }
 
 func (r *request) authorize(ctx context.Context, t *target) *llm.Failure {
@@ -141,8 +137,8 @@ func (r *request) claim(t *target) health.Claim {
 	return claim
 }
 
-// write makes an attempt's body, always from the client's original.
-func (r *request) write(t *target) (llm.Outgoing, error) {
+// encode puts the request in the target's protocol.
+func (r *request) encode(t *target) (llm.Outgoing, error) {
 	format := formats.Outbound(t.protocol)
 	plan := r.formatPlan(t)
 	if t.translated != nil {

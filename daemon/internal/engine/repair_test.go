@@ -1,0 +1,159 @@
+package engine_test
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
+)
+
+// A whole PNG to look at, which only the provider can find fault with.
+const picture = "iVBORw0KGgpJRU5E"
+
+// faultyHistories follow a user's opening message, in each client's protocol.
+var faultyHistories = map[string]map[llm.Protocol]string{
+	"broken arguments": {
+		llm.Chat: `{"role":"assistant","tool_calls":[{"id":"c1","type":"function","function":{"name":"run","arguments":"{\"a"}}]},
+			{"role":"tool","tool_call_id":"c1","content":"KEPT"}`,
+		llm.Responses: `{"type":"function_call","call_id":"c1","name":"run","arguments":"{\"a"},
+			{"type":"function_call_output","call_id":"c1","output":"KEPT"}`,
+	},
+	"a result without a call": {
+		llm.Chat:      `{"role":"tool","tool_call_id":"c7","content":"KEPT"}`,
+		llm.Responses: `{"type":"function_call_output","call_id":"c7","output":"KEPT"}`,
+		llm.Anthropic: `{"role":"user","content":[{"type":"tool_result","tool_use_id":"c7","content":"KEPT"}]}`,
+	},
+	"a call without a result": {
+		llm.Chat: `{"role":"assistant","tool_calls":[{"id":"c1","type":"function","function":{"name":"run","arguments":"{}"}}]},
+			{"role":"user","content":"KEPT"}`,
+		llm.Responses: `{"type":"function_call","call_id":"c1","name":"run","arguments":"{}"},{"role":"user","content":"KEPT"}`,
+		llm.Anthropic: `{"role":"assistant","content":[{"type":"tool_use","id":"c1","name":"run","input":{}}]},
+			{"role":"user","content":"KEPT"}`,
+	},
+	"an unreadable image": {
+		llm.Chat: `{"role":"user","content":[{"type":"text","text":"KEPT"},
+			{"type":"image_url","image_url":{"url":"data:image/png;base64,` + picture + `"}}]}`,
+		llm.Responses: `{"role":"user","content":[{"type":"input_text","text":"KEPT"},
+			{"type":"input_image","image_url":"data:image/png;base64,` + picture + `"}]}`,
+		llm.Anthropic: `{"role":"user","content":[{"type":"text","text":"KEPT"},
+			{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + picture + `"}}]}`,
+	},
+	"the assistant last": {
+		llm.Chat: `{"role":"assistant","content":"KEPT"}`, llm.Responses: `{"role":"assistant","content":"KEPT"}`,
+	},
+}
+
+func (r *rig) converse(protocol llm.Protocol, opening, history string) int {
+	list := cmp.Or(map[llm.Protocol]string{llm.Responses: "input"}[protocol], "messages")
+	path := map[llm.Protocol]string{llm.Chat: "chat/completions", llm.Responses: "responses", llm.Anthropic: "messages"}
+	body := fmt.Sprintf(`{"model":"main","max_tokens":99,%q:[{"role":"user","content":%q},%s]}`, list, opening, history)
+	request := httptest.NewRequest(http.MethodPost, "http://127.0.0.1/v1/"+path[protocol], strings.NewReader(body))
+	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("X-Belay-Session", "one")
+	reply := httptest.NewRecorder()
+	r.gateway.ServeHTTP(reply, request)
+	return reply.Code
+}
+
+func refusingImages(message string) *fakeprovider.Provider {
+	return fakeprovider.New(func(call *fakeprovider.Call) fakeprovider.Step {
+		switch {
+		case strings.Contains(string(call.Body), picture):
+			return fakeprovider.Refusal{Status: http.StatusBadRequest, Message: message}
+		case call.Turns[len(call.Turns)-1].Role == fakeprovider.Assistant:
+			return fakeprovider.Refusal{Status: http.StatusBadRequest, Message: "The last message must be the user's."}
+		}
+		return answer
+	})
+}
+
+func TestARefusedHistoryIsMendedOnceInAConversation(t *testing.T) {
+	for fault, histories := range faultyHistories {
+		for from, history := range histories {
+			for _, to := range []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic, llm.Gemini} {
+				provider := refusingImages("Could not process image")
+				settings := fmt.Sprintf(`"providers":{"a":{"protocol":%q}}`, to)
+				inVirtualTime(t, settings, []*fakeprovider.Provider{provider}, func(r *rig) {
+					name := fmt.Sprintf("%s, from %s to %s", fault, from, to)
+					first := r.converse(from, "Fix it.", history)
+					refusals := provider.Count() - 1
+					second := r.converse(
+						from,
+						"Fix it.",
+						history+`,{"role":"assistant","content":"Done."},{"role":"user","content":"More."}`,
+					)
+					if first != http.StatusOK || second != http.StatusOK || refusals > 1 || provider.Count() != refusals+2 {
+						t.Fatalf("%s: %d and %d after %d calls: %q", name, first, second, provider.Count(), provider.Rejections())
+					}
+					if from == to && refusals == 0 {
+						t.Errorf("%s: it was changed before any refusal", name)
+					}
+					if told := r.all(rpc.EventRepaired); len(told) != refusals {
+						t.Errorf("%s: %d refusals, and the user was told %+v", name, refusals, told)
+					}
+					if sent := string(provider.Calls()[refusals].Body); !strings.Contains(sent, "KEPT") {
+						t.Errorf("%s: text was lost: %s", name, sent)
+					}
+				})
+			}
+		}
+	}
+}
+
+func TestAnotherConversationIsSentAsItCame(t *testing.T) {
+	provider := refusingImages("Could not process image")
+	inVirtualTime(t, "", []*fakeprovider.Provider{provider}, func(r *rig) {
+		history := faultyHistories["an unreadable image"][llm.Chat]
+		r.converse(llm.Chat, "Fix it.", history)
+		r.converse(llm.Chat, "Something else.", history)
+		r.expectCalls("a@0s a@0s a@0s a@0s")
+	})
+}
+
+func TestAnImageThatIsTooLargeIsGivenUpOnlyByTheLastModel(t *testing.T) {
+	const tooLarge = "image exceeds the maximum of 5 MB"
+	history := faultyHistories["an unreadable image"][llm.Chat]
+	for want, second := range map[string]*fakeprovider.Provider{
+		"a@0s b@0s": script(answer), "a@0s b@0s b@0s": refusingImages(tooLarge),
+	} {
+		inVirtualTime(t, "", []*fakeprovider.Provider{refusingImages(tooLarge), second}, func(r *rig) {
+			if status := r.converse(llm.Chat, "Fix it.", history); status != http.StatusOK {
+				t.Errorf("got %d", status)
+			}
+			r.expectCalls(want)
+		})
+	}
+}
+
+func TestARefusalOfSomethingElseMendsNothing(t *testing.T) {
+	for _, message := range []string{"temperature must be at most 2.", "The image was blocked by the content filter."} {
+		provider := script(fakeprovider.Refusal{Status: http.StatusBadRequest, Message: message}, answer)
+		provider.Lenient = true
+		inVirtualTime(t, "", []*fakeprovider.Provider{provider}, func(r *rig) {
+			history := faultyHistories["broken arguments"][llm.Chat] + "," + faultyHistories["an unreadable image"][llm.Chat]
+			if status := r.converse(llm.Chat, "Fix it.", history); status != http.StatusBadRequest || provider.Count() != 1 {
+				t.Errorf("%s: got %d after %d calls", message, status, provider.Count())
+			}
+		})
+	}
+}
+
+func TestThinkingThatCannotBeVerifiedCostsOneRefusalInAConversation(t *testing.T) {
+	provider := script(answer)
+	inVirtualTime(t, `"providers":{"a":{"protocol":"anthropic"}}`, []*fakeprovider.Provider{provider}, func(r *rig) {
+		const history = `{"role":"assistant","content":[{"type":"thinking","thinking":"Hm.","signature":"another account's"},
+			{"type":"text","text":"Done."}]},{"role":"user","content":"More."}`
+		for range 3 {
+			r.converse(llm.Anthropic, "Fix it.", history)
+		}
+		if refusals := provider.Rejections(); len(refusals) != 1 || provider.Count() != 4 {
+			t.Errorf("%d calls, and the refusals %q", provider.Count(), refusals)
+		}
+	})
+}
