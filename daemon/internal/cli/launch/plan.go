@@ -26,6 +26,8 @@ type Gateway struct {
 	Route rpc.Route
 	// Withheld names the variables to keep from the agent.
 	Withheld []string
+	// Waits says that a request may be held until a limit resets.
+	Waits bool
 }
 
 func (g Gateway) link() agents.Link { return agents.Link{URL: g.URL, Token: g.Token, Route: g.Route} }
@@ -104,6 +106,9 @@ func Prepare(command, environ []string, gateway Gateway) (*Plan, error) {
 	p.Env.Unset(gateway.Withheld...)
 	p.Env.Set(access.RunVariable, gateway.Token)
 	p.Env.bypassProxy(gateway.URL)
+	if gateway.Waits {
+		p.prepareToWait(agent)
+	}
 	if err := agent.connect(p); err != nil {
 		return nil, errors.Join(err, p.Close())
 	}

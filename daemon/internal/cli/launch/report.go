@@ -32,6 +32,7 @@ type Reporter struct {
 	called  bool
 	held    []string
 	dropped int
+	title   waitTitle
 	last    string
 	closed  bool
 }
@@ -51,6 +52,9 @@ func (r *Reporter) Event(event rpc.Event) {
 	r.mu.Lock()
 	ours := r.session != "" && event.Session == r.session
 	r.called = r.called || ours
+	if ours && !r.closed && r.fullScreen(r.out) {
+		r.title.follow(r.out, event)
+	}
 	r.mu.Unlock()
 	if !ours || !newsworthy(event) {
 		return
@@ -101,6 +105,7 @@ func (r *Reporter) Say(line string) {
 func (r *Reporter) Close() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.title.clear(r.out)
 	if r.dropped > 0 {
 		r.print(display.Plural(r.dropped, "earlier line") + " left out; `belay log` has them all")
 	}
