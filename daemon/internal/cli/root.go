@@ -57,11 +57,12 @@ func newRoot() *cobra.Command {
 		root.AddCommand(commands...)
 	}
 	group("Use", newDemoCommand(), newRunCommand(), newChatCommand())
-	group("Set up", newInitCommand(), newRouteCommand(), newKeyCommand(), newTokenCommand(), newConfigCommand())
+	group("Set up", newInitCommand(), newConnectCommand(), newDisconnectCommand(),
+		newRouteCommand(), newKeyCommand(), newTokenCommand(), newConfigCommand())
 	group("Look into", newStatusCommand(), newLogCommand(), newUsageCommand(), newReportCommand(),
 		newDoctorCommand(), newExplainCommand())
 	group("Run the daemon", newServeCommand(), newStdioCommand(), newResetCommand(), newStopCommand())
-	root.AddCommand(newHookCommand())
+	root.AddCommand(newHookCommand(), newAgentTokenCommand(), newKeepRunningCommand())
 	return root
 }
 

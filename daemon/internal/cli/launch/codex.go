@@ -1,9 +1,11 @@
 package launch
 
 import (
+	"os"
 	"slices"
 	"strconv"
 
+	"github.com/belay-llm/belay/daemon/internal/config/agents"
 	"github.com/belay-llm/belay/daemon/internal/server/access"
 )
 
@@ -27,8 +29,18 @@ func connectCodex(p *Plan) error {
 		"model_provider=belay",
 		"model_providers.belay.name=Belay",
 		"model_providers.belay.base_url=" + p.gateway.URL + "/v1",
-		"model_providers.belay.env_key=" + access.RunVariable,
+
 		"model_providers.belay.wire_api=responses",
+	}
+	if agents.CodexHasHelper(p.Env.Get) {
+		// Codex takes no key beside the helper that `belay connect` gave it, which prints the run's token.
+		belay, err := os.Executable()
+		if err != nil {
+			return err
+		}
+		settings = append(settings, "model_providers.belay.auth.command="+belay)
+	} else {
+		settings = append(settings, "model_providers.belay.env_key="+access.RunVariable)
 	}
 	if window := p.gateway.Route.ContextWindow; window > 0 && window < codexWindow {
 		settings = append(settings, "model_context_window="+strconv.Itoa(window))

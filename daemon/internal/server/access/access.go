@@ -67,19 +67,21 @@ func NewTokens(local string, env func(string) string) *Tokens {
 
 // Find returns nil for a token that is not good.
 func (t *Tokens) Find(token string) *Caller {
-	if caller := t.lookUp(token); caller != nil {
-		return caller
-	}
-	if local, model, ok := localtoken.SplitAnyModel(token); ok && t.lookUp(local) == t.User {
-		return &Caller{Token: token, Env: t.User.Env, anyModel: true, model: model}
-	}
-	return nil
-}
-
-func (t *Tokens) lookUp(token string) *Caller {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	return t.callers[sha256.Sum256([]byte(token))]
+	caller, _ := t.find(token)
+	return caller
+}
+
+// find needs mu. It also says whether the token is one that this daemon has met.
+func (t *Tokens) find(token string) (caller *Caller, known bool) {
+	if caller, known := t.callers[sha256.Sum256([]byte(token))]; known {
+		return caller, true
+	}
+	if local, model, ok := localtoken.SplitAnyModel(token); ok && t.callers[sha256.Sum256([]byte(local))] == t.User {
+		return &Caller{Token: token, Env: t.User.Env, anyModel: true, model: model}, true
+	}
+	return nil, false
 }
 
 // Open issues a token to a run, or takes back the one that an earlier daemon issued to it.

@@ -2,7 +2,6 @@ package access
 
 import (
 	"context"
-	"crypto/sha256"
 	"strings"
 	"time"
 
@@ -44,7 +43,7 @@ func (t *Tokens) look(tokens []string) (caller *Caller, worth time.Duration, ope
 	t.mu.RLock()
 	defer t.mu.RUnlock()
 	for _, token := range tokens {
-		caller, known := t.callers[sha256.Sum256([]byte(token))]
+		caller, known := t.find(token)
 		switch {
 		case caller != nil:
 			return caller, 0, nil
