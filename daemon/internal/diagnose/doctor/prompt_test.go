@@ -38,3 +38,12 @@ func TestAKnownSmallWindowCostsNoLongPrompt(t *testing.T) {
 		t.Errorf("%d calls", provider.Count())
 	}
 }
+
+func TestCallsWrittenAsTextAreToldFromProse(t *testing.T) {
+	const call = `<tool_call>{"name": "ping", "arguments": {"word": "hello"}}</tool_call>`
+	answering := func(answer fakeprovider.Answer) findings { return serving(t, failingAt(3, answer)).examine() }
+	answering(fakeprovider.Answer{Text: "Calling it.\n" + call}).warns("tools", "writes its tool calls as text", "--jinja")
+	answering(fakeprovider.Answer{Thinking: call}).warns("tools", "writes its tool calls as text")
+	answering(fakeprovider.Answer{Text: "<<do ping word=hello>>"}).warns("tools", "does not know")
+	answering(fakeprovider.Answer{Text: "I have no ping tool."}).warns("tools", "made none")
+}

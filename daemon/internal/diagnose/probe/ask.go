@@ -47,6 +47,9 @@ var (
 	}
 )
 
+// Tools are those that the question offers.
+func (q Question) Tools() []llm.Tool { return q.tools }
+
 // Long has about so many words, each of which is one token to any common model.
 func Long(words int) Question {
 	const filler = "one two three four five six seven eight nine ten\n"
