@@ -18,6 +18,9 @@ func main() {
 	flag.Uint64Var(&options.Seed, "seed", 1, "decides the conversations, the faults and the settings")
 	flag.IntVar(&options.Turns, "turns", 10_000, "how many turns to make")
 	flag.IntVar(&options.Agents, "agents", 50, "how many agents work at once")
+	flag.IntVar(&options.Targets, "targets", 3, "how many targets a route has")
+	flag.IntVar(&options.Speed, "speed", 100, "divides every duration: the default settings', and the providers'")
+	flag.BoolVar(&options.Merciless, "merciless", false, "do not spare a target that is the only one left")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

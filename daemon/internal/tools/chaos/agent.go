@@ -13,7 +13,7 @@ import (
 )
 
 // turnLimit is when a turn counts as lost for never ending.
-const turnLimit = 3 * time.Minute
+const turnLimit = 2 * time.Hour
 
 var clientProtocols = []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic}
 
@@ -46,10 +46,15 @@ func (a *agent) work(ctx context.Context, end int) {
 func (a *agent) open(number int) {
 	dice := a.run.dice(forConversation, number)
 	a.turnsLeft = 2 + dice.IntN(10)
+	// One session for all of an agent's work strains the budgets most. But their minute and hour cannot be shortened.
+	session := fmt.Sprint("agent-", a.number)
+	if a.run.Speed > 1 {
+		session = fmt.Sprint("conversation-", number)
+	}
 	a.request = fake.Request{
 		Protocol: pick(dice, clientProtocols...), Model: routeName(dice.IntN(len(a.run.vendors))),
 		Conversation: fake.Conversation{System: "You are a coding agent.", Tools: tools},
-		Header:       http.Header{"X-Belay-Session": {fmt.Sprint("agent-", a.number)}},
+		Header:       http.Header{"X-Belay-Session": {session}},
 	}
 }
 
@@ -60,7 +65,7 @@ func (a *agent) take(ctx context.Context, t *turn) {
 	request.Turns, request.Whole = append(slices.Clip(request.Turns), cue), t.whole
 	t.protocol, t.history = request.Protocol, request.Turns
 
-	ctx, cancel := context.WithTimeout(ctx, turnLimit)
+	ctx, cancel := context.WithTimeout(ctx, a.run.scaled(turnLimit))
 	defer cancel()
 	switch t.leave {
 	case leaveSoon:
@@ -69,7 +74,7 @@ func (a *agent) take(ctx context.Context, t *turn) {
 		request.OnText = func(string) { cancel() }
 	}
 	t.began = time.Now()
-	message, err := a.run.client.Send(ctx, request)
+	message, err := a.run.belay.client.Send(ctx, request)
 	left := err != nil && t.leave != stay && errors.Is(ctx.Err(), context.Canceled)
 	answered := a.run.report.judge(t, message, err, left)
 	if answered {

@@ -1,6 +1,6 @@
-// Package chaos holds a whole daemon to Belay's promise while its providers
-// fail, its settings change and its clients leave. All of it runs in this
-// process, over loopback sockets.
+// Package chaos holds Belay to its promise while its providers fail, its settings change and its clients leave.
+// Run does so with a whole daemon over loopback sockets, and every duration shortened alike. The tests also
+// do so at the true defaults, in virtual time.
 //
 // The seed decides every conversation, what each call of a turn to a provider
 // meets, and the order of outages and settings. How they interleave is up to the scheduler.
@@ -12,6 +12,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,8 +23,12 @@ import (
 
 // Options shape a run.
 type Options struct {
-	Seed          uint64
-	Turns, Agents int
+	Seed                   uint64
+	Turns, Agents, Targets int
+	// Speed divides every duration, Belay's and the providers'.
+	Speed int
+	// Merciless lets the only target that is left fail in more ways than Belay's limits allow; see turn.admit.
+	Merciless bool
 
 	// These let tests prove the checks: tamper stands between the agents and the
 	// gateway, calm switches faults off, and patience is how long a leak may take to go.
@@ -37,11 +42,9 @@ const acts = 5
 
 type run struct {
 	Options
-	vendors   [3]*vendor
-	weather   weather
-	daemon    sandbox.Sandbox
-	transport *http.Transport
-	client    fake.Client
+	vendors []*vendor
+	weather weather
+	belay   belay
 
 	// turns maps the number of each turn that is under way to its *turn.
 	turns  sync.Map
@@ -49,30 +52,56 @@ type run struct {
 	report *Report
 }
 
-// Run returns an error only if the run could not be made. What it found is in the report.
-func Run(ctx context.Context, options Options) (*Report, error) {
-	if options.Agents < 1 || options.Turns < acts*options.Agents {
-		return nil, errors.New("it takes at least one agent, and five turns for each")
-	}
-	options.patience = cmp.Or(options.patience, 20*time.Second)
-	r := &run{Options: options, report: newReport(options)}
-	for i := range r.vendors {
-		r.vendors[i] = newVendor(r, i)
-		defer r.vendors[i].server.Close()
-	}
-	err := sandbox.Run(r.weather.begin(r), r.report.event, func(daemon sandbox.Sandbox) error {
-		r.daemon, r.transport = daemon, &http.Transport{MaxIdleConnsPerHost: r.Agents}
-		r.client = fake.Client{URL: daemon.URL(), Token: daemon.Token(), Transport: r.transport}
-		if r.tamper != nil {
-			r.client.Transport = r.tamper(r.transport)
-		}
-		return r.play(ctx)
-	})
-	return r.report, cmp.Or(err, r.weather.err)
+// belay is what a run puts to the test.
+type belay struct {
+	client    fake.Client
+	configure func(settings any) error
+	// leaks lists what has not come back to rest while nobody is served.
+	leaks func() []Violation
 }
 
-func (r *run) play(ctx context.Context) error {
-	began, atRest := time.Now(), takeCensus()
+func newRun(options Options) (*run, error) {
+	switch {
+	case options.Agents < 1 || options.Turns < acts*options.Agents:
+		return nil, errors.New("it takes at least one agent, and five turns for each")
+	case options.Targets < 2 || options.Targets > mostTargets:
+		return nil, errors.New("a route has from 2 to 8 targets")
+	case options.Speed < 1 || options.Speed > 1000:
+		return nil, errors.New("the speed is from 1 to 1000")
+	}
+	r := &run{Options: options, report: newReport(options)}
+	for i := range r.Targets {
+		r.vendors = append(r.vendors, newVendor(r, i))
+	}
+	return r, nil
+}
+
+// Run returns an error only if the run could not be made. What it found is in the report.
+func Run(ctx context.Context, options Options) (*Report, error) {
+	r, err := newRun(options)
+	if err != nil {
+		return nil, err
+	}
+	check := leakCheck{vendors: r.vendors, patience: cmp.Or(r.patience, 20*time.Second)}
+	for _, v := range r.vendors {
+		server := httptest.NewServer(v)
+		defer server.Close()
+		v.origin, check.servers = server.URL, append(check.servers, server)
+	}
+	err = sandbox.Run(r.weather.begin(r), r.report.event, func(daemon sandbox.Sandbox) error {
+		check.begin(&http.Transport{MaxIdleConnsPerHost: r.Agents})
+		client := fake.Client{URL: daemon.URL(), Token: daemon.Token(), Transport: check.agents}
+		if r.tamper != nil {
+			client.Transport = r.tamper(client.Transport)
+		}
+		return r.play(ctx, belay{client: client, configure: daemon.Configure, leaks: check.leaks})
+	})
+	return r.report, err
+}
+
+func (r *run) play(ctx context.Context, tested belay) error {
+	r.belay = tested
+	began := time.Now()
 	agents := make([]agent, r.Agents)
 	for i := range agents {
 		agents[i] = agent{run: r, number: i}
@@ -83,12 +112,13 @@ func (r *run) play(ctx context.Context) error {
 			working.Go(func() { agents[i].work(ctx, (act+1)*r.Turns/acts) })
 		}
 		working.Wait()
-		if ctx.Err() != nil {
-			return ctx.Err()
+		if err := cmp.Or(ctx.Err(), r.weather.err); err != nil {
+			return err
 		}
-		leaked := r.checkLeaks(atRest)
+		leaks := tested.leaks()
+		r.report.Violations = append(r.report.Violations, leaks...)
 		r.report.heap = append(r.report.heap, liveHeap())
-		if leaked {
+		if len(leaks) > 0 {
 			break
 		}
 	}
@@ -96,6 +126,9 @@ func (r *run) play(ctx context.Context) error {
 	r.checkMemory()
 	return nil
 }
+
+// scaled is how long d lasts in this run.
+func (r *run) scaled(d time.Duration) time.Duration { return d / time.Duration(r.Speed) }
 
 // The streams of chance, kept apart so that one's draws never shift another's.
 const (

@@ -2,6 +2,8 @@ package chaos
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -15,47 +17,46 @@ import (
 // daemon's tables of thought signatures, stored responses and retries fill to their bounds.
 func memoryAllowance(turns int) int64 { return min(max(100*int64(turns), 1<<20), 8<<20) }
 
-// census is what a daemon that serves nobody has running and open.
-type census struct {
+// leakCheck compares a daemon that serves nobody with what it had running and open when it began.
+type leakCheck struct {
+	vendors  []*vendor
+	servers  []*httptest.Server
+	agents   *http.Transport
+	patience time.Duration
+
 	goroutines goleak.Option
 	sockets    int
 }
 
-func takeCensus() census { return census{goleak.IgnoreCurrent(), openSockets()} }
-
-// checkLeaks waits until the daemon, which keeps running, is back at rest, and reports whether it never got there.
-func (r *run) checkLeaks(atRest census) bool {
-	for deadline := time.Now().Add(r.patience); ; time.Sleep(5 * time.Millisecond) {
-		r.transport.CloseIdleConnections()
-		calls := 0
-		for _, v := range r.vendors {
-			calls += v.Running()
-		}
-		if calls == 0 { // what is left is rightly kept for the daemon's next call
-			r.dropConnections()
-		}
-		strays := goleak.Find(atRest.goroutines)
-		sockets := max(0, openSockets()-atRest.sockets)
-		if strays == nil && calls+sockets == 0 {
-			return false
-		}
-		if time.Now().Before(deadline) {
-			continue
-		}
-		if strays != nil {
-			r.report.violate(LeakedGoroutine, strays.Error())
-		}
-		if calls+sockets > 0 {
-			r.report.violate(LeakedConnection, fmt.Sprintf("%d calls and %d sockets are still open", calls, sockets))
-		}
-		return true
-	}
+func (c *leakCheck) begin(agents *http.Transport) {
+	c.agents, c.goroutines, c.sockets = agents, goleak.IgnoreCurrent(), openSockets()
 }
 
-func (r *run) dropConnections() {
-	for _, v := range r.vendors {
-		v.server.CloseClientConnections()
+// leaks waits until the daemon, which keeps running, is back at rest.
+func (c *leakCheck) leaks() []Violation {
+	found := c.look()
+	for deadline := time.Now().Add(c.patience); found != nil && time.Now().Before(deadline); found = c.look() {
+		time.Sleep(5 * time.Millisecond)
 	}
+	return found
+}
+
+func (c *leakCheck) look() (found []Violation) {
+	c.agents.CloseIdleConnections()
+	calls := 0
+	for i, v := range c.vendors {
+		calls += v.Running()
+		if v.Running() == 0 { // what is left is rightly kept for the daemon's next call
+			c.servers[i].CloseClientConnections()
+		}
+	}
+	if strays := goleak.Find(c.goroutines); strays != nil {
+		found = append(found, Violation{LeakedGoroutine, strays.Error()})
+	}
+	if sockets := max(0, openSockets()-c.sockets); calls+sockets > 0 {
+		found = append(found, Violation{LeakedConnection, fmt.Sprintf("%d calls and %d sockets are open", calls, sockets)})
+	}
+	return found
 }
 
 // openSockets is 0 where there is no /proc.

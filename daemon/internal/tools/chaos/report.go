@@ -35,8 +35,9 @@ const (
 	happenings tally = "Met"
 	events     tally = "Belay's events"
 	// pairings goes by the client's protocol, and that of the call which finished the turn.
-	pairings tally = "Turns by pairing"
-	faults   tally = "Calls by fault"
+	pairings      tally = "Turns by pairing"
+	faults        tally = "Calls by fault"
+	continuations tally = "Continuations"
 )
 
 // newReport makes room for every turn at once, so that the report does not pass for a leak.
@@ -44,7 +45,7 @@ func newReport(options Options) *Report {
 	return &Report{
 		options: options, calls: make([]int, 0, options.Turns),
 		addedToClean: make([]time.Duration, 0, options.Turns), addedToRescued: make([]time.Duration, 0, options.Turns),
-		tallies: map[tally]map[string]int{happenings: {}, events: {}, pairings: {}, faults: {}},
+		tallies: map[tally]map[string]int{happenings: {}, events: {}, pairings: {}, faults: {}, continuations: {}},
 	}
 }
 
@@ -72,7 +73,7 @@ func (r *Report) answered(t *turn) {
 	defer t.mu.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	calls, added := t.calls[0]+t.calls[1]+t.calls[2], &r.addedToRescued
+	calls, added := len(t.story), &r.addedToRescued
 	if calls == 1 {
 		added = &r.addedToClean
 	}
@@ -84,18 +85,20 @@ func (r *Report) answered(t *turn) {
 func (r *Report) String() string {
 	var out strings.Builder
 	row := func(name string, value any) { fmt.Fprintf(&out, "| %s | %v |\n", name, value) }
-	o, took := r.options, r.took.Round(time.Second)
-	fmt.Fprintf(&out, "| Seed %d: %d turns by %d agents in %s | |\n|---|---|\n", o.Seed, o.Turns, o.Agents, took)
+	o := r.options
+	row("seed, turns, agents, targets, speed", fmt.Sprint(o.Seed, o.Turns, o.Agents, o.Targets, o.Speed))
+	out.WriteString("|---|---|\n")
+	row("took", r.took.Round(time.Second))
 	row("turns answered exactly", len(r.calls))
 	for _, kind := range kinds {
 		row(string(kind), r.found(kind))
 	}
-	const precision = 100 * time.Microsecond
+	precision := 10 * time.Millisecond / time.Duration(o.Speed)
 	row("calls for each turn", spread(r.calls, 1))
 	row("time added to turns of one call", spread(r.addedToClean, precision))
 	row("time added to turns of more calls", spread(r.addedToRescued, precision))
 	row("live heap after each fifth, bytes", r.heap)
-	for _, what := range []tally{happenings, events, pairings, faults} {
+	for _, what := range []tally{happenings, events, pairings, continuations, faults} {
 		fmt.Fprintf(&out, "\n%s (%d kinds): %s.\n", what, len(r.tallies[what]), listed(r.tallies[what]))
 	}
 

@@ -28,10 +28,12 @@ type turn struct {
 
 	mu sync.Mutex
 	// story has a line for each call. The rest is of the latest call, or for each provider.
-	story             []string
-	lastCall          time.Time
-	lastProtocol      llm.Protocol
-	calls, unreadable [3]int
+	story          []string
+	lastCall       time.Time
+	lastProtocol   llm.Protocol
+	calls, strikes [mostTargets]int
+	// callBegun says that Belay has seen a tool call begin, and addedNothing that a continuation has added nothing.
+	callBegun, addedNothing bool
 }
 
 // leaving is when the client cancels.
@@ -52,7 +54,7 @@ func newTurn(r *run, number int) *turn {
 	dice := r.dice(forTurn, number)
 	t := &turn{number: number, whole: chance(dice, 10)}
 	if chance(dice, 4) {
-		t.leave, t.leaveAfter = pick(dice, leaveSoon, leaveInText), upTo(dice, 30*time.Millisecond)
+		t.leave, t.leaveAfter = pick(dice, leaveSoon, leaveInText), upTo(dice, r.scaled(5*time.Second))
 	}
 	if chance(dice, 30) {
 		t.meant.Thinking = prose(dice, 5+dice.IntN(20))
@@ -117,11 +119,25 @@ func (t *turn) tell(v *vendor, call *fake.Call, what string) {
 	t.lastProtocol, t.story = call.Protocol, append(t.story, fmt.Sprintf("%s in %s: %s", v.Account, call.Protocol, what))
 }
 
-// mayBeUnreadable allows a provider two responses that are no answer at all. A
-// third rules it out for the turn, by design, and no setting raises that limit.
-func (t *turn) mayBeUnreadable(provider int) bool {
+// admit reports whether a fault may be played, and notes that it is.
+//
+// Belay gives up on a target at its third unreadable response, its fourth break without progress or its second
+// hang, as documented. So a target that is the only one left is spared a third such fault, and a second hang.
+func (t *turn) admit(provider int, f fault, spared bool) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.unreadable[provider]++
-	return t.unreadable[provider] <= 2
+	// A model that twice has nothing to add is believed.
+	if spared && t.strikes[provider]+f.strikes > mostStrikes && f.strikes > 0 || f.addsNothing && t.addedNothing {
+		return false
+	}
+	t.strikes[provider] += f.strikes
+	t.callBegun, t.addedNothing = t.callBegun || f.inToolCall, t.addedNothing || f.addsNothing
+	return true
+}
+
+// mayForgetCall reports whether leaving the tool calls out would be a fault that Belay can know of.
+func (t *turn) mayForgetCall(call *fake.Call) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.callBegun && call.Resume != nil
 }

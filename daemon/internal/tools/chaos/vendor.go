@@ -1,9 +1,7 @@
 package chaos
 
 import (
-	"math/rand/v2"
 	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"sync"
 	"time"
@@ -16,10 +14,10 @@ type vendor struct {
 	fake.Provider
 	run    *run
 	index  int
-	server *httptest.Server
+	origin string
 
 	mu         sync.Mutex
-	permanent  *fault
+	lasting    *trouble
 	outage     fault
 	outageEnds time.Time
 }
@@ -27,7 +25,6 @@ type vendor struct {
 func newVendor(r *run, index int) *vendor {
 	v := &vendor{run: r, index: index}
 	v.Account, v.Script, v.OnCall = string(rune('a'+index)), v.script, v.called
-	v.server = httptest.NewServer(v)
 	return v
 }
 
@@ -51,10 +48,10 @@ func (v *vendor) script(call *fake.Call) fake.Step {
 	v.run.report.checkHistory(t, call)
 	dice := v.run.dice(forCall, t.number, v.index, t.arrive(v.index))
 	answer := t.meant
-	answer.Piece, answer.Pace = 3+dice.IntN(40), pick(dice, 0, 0, 200*time.Microsecond)
-	answer.Manner = pick(dice, fake.Obey, fake.Obey, fake.CarryOn, fake.StartOver)
+	answer.Piece, answer.Pace = 3+dice.IntN(40), v.run.scaled(pick(dice, 0, 0, 20*time.Millisecond))
+	answer.Manner = fake.Manner(dice.IntN(len(mannerNames)))
 
-	met, failing := v.fault(dice, t, answer, call)
+	met, failing := v.fault(situation{dice, v.run, t, call, answer})
 	if failing {
 		v.run.report.count(faults, met.name)
 	} else {
@@ -62,34 +59,36 @@ func (v *vendor) script(call *fake.Call) fake.Step {
 	}
 	if call.Resume != nil {
 		met.name += ", " + mannerNames[answer.Manner]
+		v.run.report.count(continuations, mannerNames[answer.Manner])
 	}
 	t.tell(v, call, met.name)
-	return met.step
+	return fake.Delayed{By: upTo(dice, v.run.scaled(2*time.Second)), Step: met.step}
 }
 
-// fault is what a call meets in place of answer, if anything.
-func (v *vendor) fault(dice *rand.Rand, t *turn, answer fake.Answer, call *fake.Call) (fault, bool) {
+// fault is what a call meets in place of its answer, if anything.
+func (v *vendor) fault(s situation) (fault, bool) {
+	spared := !v.run.Merciless && v.run.weather.sound.Load() == 1
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch {
-	case v.permanent != nil:
-		return *v.permanent, true
-	case time.Now().Before(v.outageEnds):
+	case v.lasting != nil:
+		return fault{name: "lasting: " + v.lasting.name, step: v.lasting.step(s)}, true
+	case time.Now().Before(v.outageEnds) && s.turn.admit(v.index, v.outage, spared):
 		return v.outage, true
-	case v.run.calm || !chance(dice, failurePercent):
+	case v.run.calm || !chance(s.dice, failurePercent):
 		return fault{}, false
 	}
-	met := transientFault(dice, answer, call)
-	for met.unreadable && !t.mayBeUnreadable(v.index) {
-		met = transientFault(dice, answer, call)
+	met := s.transientFault()
+	for !s.turn.admit(v.index, met, spared) {
+		met = s.transientFault()
 	}
 	return met, true
 }
 
-func (v *vendor) failForGood(permanent *fault) {
+func (v *vendor) suffer(lasting *trouble) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	v.permanent = permanent
+	v.lasting = lasting
 }
 
 // goDown also cuts every call that is under way.

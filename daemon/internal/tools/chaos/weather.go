@@ -4,19 +4,21 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"reflect"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 const (
-	// Times are short, so that a run takes a minute or two rather than a day.
-	patience      = 100 * time.Millisecond
-	silenceLimit  = "500ms"
-	longestOutage = time.Second
+	mostTargets   = 8
+	longestOutage = 100 * time.Second
 	// A spell is at least two turns for each agent, and a run has at most this many.
-	mostSpells = 60
+	mostSpells = 300
 )
 
 var providerProtocols = []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic, llm.Gemini}
@@ -24,16 +26,18 @@ var providerProtocols = []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic, l
 // weather changes the providers' state and the settings, spell by spell.
 type weather struct {
 	run *run
+	// sound counts the providers that have no lasting trouble.
+	sound atomic.Int32
 
 	mu   sync.Mutex
 	dice *rand.Rand
-	// anchor is the provider that never fails for good.
+	// anchor is the provider that never has lasting trouble.
 	anchor int
 	spell  int
 	// rotation decides who speaks which protocol. A new revision gives a parked provider another try.
 	rotation  int
-	revisions [3]int
-	broken    [3]bool
+	revisions [mostTargets]int
+	broken    [mostTargets]bool
 	err       error
 }
 
@@ -41,6 +45,7 @@ type weather struct {
 func (w *weather) begin(r *run) object {
 	w.run, w.dice = r, r.dice(forWeather)
 	w.anchor, w.rotation = w.dice.IntN(len(r.vendors)), w.dice.IntN(len(providerProtocols))
+	w.sound.Store(int32(r.Targets))
 	return w.settings()
 }
 
@@ -56,13 +61,15 @@ func (w *weather) advance(turns int) {
 		case w.broken[i] && chance(w.dice, 50):
 			w.broken[i] = false
 			w.revisions[i]++
-			v.failForGood(nil)
-		case i != w.anchor && chance(w.dice, 30):
+			v.suffer(nil)
+			w.sound.Add(1)
+		case !w.broken[i] && i != w.anchor && chance(w.dice, 30):
 			w.broken[i] = true
-			v.failForGood(new(pick(w.dice, permanentFaults...)))
-			w.run.report.count(happenings, "permanent faults")
+			w.sound.Add(-1)
+			v.suffer(new(pick(w.dice, troubles...)))
+			w.run.report.count(happenings, "lasting troubles")
 		case chance(w.dice, 25):
-			v.goDown(pick(w.dice, outages...), upTo(w.dice, longestOutage))
+			v.goDown(pick(w.dice, outages...), upTo(w.dice, w.run.scaled(longestOutage)))
 			w.run.report.count(happenings, "outages")
 		}
 	}
@@ -70,7 +77,7 @@ func (w *weather) advance(turns int) {
 	if w.spell%2 == 0 {
 		w.rotation++
 	}
-	w.err = cmp.Or(w.err, w.run.daemon.Configure(w.settings()))
+	w.err = cmp.Or(w.err, w.run.belay.configure(w.settings()))
 	w.run.report.count(happenings, "changes of settings")
 }
 
@@ -79,14 +86,13 @@ type object = map[string]any
 func routeName(first int) string { return fmt.Sprint("route-", first) }
 
 func (w *weather) settings() object {
-	const plenty = 1_000_000
 	providers, routes := object{}, object{}
 	for i, v := range w.run.vendors {
 		protocol := providerProtocols[(i+w.rotation)%len(providerProtocols)]
 		providers[v.Account] = object{
-			"protocol": protocol, "baseUrl": v.server.URL,
+			"protocol": protocol, "baseUrl": v.origin,
 			"headers": object{"X-Revision": fmt.Sprint(w.revisions[i])},
-			"limits":  object{"concurrency": pick(w.dice, max(2, w.run.Agents/3), plenty)},
+			"limits":  object{"concurrency": pick(w.dice, max(2, w.run.Agents/3), 0)},
 			"models":  object{"model": object{"prefill": chance(w.dice, 30) && protocol == llm.Anthropic}},
 		}
 		var targets []string
@@ -95,15 +101,34 @@ func (w *weather) settings() object {
 		}
 		routes[routeName(i)] = targets
 	}
-	return object{
-		"providers": providers,
-		"routes":    routes,
-		"retry": object{
-			"baseDelay": "10ms", "maxDelay": "300ms", "maxRetries": 1000, "patience": patience.String(), "maxWait": "10m",
-		},
-		"stream":   object{"hold": pick(w.dice, "toolCalls", "toolCalls", "toolCalls", "all"), "maxRecoveries": 100},
-		"budget":   object{"retriesPerMinute": plenty, "retriesPerHour": plenty, "retriesPerSession": plenty},
-		"breaker":  object{"failures": 5, "recovery": "500ms"},
-		"timeouts": object{"firstOutput": silenceLimit, "idle": silenceLimit, "request": silenceLimit},
+	settings := w.run.durations()
+	settings["providers"], settings["routes"] = providers, routes
+	settings["stream"] = object{"hold": pick(w.dice, "toolCalls", "toolCalls", "toolCalls", "all")}
+	return settings
+}
+
+// durations has each default that is a duration, scaled. At the true speed it sets none.
+func (r *run) durations() object {
+	settings := object{}
+	if r.Speed == 1 {
+		return settings
 	}
+	for group, defaults := range reflect.ValueOf(rpc.Defaults()).Fields() {
+		if defaults.Kind() != reflect.Struct {
+			continue
+		}
+		scaled := object{}
+		for field, value := range defaults.Fields() {
+			if d, ok := value.Interface().(rpc.Duration); ok {
+				scaled[jsonName(field)] = r.scaled(time.Duration(d)).String()
+			}
+		}
+		settings[jsonName(group)] = scaled
+	}
+	return settings
+}
+
+func jsonName(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
 }
