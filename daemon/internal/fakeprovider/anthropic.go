@@ -134,7 +134,7 @@ var anthropicStops = map[llm.Stop]string{
 
 func (anthropicDialect) stream(s *stream, c *Call, a Answer) {
 	opening := a.Usage
-	opening.Output = 1
+	opening.Output = min(1, opening.Output)
 	s.add(namedEvent("message_start", object{"message": anthropicMessage(c, array{}, nil, opening)}))
 	s.add(namedEvent("ping", object{}))
 	index := 0

@@ -52,9 +52,12 @@ func (a *agent) open(number int) {
 		session = fmt.Sprint("conversation-", number)
 	}
 	a.request = fake.Request{
-		Protocol: pick(dice, clientProtocols...), Model: routeName(dice.IntN(len(a.run.vendors))),
+		Protocol: pick(dice, clientProtocols...), Model: routeName(dice.IntN(a.run.Targets)),
 		Conversation: fake.Conversation{System: "You are a coding agent.", Tools: tools},
 		Header:       http.Header{"X-Belay-Session": {session}},
+	}
+	if chance(dice, 4) {
+		a.request.Model, a.request.System = pickyRoute, longInstructions
 	}
 }
 
@@ -83,9 +86,10 @@ func (a *agent) take(ctx context.Context, t *turn) {
 }
 
 // cue answers the model's tool calls, or else asks for more. It names the turn for the provider.
+// An agent that interrupts leaves calls without results, which providers refuse from then on.
 func (a *agent) cue(t *turn) fake.Turn {
 	cue := fake.Turn{Role: fake.User}
-	if n := len(a.request.Turns); n > 0 {
+	if n := len(a.request.Turns); n > 0 && !t.interrupts {
 		for _, call := range a.request.Turns[n-1].ToolCalls {
 			cue.Results = append(cue.Results, fake.ToolResult{CallID: call.ID, Text: t.mark()})
 		}

@@ -42,6 +42,7 @@ const acts = 5
 
 type run struct {
 	Options
+	// vendors are one for each target, and then the steady one, which never fails.
 	vendors []*vendor
 	weather weather
 	belay   belay
@@ -70,7 +71,7 @@ func newRun(options Options) (*run, error) {
 		return nil, errors.New("the speed is from 1 to 1000")
 	}
 	r := &run{Options: options, report: newReport(options)}
-	for i := range r.Targets {
+	for i := range r.Targets + 1 {
 		r.vendors = append(r.vendors, newVendor(r, i))
 	}
 	return r, nil

@@ -55,6 +55,7 @@ var (
 		refusing("forbidden", 403, "", "Your account does not have access to this model."),
 		refusing("model gone", 404, "model_not_found", "The model does not exist."),
 		refusing("503", 503, "", ""),
+		{"an overflow as a finish", func(situation) fake.Step { return fake.Answer{Stop: llm.StopLimit} }},
 		{"hangs", func(situation) fake.Step { return fake.Silence{} }},
 		{"stalls", func(s situation) fake.Step { return s.brokenAt(s.place(), fake.Stall).step }},
 		{"cuts anywhere", func(s situation) fake.Step { return s.brokenAt(s.place(), fake.Cut).step }},
@@ -68,12 +69,16 @@ func refusing(name string, status int, code, message string) trouble {
 
 func (s situation) transientFault() fault {
 	switch {
+	case s.call.Model == pickyModel && chance(s.dice, 50):
+		return s.pickyFault()
 	case s.turn.mayForgetCall(s.call) && chance(s.dice, 30):
 		s.answer.ToolCalls = nil
 		return fault{name: "forgets the cut call", step: s.answer, strikes: strike, addsNothing: true}
 	case s.call.Resume != nil && s.call.Resume.Delivered != s.answer.Text && chance(s.dice, 20):
 		s.answer.Text, s.answer.ToolCalls = s.call.Resume.Delivered, nil
 		return fault{name: "adds nothing", step: s.answer, strikes: strike, addsNothing: true}
+	case chance(s.dice, 20):
+		return s.flawedAnswer()
 	case chance(s.dice, 50):
 		return s.brokenAt(s.place(), fake.Means(s.dice.IntN(len(meansNames))))
 	}
@@ -93,6 +98,7 @@ func (s situation) noAnswer() fault {
 		fault{name: "200 page", step: fake.Reply{Header: html, Body: "<title>One moment</title>"}, strikes: strike},
 		fault{name: "empty 200", step: fake.Reply{}, strikes: strike},
 		fault{name: "reset", step: fake.Reset{}},
+		fault{name: "a relay's outage as a 400", step: fake.Refusal{Status: 400, Message: "Upstream request failed"}},
 	)
 }
 

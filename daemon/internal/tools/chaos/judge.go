@@ -58,9 +58,10 @@ func (r *Report) judge(t *turn, got *fake.Message, err error, left bool) bool {
 // checkHistory holds that a provider is shown the conversation that the client sent, whatever was translated or repaired.
 func (r *Report) checkHistory(t *turn, call *fake.Call) {
 	shown := call.Turns[:min(len(call.Turns), len(t.history))]
-	same := func(a, b fake.Turn) bool {
-		return strings.TrimSpace(a.Text) == strings.TrimSpace(b.Text) && len(a.Results) == len(b.Results) &&
-			fake.SameCalls(a.ToolCalls, b.ToolCalls)
+	same := func(shown, sent fake.Turn) bool {
+		mended := len(sent.Results) == 0 // a call that the agent left unanswered may have been given a result
+		return strings.TrimSpace(shown.Text) == strings.TrimSpace(sent.Text) &&
+			(mended || len(shown.Results) == len(sent.Results)) && fake.SameCalls(shown.ToolCalls, sent.ToolCalls)
 	}
 	if !slices.EqualFunc(shown, t.history, same) {
 		r.blame(t, WrongHistory, fmt.Sprintf("%s was shown\n    %+v, not\n    %+v", call.Protocol, shown, t.history))

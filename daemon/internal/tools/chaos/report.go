@@ -57,7 +57,7 @@ func (r *Report) count(what tally, name string) {
 
 func (r *Report) event(event rpc.Event) {
 	switch event.Type {
-	case rpc.EventRetrying, rpc.EventFailover, rpc.EventRecovered, rpc.EventBreaker:
+	case rpc.EventRetrying, rpc.EventFailover, rpc.EventRecovered, rpc.EventBreaker, rpc.EventRepaired:
 		r.count(events, string(event.Type))
 	}
 }

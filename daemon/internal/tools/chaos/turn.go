@@ -16,11 +16,11 @@ import (
 
 // turn is what a model means to say to one request, and what became of it.
 type turn struct {
-	number     int
-	meant      fake.Answer
-	whole      bool
-	leave      leaving
-	leaveAfter time.Duration
+	number                     int
+	meant                      fake.Answer
+	hasCode, whole, interrupts bool
+	leave                      leaving
+	leaveAfter                 time.Duration
 
 	protocol llm.Protocol
 	history  []fake.Turn
@@ -31,7 +31,7 @@ type turn struct {
 	story          []string
 	lastCall       time.Time
 	lastProtocol   llm.Protocol
-	calls, strikes [mostTargets]int
+	calls, strikes [mostTargets + 1]int
 	// callBegun says that Belay has seen a tool call begin, and addedNothing that a continuation has added nothing.
 	callBegun, addedNothing bool
 }
@@ -52,7 +52,7 @@ var tools = []fake.Tool{
 
 func newTurn(r *run, number int) *turn {
 	dice := r.dice(forTurn, number)
-	t := &turn{number: number, whole: chance(dice, 10)}
+	t := &turn{number: number, whole: chance(dice, 10), interrupts: chance(dice, 2)}
 	if chance(dice, 4) {
 		t.leave, t.leaveAfter = pick(dice, leaveSoon, leaveInText), upTo(dice, r.scaled(5*time.Second))
 	}
@@ -67,6 +67,10 @@ func newTurn(r *run, number int) *turn {
 	}
 	if t.meant.ToolCalls == nil || chance(dice, 80) {
 		t.meant.Text = fmt.Sprintf("Step %d: %s", number, prose(dice, 5+dice.IntN(80)))
+		t.hasCode = chance(dice, 60)
+	}
+	if !t.hasCode {
+		t.meant.Text = strings.TrimSpace(withoutCode.Replace(t.meant.Text)) // blanks before markup may go with it
 	}
 	return t
 }
@@ -77,6 +81,8 @@ var vocabulary = strings.Split(
 		`if err != nil {`+"\n|}\n|"+`"quoted" |back\slash |<tag> |data: |[DONE] |naïve |日本語 |🧗 |- item`+"\n|0, 0, 0, |======",
 	"|",
 )
+
+var withoutCode = strings.NewReplacer("`", "", "\t", "", "    ", "", `"`, "")
 
 func prose(dice *rand.Rand, words int) string {
 	var text strings.Builder

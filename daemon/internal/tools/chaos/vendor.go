@@ -75,7 +75,7 @@ func (v *vendor) fault(s situation) (fault, bool) {
 		return fault{name: "lasting: " + v.lasting.name, step: v.lasting.step(s)}, true
 	case time.Now().Before(v.outageEnds) && s.turn.admit(v.index, v.outage, spared):
 		return v.outage, true
-	case v.run.calm || !chance(s.dice, failurePercent):
+	case v.run.calm || v.index == v.run.Targets || !chance(s.dice, failurePercent):
 		return fault{}, false
 	}
 	met := s.transientFault()

@@ -44,7 +44,7 @@ type weather struct {
 // begin returns the first settings.
 func (w *weather) begin(r *run) object {
 	w.run, w.dice = r, r.dice(forWeather)
-	w.anchor, w.rotation = w.dice.IntN(len(r.vendors)), w.dice.IntN(len(providerProtocols))
+	w.anchor, w.rotation = w.dice.IntN(r.Targets), w.dice.IntN(len(providerProtocols))
 	w.sound.Store(int32(r.Targets))
 	return w.settings()
 }
@@ -56,7 +56,7 @@ func (w *weather) advance(turns int) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for i, v := range w.run.vendors {
+	for i, v := range w.run.vendors[:w.run.Targets] {
 		switch {
 		case w.broken[i] && chance(w.dice, 50):
 			w.broken[i] = false
@@ -86,8 +86,9 @@ type object = map[string]any
 func routeName(first int) string { return fmt.Sprint("route-", first) }
 
 func (w *weather) settings() object {
-	providers, routes := object{}, object{}
-	for i, v := range w.run.vendors {
+	providers := object{"steady": object{"protocol": llm.Chat, "baseUrl": w.run.vendors[w.run.Targets].origin}}
+	routes := object{pickyRoute: []string{"a/" + pickyModel, "steady/model"}}
+	for i, v := range w.run.vendors[:w.run.Targets] {
 		protocol := providerProtocols[(i+w.rotation)%len(providerProtocols)]
 		providers[v.Account] = object{
 			"protocol": protocol, "baseUrl": v.origin,
@@ -96,8 +97,8 @@ func (w *weather) settings() object {
 			"models":  object{"model": object{"prefill": chance(w.dice, 30) && protocol == llm.Anthropic}},
 		}
 		var targets []string
-		for j := range w.run.vendors {
-			targets = append(targets, w.run.vendors[(i+j)%len(w.run.vendors)].Account+"/model")
+		for j := range w.run.Targets {
+			targets = append(targets, w.run.vendors[(i+j)%w.run.Targets].Account+"/model")
 		}
 		routes[routeName(i)] = targets
 	}
