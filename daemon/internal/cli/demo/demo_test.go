@@ -44,19 +44,23 @@ func TestEverySceneMeetsItsFaultAndEndsWhole(t *testing.T) {
 		}
 		if event.Type == rpc.EventDone {
 			story = append(story, event.Target+";")
+		} else if event.Type == rpc.EventRepaired {
+			story = append(story, "repaired")
 		} else if event.Type == rpc.EventAttempt && event.Class != "" && event.Attempt == 1 {
 			story = append(story, event.Class)
 		}
 	})
-	if err != nil || result != (rpc.DemoResult{Requests: 5, Intact: 5}) {
+	if err != nil || result != (rpc.DemoResult{Requests: 6, Intact: 6}) {
 		t.Fatalf("%+v, %v\n%s", result, err, &out)
 	}
-	want := "overloaded acme/large; rate_limit acme/large; rate_limit globex/pro; stream_cut acme/large; stream_cut globex/pro;"
+	want := "overloaded acme/large; rate_limit acme/large; rate_limit globex/pro; " +
+		"stream_cut acme/large; stream_cut globex/pro; repaired acme/large;"
 	if got := strings.Join(story, " "); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
 	if shown := out.String(); strings.Count(shown, "> edit {") != 1 ||
 		strings.Count(shown, "switching to globex/pro") != 2 ||
+		strings.Count(shown, "> shell {") != 1 || strings.Contains(shown, "<tool_call>") ||
 		strings.Contains(shown, "\x1b") {
 		t.Errorf("the screen shows:\n%s", shown)
 	}

@@ -26,10 +26,13 @@ type scene struct {
 	cutAt        fake.Place
 }
 
-const editTool = "edit"
+const editTool, shellTool = "edit", "shell"
 
 func scenes() []scene {
 	edit := fake.ToolCall{Name: editTool, Arguments: `{"path":"date.go","old":"time.Local","new":"time.UTC"}`}
+	test := fake.Answer{Text: "Now to run the test again.", ToolCalls: []fake.ToolCall{
+		{Name: shellTool, Arguments: `{"command":"go test -run TestParseDate"}`},
+	}}
 	return []scene{{
 		narration: "A blip. Belay retries the same model, which keeps its prompt cache.",
 		route:     routeWithFallback,
@@ -56,5 +59,10 @@ func scenes() []scene {
 		answer:    fake.Answer{Text: "I will make that change now.", ToolCalls: []fake.ToolCall{edit}},
 		cutAt:     fake.InToolCall,
 		later:     fake.Reply{Status: 503, Body: "no healthy upstream"},
+	}, {
+		narration: "The model writes a tool call as text, which stops an agent. Belay makes it a real one.",
+		route:     routeAlone,
+		answer:    test,
+		first:     test.InMarkup(fake.Hermes),
 	}}
 }

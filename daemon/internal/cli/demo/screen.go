@@ -68,14 +68,17 @@ func (s *Screen) Progress(value rpc.ProgressValue) {
 	}
 }
 
-// Event shows retries and failovers, and counts a long wait down.
+// Event shows retries, failovers and repairs, and counts a long wait down.
 func (s *Screen) Event(event rpc.Event) {
-	if event.Type != rpc.EventRetrying && event.Type != rpc.EventFailover {
+	switch event.Type {
+	case rpc.EventRetrying, rpc.EventFailover:
+		event.Message = "" // the simulated vendors' words would only lengthen the line
+	case rpc.EventRepaired:
+	default:
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	event.Message = "" // the simulated vendors' words would only lengthen the line
 	s.line(indent + s.paint(yellow, "! "+display.EventLine(event)))
 	if wait := time.Duration(event.WaitMs) * time.Millisecond; s.live && wait >= 2*time.Second {
 		s.count(time.Now().Add(wait))

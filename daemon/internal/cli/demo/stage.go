@@ -96,7 +96,7 @@ func (s *stage) perform(ctx context.Context, scene scene, progress narrator) (rp
 	s.mu.Unlock()
 	message, err := s.agent.Send(ctx, fake.Request{
 		Protocol: llm.Chat, Model: scene.route, Header: http.Header{"User-Agent": {"belay demo"}},
-		Conversation: fake.Ask("Fix the failing test.", fake.Tool{Name: editTool}),
+		Conversation: fake.Ask("Fix the failing test.", fake.Tool{Name: editTool}, fake.Tool{Name: shellTool}),
 		OnText:       func(text string) { progress(rpc.ProgressValue{Text: text}) },
 	})
 	for _, call := range message.ToolCalls {
