@@ -85,6 +85,9 @@ func (r *request) attempt(ctx context.Context, t *target, permit health.Permit) 
 		a.outcome.Failure, evidence = a.record()
 	}
 	r.publishAttempt(a, outgoing.Notes, evidence)
+	if a.loginExpired() {
+		a.outcome.Failure = nil
+	}
 	r.noteStored(a)
 	return a
 }
@@ -129,8 +132,8 @@ func (a *attempt) exchange(ctx context.Context) (err error) {
 			err = fmt.Errorf("%w in a way that Belay failed on; its log has the details", llm.ErrGarbled)
 		}
 	}()
-	r, t := a.request, a.target
-	response, err := r.engine.Upstream.Do(ctx, r.outgoing(t, a.reader.Format.Path(t.Model.ID, r.Call.Stream), a.sent))
+	r := a.request
+	response, err := a.send(ctx)
 	if err != nil {
 		return err
 	}

@@ -93,6 +93,8 @@ type Served struct {
 	Target            string
 	Attempts          int
 	ProviderRequestID string
+	// Header holds what a plan sent for its own agent.
+	Header http.Header
 }
 
 // Reply is how a request ended.

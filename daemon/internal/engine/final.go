@@ -89,6 +89,7 @@ func (r *request) succeed(a *attempt) Reply {
 func (r *request) fail(target *target, failure *llm.Failure) Reply {
 	r.published.blamed = target
 	served := Served{Target: target.Name, Attempts: r.served.Attempts, ProviderRequestID: failure.RequestID}
+	served.Header = r.planMeter
 	reply := Reply{Served: served, Failure: failure}
 	// Belay's own messages hold their remedy.
 	if failure.Code != codeSpendCap && failure.Class != llm.ClassConfig {

@@ -48,6 +48,7 @@ func (r *request) run(ctx context.Context) Reply {
 // so that a fallback's keychain or translation costs a healthy request nothing.
 func (r *request) choose(ctx context.Context) (policy.Choice, bool) {
 	for {
+		r.reconsiderSlowKeys()
 		for i := range r.targets {
 			r.look(&r.targets[i])
 		}
@@ -106,6 +107,9 @@ func (r *request) learn(a *attempt) retry.Refusal {
 		return retry.NotRefused
 	}
 	t.failure = failure
+	if a.loginExpired() && !r.out.opened() {
+		return retry.Final
+	}
 	setback.Repaired = r.repair(t, failure, a.sent)
 	if failure.Class == llm.ClassContextOverflow && !failure.SizeCap {
 		r.ruleOutNoLargerThan(t)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/config"
@@ -25,6 +26,8 @@ type request struct {
 	resets     resets
 	// served names the latest call.
 	served Served
+	// planMeter is from the latest response of a plan.
+	planMeter http.Header
 	// neutral is made when the first target of another protocol needs it.
 	neutral    *llm.Request
 	neutralErr error

@@ -33,6 +33,8 @@ type target struct {
 	view       health.View
 	rules      llm.Rules
 	repairs    repairs
+	// keyPending says that it was passed over while its key's command still ran.
+	keyPending bool
 	// translated is the request in neutral form, fitted to this target, and restore undoes that on its answer.
 	translated *llm.Request
 	restore    history.Restore
@@ -67,10 +69,8 @@ func (r *request) prepare(ctx context.Context, t *target) {
 }
 
 func (r *request) authorize(ctx context.Context, t *target) *llm.Failure {
-	var err error
-	t.credential, err = t.Provider.Credentials(ctx, r.engine.Keys, r.Env)
-	if err != nil {
-		return &llm.Failure{Class: llm.ClassConfig, Status: http.StatusUnauthorized, Message: err.Error()}
+	if failure := r.obtainCredential(ctx, t); failure != nil {
+		return failure
 	}
 	t.claim = r.claim(t)
 	return r.lacksStored(t)

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
+	"github.com/belay-llm/belay/daemon/internal/provider/credential"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -105,13 +106,19 @@ func (t *Tokens) Open(params rpc.RunParams) *Caller {
 
 // runEnv lets a run inside another use the outer one's keys, which are kept from its agent.
 func (t *Tokens) runEnv(own map[string]string) func(string) string {
-	lookUp := func(name string) string { return own[name] }
+	all := credential.ListVariables(own)
+	lookUp := func(name string) string {
+		if name == credential.AllVariables {
+			return all
+		}
+		return own[name]
+	}
 	outer := t.Find(own[RunVariable])
 	if outer == nil || outer.Session == "" {
 		return lookUp
 	}
 	return func(name string) string {
-		if value := own[name]; value != "" && !localtoken.Is(value, lookUp) {
+		if value := lookUp(name); value != "" && !localtoken.Is(value, lookUp) {
 			return value
 		}
 		return outer.Env(name)

@@ -40,13 +40,13 @@ func webPage(r *http.Request) string {
 	return ""
 }
 
-// caller accepts the token in either header, since some agents fill both.
+// caller accepts the token in any of three headers: some agents fill two, and a signed-in one has its login in one.
 func (g *Gateway) caller(r *http.Request) *access.Caller {
 	scheme, bearer, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		bearer = ""
 	}
-	return g.Tokens.Await(r.Context(), strings.TrimSpace(bearer), r.Header.Get("X-Api-Key"))
+	return g.Tokens.Await(r.Context(), strings.TrimSpace(bearer), r.Header.Get("X-Api-Key"), r.Header.Get("X-Belay-Token"))
 }
 
 // body reads the request's body.

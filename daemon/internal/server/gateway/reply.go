@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"maps"
 	"math"
 	"net/http"
 	"strconv"
@@ -18,6 +19,7 @@ const longestRetryAfter = 59
 
 func (x *exchange) attribute(served engine.Served) {
 	header := x.w.Header()
+	maps.Copy(header, served.Header)
 	if served.Target != "" {
 		header["X-Belay-Target"] = []string{safe.Line(served.Target)}
 		header["X-Belay-Attempts"] = []string{strconv.Itoa(served.Attempts)}
