@@ -82,7 +82,7 @@ type Event struct {
 	Until time.Time `json:"until,omitzero"`
 	// SessionName is the session as a person knows it: its agent, and its folder if that is known.
 	SessionName string `json:"sessionName,omitempty"`
-	// ByHand marks the failover that the user asked for, and the done of that request.
+	// ByHand marks the failover that the user asked for, and the done of that request and of those that stay with it.
 	ByHand bool `json:"byHand,omitempty"`
 
 	// Client is the caller's User-Agent or name, on started.

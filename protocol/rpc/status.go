@@ -78,6 +78,8 @@ type SessionStatus struct {
 	Target     string    `json:"target"`
 	Fallback   bool      `json:"fallback,omitempty"`
 	AnsweredAt time.Time `json:"answeredAt"`
+	// ByHand says that the user moved it there.
+	ByHand bool `json:"byHand,omitempty"`
 	// StaysUntil is how long its tool loop stays on a fallback, for the sake of the prompt cache.
 	StaysUntil time.Time `json:"staysUntil,omitzero"`
 }

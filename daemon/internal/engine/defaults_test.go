@@ -175,6 +175,21 @@ func TestStayingIsShownAndIsNoRescue(t *testing.T) {
 	})
 }
 
+func TestStayingAfterAMoveByHandIsNoTakeover(t *testing.T) {
+	crawling := fakeprovider.Answer{Text: prose, Pace: time.Second}
+	inVirtualTime(t, "", route{script(crawling, limited(time.Minute)), script(answer)}, func(r *rig) {
+		time.AfterFunc(time.Second/2, func() { r.engine.UseFallback(r.engine.Live()[0].Request) })
+		served := r.serveLoop("utut")
+		var byHand []bool
+		for _, done := range r.all(rpc.EventDone) {
+			byHand = append(byHand, done.ByHand)
+		}
+		if served != "bbbb" || !slices.Equal(byHand, []bool{true, true, false, false}) {
+			t.Errorf("served by %s; by hand: %v", served, byHand)
+		}
+	})
+}
+
 func TestASessionsTranslatedCallsShareACacheKey(t *testing.T) {
 	openAI, relay := script(limited(time.Millisecond), answer, answer, badKey), script(answer)
 	inVirtualTime(t, `"providers": {"a": {"protocol": "openai-responses"}}`, route{openAI, relay}, func(r *rig) {

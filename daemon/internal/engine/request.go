@@ -21,9 +21,9 @@ type request struct {
 
 	targets []target
 	retry   retry.State
-	// staysUntil is how long the session stays on retry.Stay, if that is a fallback.
-	staysUntil time.Time
-	resets     resets
+	// stay is how the session came to retry.Stay, if that is a fallback.
+	stay   rpc.SessionStatus
+	resets resets
 	// served names the latest call.
 	served Served
 	// planMeter is from the latest response of a plan.

@@ -39,7 +39,7 @@ func (r *request) stayWarm() {
 	latest, _ := r.engine.sessions.entries().Get(r.sessionRoute())
 	if r.began.Before(latest.StaysUntil) {
 		named := func(t *config.Target) bool { return t.Name == latest.Target }
-		r.retry.Stay, r.staysUntil = max(0, slices.IndexFunc(r.Route.Targets, named)), latest.StaysUntil
+		r.retry.Stay, r.stay = max(0, slices.IndexFunc(r.Route.Targets, named)), latest
 	}
 }
 
@@ -51,10 +51,12 @@ func (r *request) noteAnswer(t *target) {
 	switch {
 	case !on.Fallback:
 	case t.index == r.retry.Stay:
-		on.StaysUntil = r.staysUntil
+		on.StaysUntil = r.stay.StaysUntil
+		r.published.byHand = r.published.byHand || r.stay.ByHand
 	default:
 		on.StaysUntil = now.Add(time.Duration(r.settings.Retry.Stay))
 	}
+	on.ByHand = r.published.byHand
 	r.engine.sessions.entries().Add(r.sessionRoute(), on)
 	r.engine.answered.entries().Add(r.Session, now)
 	// Retries that led to answers were no runaway, and must not use up a long day's default budget.
