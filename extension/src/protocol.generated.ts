@@ -345,7 +345,7 @@ export interface ModelList {
   models: Model[];
   /** Live is false when the provider gave no list, and the models are the catalogue's. */
   live: boolean;
-  /** Error says why it gave none. */
+  /** Error says why it gave none. It is empty for a provider that never has a list, such as Vertex AI. */
   error?: string;
 }
 
@@ -411,7 +411,7 @@ export interface Event {
   until?: string;
   /** SessionName is the session as a person knows it: its agent, and its folder if that is known. */
   sessionName?: string;
-  /** ByHand marks the failover that the user asked for, and the done of that request. */
+  /** ByHand marks the failover that the user asked for, and the done of that request and of those that stay with it. */
   byHand?: boolean;
   /** Client is the caller's User-Agent or name, on started. */
   client?: string;
@@ -671,6 +671,8 @@ export interface SessionStatus {
   target: string;
   fallback?: boolean;
   answeredAt: string;
+  /** ByHand says that the user moved it there. */
+  byHand?: boolean;
   /** StaysUntil is how long its tool loop stays on a fallback, for the sake of the prompt cache. */
   staysUntil?: string;
 }

@@ -117,7 +117,7 @@ type ModelList struct {
 	Models []Model `json:"models"`
 	// Live is false when the provider gave no list, and the models are the catalogue's.
 	Live bool `json:"live"`
-	// Error says why it gave none.
+	// Error says why it gave none. It is empty for a provider that never has a list, such as Vertex AI.
 	Error string `json:"error,omitempty"`
 }
 

@@ -29,8 +29,11 @@ const (
 // Models asks a provider for its models, and falls back on the catalogue's and those in settings.
 func (p Prober) Models(ctx context.Context, settings *config.Snapshot, provider *config.Provider) rpc.ModelList {
 	endpoint, err := p.Endpoint(ctx, settings, provider)
-	if err != nil {
+	if err != nil && !provider.Plan {
 		return offline(settings, provider, err.Error())
+	}
+	if hasNoList(provider) {
+		return offline(settings, provider, "")
 	}
 	listing := endpoint.List(ctx)
 	switch {
@@ -43,6 +46,12 @@ func (p Prober) Models(ctx context.Context, settings *config.Snapshot, provider 
 		listing.Models[i] = described(provider.ModelAsStated(model.ID, listing.stated[model.ID]))
 	}
 	return rpc.ModelList{Models: listing.Models, Live: true}
+}
+
+// hasNoList reports whether a healthy provider cannot be asked for its models.
+func hasNoList(provider *config.Provider) bool {
+	isBedrock := provider.Preset.Name == "bedrock" && provider.Protocol == llm.Anthropic
+	return provider.Plan || provider.Vertex != "" || isBedrock
 }
 
 func offline(settings *config.Snapshot, provider *config.Provider, why string) rpc.ModelList {

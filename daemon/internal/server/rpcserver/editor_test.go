@@ -33,6 +33,28 @@ func TestATrialSavesNeitherSettingsNorKey(t *testing.T) {
 	expectCode(t, w.Call(t.Context(), string(rpc.SettingsTry), mistaken, nil), rpc.CodeFailed)
 }
 
+func TestAProviderThatNeverHasAListIsNotInTroubleForThat(t *testing.T) {
+	s := newServer()
+	withProvider(t, s)
+	known, _ := s.Settings.Current().Provider("p")
+	at, w := `"baseUrl": "`+known.BaseURL+`"`, open(t, s, false)
+	for _, c := range []struct {
+		provider, fields, key string
+		troubled              bool
+	}{
+		{provider: "chatgpt-plan", fields: at},
+		{provider: "bedrock", fields: at, key: "ABSK-dummy-0123456789"},
+		{provider: "vertex", fields: at + `, "project": "acme", "apiKeyCommand": ["go", "env", "GOOS"]`},
+		{provider: "vertex", fields: at + `, "project": "acme", "apiKeyCommand": ["go", "no-such"]`, troubled: true},
+	} {
+		draft := json.RawMessage(`{"providers": {"` + c.provider + `": {` + c.fields + `}}}`)
+		list := call(w, rpc.SettingsTry, rpc.TrialParams{Settings: draft, Provider: c.provider, Key: c.key}).Models
+		if list.Live || len(list.Models) == 0 || (list.Error != "") != c.troubled {
+			t.Errorf("%s: %d models, live: %v; error: %q", draft, len(list.Models), list.Live, list.Error)
+		}
+	}
+}
+
 func TestTheKeyOfAProviderThatIsGoneIsListedByName(t *testing.T) {
 	s := newServer()
 	withProvider(t, s, fakeprovider.Answer{Text: "Hello."})
