@@ -62,7 +62,9 @@ function sentByBelay(path: string, body: object, headers: Record<string, string>
 }
 
 function essence({ url, headers, body }: Sent): object {
-  const { "anthropic-version": version, "anthropic-beta": beta, "x-api-key": key, "x-goog-api-key": google } = headers;
+  // Vertex reads the version from the body. Anthropic's Go SDK leaves the header in as well, as Belay does.
+  const version = url.includes("/publishers/") ? undefined : headers["anthropic-version"];
+  const { "anthropic-beta": beta, "x-api-key": key, "x-goog-api-key": google } = headers;
   const authorization = headers.authorization?.replace(/\/\d{8}\//, "/DATE/").replace(/, SignedHeaders.*/, "");
   const session = headers["x-amz-security-token"];
   return { url, authorization, session, version, beta, key, google, body: JSON.parse(body) as unknown };

@@ -159,8 +159,5 @@ func (r *Request) signed(ctx context.Context, address *url.URL) *http.Request {
 	}
 	call := request.WithContext(ctx)
 	r.Credentials.Sign(call, body, formats.Outbound(r.Protocol))
-	if r.Provider.Vertex != "" {
-		call.Header.Del("Anthropic-Version")
-	}
 	return call
 }

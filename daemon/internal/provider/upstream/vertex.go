@@ -13,7 +13,7 @@ import (
 )
 
 // inVertexForm moves a call to its model's place in the project. Claude's model goes
-// from the body to the path, and the version of its API from a header to the body.
+// from the body to the path, and the body gets the version of its API.
 func (r Request) inVertexForm() Request {
 	if r.Protocol == llm.Gemini {
 		r.Path = r.Provider.Vertex + "/publishers/google" + r.Path
