@@ -202,6 +202,8 @@ export interface RunParams {
   model?: string;
   /** AgentModel is the model that the agent is expected to ask for, if it picks its own. */
   agentModel?: string;
+  /** WaitForReset, if set, is retry.waitForReset for the run's requests. */
+  waitForReset?: Duration;
   /** Token and Session reopen a run that outlived its daemon. */
   token?: string;
   session?: string;
@@ -215,6 +217,8 @@ export interface RunResult {
   route?: Route;
   /** AgentRoute describes the route that AgentModel will take. */
   agentRoute?: Route;
+  /** Waits says that its requests may be held until a limit resets. */
+  waits?: boolean;
 }
 
 /** ChatParams is one request to a model. */
@@ -603,6 +607,9 @@ export interface Problem {
   /** Message is whole: it names the place, the key and the fix. */
   message: string;
 }
+
+/** Duration is a length of time, written as in "500ms" or "2m". */
+export type Duration = string;
 
 /** ToolCall is a whole call of a tool. */
 export interface ToolCall {

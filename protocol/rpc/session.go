@@ -61,6 +61,8 @@ type RunParams struct {
 	Model string `json:"model,omitempty"`
 	// AgentModel is the model that the agent is expected to ask for, if it picks its own.
 	AgentModel string `json:"agentModel,omitempty"`
+	// WaitForReset, if set, is retry.waitForReset for the run's requests.
+	WaitForReset *Duration `json:"waitForReset,omitempty"`
 	// Token and Session reopen a run that outlived its daemon.
 	Token   string `json:"token,omitempty"`
 	Session string `json:"session,omitempty"`
@@ -75,6 +77,8 @@ type RunResult struct {
 	Route *Route `json:"route,omitempty"`
 	// AgentRoute describes the route that AgentModel will take.
 	AgentRoute *Route `json:"agentRoute,omitempty"`
+	// Waits says that its requests may be held until a limit resets.
+	Waits bool `json:"waits,omitempty"`
 }
 
 // CancelParams names a request of this connection.

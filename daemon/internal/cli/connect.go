@@ -178,7 +178,7 @@ func whatIsLost(agent *agents.Agent, link agents.Link) (lines []string) {
 		}
 	case agents.Codex:
 		lines = append(lines, "Connected, Codex does not list or resume its earlier sessions, until you disconnect. "+
-			"`codex fork SESSION_ID` carries one over.", launch.UnusedPlan([]string{agent.Name}, os.Environ(), link.Route.Targets))
+			"`codex fork SESSION_ID` carries one over.", launch.UnusedPlan([]string{agent.Name}, os.Environ(), link.Route))
 	}
 	return lines
 }

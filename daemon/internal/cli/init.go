@@ -16,6 +16,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/keystore"
+	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 func newInitCommand() *cobra.Command {
@@ -103,7 +104,7 @@ func printDraft(path string, draft firstroute.Draft) error {
 			draft.Steps[i].Provider)
 	}
 	for _, agent := range []string{"claude", "codex"} {
-		if advice := launch.UnusedPlan([]string{agent}, os.Environ(), nil); advice != "" {
+		if advice := launch.UnusedPlan([]string{agent}, os.Environ(), rpc.Route{}); advice != "" {
 			fmt.Fprintln(out, advice)
 		}
 	}

@@ -21,17 +21,20 @@ type runFlags struct {
 	model     string
 	keepKeys  bool
 	planFirst bool
+	// wait is nil where retry.waitForReset holds.
+	wait *rpc.Duration
 }
 
 func newRunCommand() *cobra.Command {
 	var flags runFlags
 	cmd := &cobra.Command{
-		Use:   "run [-m MODEL] [--plan-first] -- AGENT [ARG...]",
+		Use:   "run [-m MODEL] [--wait DURATION] [--plan-first] -- AGENT [ARG...]",
 		Short: "Run an agent through Belay",
 		Long: "Run Cline, Claude Code, Codex, OpenCode, or any program that reads OPENAI_BASE_URL or\n" +
 			"ANTHROPIC_BASE_URL, with its model calls going through Belay, and exit with its status.\n" +
 			"The agent's own settings are left as they are. Retries are reported on standard error.",
 		Example: "  belay run -- claude\n" +
+			"  belay run --wait 6h -- codex exec \"fix the tests\"\n" +
 			"  belay run --plan-first -- claude\n" +
 			"  belay run -m anthropic/claude-sonnet-5-6,deepseek/deepseek-v4-pro -- cline \"fix the tests\"",
 		DisableFlagsInUseLine: true,
@@ -48,7 +51,16 @@ func newRunCommand() *cobra.Command {
 	cmd.Flags().StringVarP(&flags.model, "model", "m", "", "a route, or provider/model targets joined by commas")
 	cmd.Flags().BoolVar(&flags.keepKeys, "keep-keys", false, "leave the route's provider keys in the agent's environment")
 	cmd.Flags().BoolVar(&flags.planFirst, "plan-first", false, "use Claude Code's own plan until its limit")
+	cmd.Flags().Func("wait", "hold a request for up to this `DURATION`, as in 6h, until a limit resets", flags.setWait)
 	return cmd
+}
+
+func (f *runFlags) setWait(text string) error {
+	f.wait = new(rpc.Duration)
+	if err := f.wait.UnmarshalText([]byte(text)); err != nil || *f.wait < 0 {
+		return errors.New("write a number with a unit, as in 90m or 6h; a week is 168h")
+	}
+	return nil
 }
 
 // newHookCommand is how Claude Code tells a run with --plan-first what happens.
@@ -74,7 +86,7 @@ func runAgent(in invocation, flags runFlags) error {
 	if err := launch.Check(command); err != nil {
 		return err
 	}
-	params := rpc.RunParams{Env: client.Environment(), Model: flags.model}
+	params := rpc.RunParams{Env: client.Environment(), Model: flags.model, WaitForReset: flags.wait}
 	params.AgentModel = launch.OwnModel(command, os.Environ())
 	reporter := launch.NewReporter(os.Stderr)
 	defer reporter.Close()
@@ -95,7 +107,7 @@ func runAgent(in invocation, flags runFlags) error {
 	}
 	reporter.Follow(run.Session)
 
-	gateway := launch.Gateway{URL: c.Hello.Gateway.URL, Token: run.Token, Route: *run.Route}
+	gateway := launch.Gateway{URL: c.Hello.Gateway.URL, Token: run.Token, Route: *run.Route, Waits: run.Waits}
 	reachable := *run.Route
 	if own := run.AgentRoute; own != nil {
 		reachable.Targets = slices.Concat(reachable.Targets, own.Targets)
@@ -123,7 +135,7 @@ func runAgent(in invocation, flags runFlags) error {
 			Say:     reporter.Say,
 		}.Run()
 	} else {
-		remark(launch.UnusedPlan(command, os.Environ(), run.Route.Targets))
+		remark(launch.UnusedPlan(command, os.Environ(), gateway.Route))
 		plan, err = launch.Prepare(command, os.Environ(), gateway)
 	}
 	if plan == nil {

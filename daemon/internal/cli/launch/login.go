@@ -19,6 +19,7 @@ import (
 	"github.com/belay-llm/belay/daemon/internal/config/agents"
 	"github.com/belay-llm/belay/daemon/internal/platform/loopback"
 	"github.com/belay-llm/belay/daemon/internal/server/client"
+	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 // Belay opens no file that holds a login. It sees that the file exists, and asks the agent itself.
@@ -29,14 +30,14 @@ func beside(agent *agents.Agent, env Env, name string) string {
 }
 
 // UnusedPlan says how to use the subscription that command's agent is signed in to,
-// if a route of these targets would leave it unused. Otherwise it is "".
-func UnusedPlan(command []string, env Env, targets []string) string {
+// if the route would leave it unused. Otherwise it is "".
+func UnusedPlan(command []string, env Env, route rpc.Route) string {
 	agent, argsAt := recognise(command)
 	switch {
 	case agent.name() == claudeCode.name() && HasClaudePlan(command[:argsAt], env):
 		return "Claude Code is signed in, but through Belay your keys pay. " +
 			"To use your plan until its limit, run `belay run --plan-first -- claude`."
-	case agent.name() == codex.name() && !agents.UsesChatGPTPlan(targets) && HasChatGPTPlan(command[:argsAt], env):
+	case agent.name() == codex.name() && !route.Plan && HasChatGPTPlan(command[:argsAt], env):
 		return "Codex is signed in, but through Belay your keys pay. " +
 			"To use your ChatGPT plan until its limit, put chatgpt-plan/* first in the route."
 	}

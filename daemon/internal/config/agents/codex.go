@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
@@ -20,19 +19,14 @@ var Codex = &Agent{
 	},
 	parse: parseTOML, settings: codexSettings,
 	// Codex does not take a helper together with its own login.
-	hasHelper: func(link Link) bool { return !UsesChatGPTPlan(link.Route.Targets) },
+	hasHelper: func(link Link) bool { return !link.Route.Plan },
 }
 
 var codexTable = []string{"model_providers", "belay"}
 
-// UsesChatGPTPlan reports whether a route needs Codex's own login.
-func UsesChatGPTPlan(targets []string) bool {
-	return slices.ContainsFunc(targets, func(target string) bool { return strings.HasPrefix(target, "chatgpt-plan/") })
-}
-
 func codexSettings(link Link) []setting {
 	provider := object{"name": "Belay", "base_url": link.URL + "/v1", "wire_api": "responses"}
-	if UsesChatGPTPlan(link.Route.Targets) {
+	if link.Route.Plan {
 		provider["requires_openai_auth"] = true
 		provider["http_headers"] = object{"x-belay-token": localtoken.ForAnyModel(link.Token, link.Model)}
 	} else {

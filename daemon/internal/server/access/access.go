@@ -27,6 +27,8 @@ type Caller struct {
 	Env func(string) string
 	// Session is a run's own, and "" for the local token.
 	Session string
+	// WaitForReset, if set, is a run's own retry.waitForReset.
+	WaitForReset *time.Duration
 	// anyModel says that model, or else the default route, serves the names that are no route.
 	anyModel bool
 	model    string
@@ -93,6 +95,7 @@ func (t *Tokens) Open(params rpc.RunParams) *Caller {
 	}
 	session := cmp.Or(Label(params.Session), "run-"+strings.ToLower(rand.Text()[:10]))
 	run := &Caller{Token: params.Token, Env: t.runEnv(params.Env), Session: session, anyModel: true, model: params.Model}
+	run.WaitForReset = (*time.Duration)(params.WaitForReset)
 	if len(run.Token) < len(localtoken.New()) || run.Token == t.User.Token {
 		run.Token = t.issued + strings.ToLower(rand.Text())
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sourcegraph/jsonrpc2"
 
+	"github.com/belay-llm/belay/daemon/internal/config"
 	"github.com/belay-llm/belay/daemon/internal/engine"
 	"github.com/belay-llm/belay/daemon/internal/provider/formats"
 	"github.com/belay-llm/belay/daemon/internal/server/access"
@@ -28,8 +29,13 @@ func (s *Server) chat(ctx context.Context, p *peer, params rpc.ChatParams) (rpc.
 	if err != nil {
 		return rpc.ChatResult{}, errorf(jsonrpc2.CodeInvalidParams, "request: %v", err)
 	}
-	who, settings := p.who.Load(), s.Settings.Current()
-	route, err := who.Route(settings, strings.Clone(call.Model))
+	who := p.who.Load()
+	resolve := func() (*config.Snapshot, config.Route, error) {
+		settings := s.Settings.Current()
+		route, err := who.Route(settings, strings.Clone(call.Model))
+		return settings, route, err
+	}
+	settings, route, err := resolve()
 	if err != nil {
 		failure := &llm.Failure{Class: llm.ClassNotFound, Status: http.StatusNotFound, Message: err.Error()}
 		return rpc.ChatResult{}, chatError(engine.Reply{Failure: failure})
@@ -38,6 +44,7 @@ func (s *Server) chat(ctx context.Context, p *peer, params rpc.ChatParams) (rpc.
 	request := engine.Request{
 		ID: engine.NewID(), Call: call, Settings: settings, Route: route, Client: who.name,
 		Session: cmp.Or(access.Label(params.Session), who.Session), Env: who.Env, Stream: answer, Rebuild: true,
+		Resolve: resolve, WaitForReset: who.WaitForReset,
 	}
 	answer.progress(rpc.ProgressValue{Request: request.ID})
 	reply := s.Engine.Serve(ctx, request)

@@ -1,6 +1,7 @@
 package rpcserver
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -66,6 +67,7 @@ func (s *Server) openRun(_ context.Context, p *peer, params rpc.RunParams) (rpc.
 	run := s.Tokens.Open(params)
 	p.who.Store(&identity{who.name, run})
 	result := rpc.RunResult{Token: run.Token, Session: run.Session}
+	result.Waits = *cmp.Or(params.WaitForReset, &settings.Settings.Retry.WaitForReset) > 0
 	if found {
 		result.Route = new(route.Describe())
 	}
