@@ -2,15 +2,12 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/adrg/xdg"
-	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"github.com/belay-llm/belay/daemon/internal/config/agents"
@@ -55,81 +52,13 @@ func newAgentTokenCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// Claude Code does not run its helper between retries, so something else must replace a daemon that is killed.
+		if err := errors.Join(leaseOf(in).renew(), spawnService(in)); err != nil {
+			remark("a daemon that is killed will not be replaced: " + err.Error())
+		}
 		_, err = fmt.Println(localtoken.ForAnyModel(local.Token, model))
 		return err
 	})
 	cmd.Flags().StringVar(&model, "model", "", "the route for the agent's own model names")
 	return cmd
-}
-
-func newKeepRunningCommand() *cobra.Command {
-	var detach bool
-	cmd := helperCommand(agents.ServiceCommand, func(in invocation) error {
-		if detach {
-			return spawnService(in)
-		}
-		return keepRunning(in)
-	})
-	cmd.Flags().BoolVar(&detach, "detach", false, "go on in the background")
-	return cmd
-}
-
-// startService installs the login service, and does now what the next login will.
-func startService(in invocation) error {
-	service := in.machine().Service()
-	if err := service.Install(); err != nil {
-		return fmt.Errorf("the login service could not be added, so keep `belay serve` running: %w", err)
-	}
-	if !service.StartsAtLogin() {
-		printLines("This machine does not run systemd, so repeat this command after each restart.")
-	}
-	c, err := in.connect(client.Options{Start: true})
-	if err != nil {
-		return err
-	}
-	defer c.Close()
-	return spawnService(in)
-}
-
-func spawnService(in invocation) error {
-	command := in.machine().Service().Command
-	cmd := exec.Command(command[0], command[1:]...)
-	client.Detach(cmd, in.paths)
-	return cmd.Start()
-}
-
-// keepRunning stays a client of the daemon, which so never ends for being idle, and starts another when it is lost.
-// It ends once the login service is removed.
-func keepRunning(in invocation) error {
-	const (
-		// pause lets a newer release start its own daemon first, and spaces the looks at the service's file.
-		pause = time.Second
-		// afterFailure spaces the starts of a daemon that cannot start.
-		afterFailure = 10 * time.Second
-	)
-	if err := in.paths.Ensure(); err != nil {
-		return err
-	}
-	lock := flock.New(filepath.Join(in.paths.Runtime, "service.lock"))
-	alone, err := lock.TryLock()
-	if !alone {
-		return err
-	}
-	defer lock.Close()
-	var daemon *client.Client
-	for ; in.machine().HasService(); time.Sleep(pause) {
-		if daemon == nil {
-			if daemon, err = in.connect(client.Options{Start: true}); err != nil {
-				remark(err.Error())
-				time.Sleep(afterFailure)
-			}
-			continue
-		}
-		select {
-		case <-daemon.Done():
-			daemon = nil
-		default:
-		}
-	}
-	return nil
 }

@@ -68,7 +68,7 @@ func listAgents(in invocation) error {
 			state = "not connected"
 		}
 		if status.Problem != "" {
-			state += ", but " + status.Problem
+			state += ", but " + status.Problem + ". " + status.Fix
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\n", agent.Name, agent.Title, safe.Line(state))
 		all = append(all, status)
@@ -96,15 +96,9 @@ func (f *connectFlags) connect(in invocation) error {
 	if err != nil {
 		return err
 	}
-	var standIn string
-	if asked := launch.OwnModel([]string{agent.Name}, os.Environ()); asked != "" {
-		own, err := store.Current().ResolveInRun(asked, f.model)
-		if err != nil {
-			return err
-		}
-		var taken launch.Gateway
-		standIn = taken.TakeRoute(own.Describe(), asked)
-		link.Route = taken.Route
+	standIn, err := followOwnModel(agent, store.Current(), &link)
+	if err != nil {
+		return err
 	}
 	change, err := in.machine().Connect(agent, link)
 	if err != nil {
@@ -114,7 +108,8 @@ func (f *connectFlags) connect(in invocation) error {
 		fmt.Printf("%s is connected already, and its settings stay as they are.\n", agent.Title)
 	} else {
 		printLines(append(whatIsLost(agent, link), standIn)...)
-		change.Notes = append(change.Notes, environmentNotes(in, agent, store.Current(), link)...)
+		notes := slices.Concat(keyNotes(in, store.Current(), link), environmentNotes(agent, store.Current(), link))
+		change.Notes = append(change.Notes, notes...)
 		printChange(change)
 	}
 	wantsService := change.NeedsService && !f.noService
@@ -136,7 +131,9 @@ func (f *connectFlags) connect(in invocation) error {
 	if err := change.Make(); err != nil {
 		return err
 	}
-	if len(change.Lines) > 0 {
+	if change.Ignored {
+		printLines(agent.Title + " is not protected yet. " + in.machine().Status(agent, link.URL).Fix)
+	} else if len(change.Lines) > 0 {
 		printLines(fmt.Sprintf("%s now goes through %s. Restart it if it is running; `belay disconnect %s` undoes this.",
 			agent.Title, link.Route.Name, agent.Name))
 	}
@@ -147,6 +144,26 @@ func (f *connectFlags) connect(in invocation) error {
 		printLines("It works only while Belay runs: keep the editor open, or run `belay serve`.")
 	}
 	return in.machine().RemoveSpareService()
+}
+
+// followOwnModel gives the link the route that the agent's own model takes, and says if another model will answer.
+func followOwnModel(agent *agents.Agent, settings *config.Snapshot, link *agents.Link) (standIn string, err error) {
+	command := []string{agent.Name}
+	if own := agent.OwnModel(os.Getenv); own != "" {
+		command = append(command, "--model", own)
+	}
+	asked := launch.OwnModel(command, os.Environ())
+	if asked == "" {
+		return "", nil
+	}
+	route, err := settings.ResolveInRun(asked, link.Model)
+	if err != nil {
+		return "", err
+	}
+	var taken launch.Gateway
+	standIn = taken.TakeRoute(route.Describe(), asked)
+	link.Route = taken.Route
+	return standIn, nil
 }
 
 func newLink(in invocation, settings *config.Snapshot, model string) (link agents.Link, err error) {
@@ -184,12 +201,7 @@ func whatIsLost(agent *agents.Agent, link agents.Link) (lines []string) {
 }
 
 // environmentNotes tell where this shell's variables would let a connected agent down.
-func environmentNotes(
-	in invocation,
-	agent *agents.Agent,
-	settings *config.Snapshot,
-	link agents.Link,
-) (notes []string) {
+func environmentNotes(agent *agents.Agent, settings *config.Snapshot, link agents.Link) (notes []string) {
 	if next := "http://" + settings.Settings.Gateway.Listen; next != link.URL {
 		notes = append(
 			notes,
@@ -199,25 +211,36 @@ func environmentNotes(
 	if os.Getenv(localtoken.Variable) != "" && agent != agents.ClaudeCode {
 		notes = append(notes, "The token comes from "+localtoken.Variable+", so that must be set wherever Belay starts.")
 	}
-	keys := keystore.NewRing(keystore.System(in.paths.Keychain))
-	for _, target := range link.Route.Targets {
-		name, _, _ := strings.Cut(target, "/")
-		provider, _ := settings.Provider(name)
-		if key := provider.Describe(in.ctx, keys, os.Getenv); key.Key == rpc.KeyEnvironment {
-			notes = append(
-				notes,
-				fmt.Sprintf("Started from the desktop, Belay may not see %s; `belay key set %s` stores the key.",
-					key.KeyVariable, name),
-			)
-		}
-	}
 	for _, name := range agents.ClaudeDetours {
 		if agent == agents.ClaudeCode && os.Getenv(name) != "" && !strings.HasSuffix(name, "_API_KEY") &&
 			!strings.Contains(name, "OAUTH") {
 			notes = append(notes, name+" is set in this shell, and wins over these settings; unset it.")
 		}
 	}
-	return slices.Compact(notes)
+	return notes
+}
+
+// keyNotes tell of the route's keys that a daemon which the agent starts would not find.
+func keyNotes(in invocation, settings *config.Snapshot, link agents.Link) (notes []string) {
+	keys := keystore.NewRing(keystore.System(in.paths.Keychain))
+	for _, target := range link.Route.Targets {
+		name, _, _ := strings.Cut(target, "/")
+		provider, _ := settings.Provider(name)
+		var note string
+		switch key := provider.Describe(in.ctx, keys, os.Getenv); key.Key {
+		case rpc.KeyEnvironment:
+			note = "Started from the desktop, Belay may not see " + key.KeyVariable
+		case rpc.KeyMissing:
+			note = "With the editor closed, Belay has no key for " + name
+		default:
+			continue
+		}
+		note += "; `belay key set " + name + "` stores one in the keychain."
+		if !slices.Contains(notes, note) {
+			notes = append(notes, note)
+		}
+	}
+	return notes
 }
 
 func printChange(change agents.Change) {

@@ -19,6 +19,7 @@ func newStopCommand() *cobra.Command {
 		Long:  "Stop the daemon, and let running requests finish. An editor window that is open starts it again.",
 		Args:  cobra.NoArgs,
 		RunE: action(func(in invocation) error {
+			leaseOf(in).end()
 			running, err := ask(in, fullWait, rpc.DaemonStop, params)
 			switch {
 			case errors.Is(err, client.ErrNoDaemon):
@@ -30,6 +31,9 @@ func newStopCommand() *cobra.Command {
 				fmt.Printf("Stopped taking requests. The daemon exits after %s.\n", last)
 			default:
 				fmt.Println("Stopped.")
+			}
+			if in.machine().HasService() {
+				remark("The login service of your connected agents starts it again; `belay disconnect` removes that.")
 			}
 			return nil
 		}),

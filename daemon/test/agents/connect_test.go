@@ -115,6 +115,7 @@ func TestAPlainAgentIsProtectedAfterOneConnect(t *testing.T) {
 			}
 
 			m.succeed("disconnect", name, "--yes")
+			m.succeed("stop")
 			after := m.read(agent.file)
 			switch name {
 			case "codex": // it has a session now, and has added a folder that it trusts
@@ -154,6 +155,29 @@ func TestAConnectedAgentReplacesADaemonThatIsKilledInMidTask(t *testing.T) {
 			m.expectFinished(m.plain(agent, prompt).Wait())
 			if !killed || m.first.Count() > 0 {
 				t.Errorf("killed: %v; the model that was not named got %d calls", killed, m.first.Count())
+			}
+		})
+	}
+}
+
+// A daemon that is stopped between two turns is like one that has ended for being idle.
+func TestAnOpenSessionStartsADaemonThatHasEnded(t *testing.T) {
+	for file, agent := range map[string][]string{".claude/settings.json": claudePrint, ".codex/config.toml": codexExec} {
+		t.Run(agent[0], func(t *testing.T) {
+			m := toConnect(t)
+			var stopped atomic.Int64
+			m.second.Script = func(call *fakeprovider.Call) fakeprovider.Step {
+				if len(call.Tools) > 0 && len(call.Results()) == 0 {
+					stopped.Store(int64(m.daemon()))
+					m.Run("stop")
+				}
+				return doTask(call)
+			}
+			m.succeed("connect", agent[0], "-m", "second/model-b", "--yes")
+			m.write(file, regexp.MustCompile(`\b10000\b`).ReplaceAllString(m.read(file), "1")) // the helper's interval
+			m.expectFinished(m.plain(agent, prompt).Wait())
+			if now := m.daemon(); stopped.Load() == 0 || int64(now) == stopped.Load() {
+				t.Errorf("the daemon was %d, and is %d", stopped.Load(), now)
 			}
 		})
 	}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -46,6 +47,9 @@ type Link struct {
 	since     time.Time
 }
 
+// anyModelToken lets the route serve whatever name the agent asks for, even that of a route that has been renamed.
+func (l Link) anyModelToken() string { return localtoken.ForAnyModel(l.Token, l.Model) }
+
 // Agent is a program whose settings Belay can change.
 type Agent struct {
 	// Name is its command.
@@ -58,6 +62,8 @@ type Agent struct {
 	settings func(Link) []setting
 	// hasHelper reports whether the agent can start the daemon by itself.
 	hasHelper func(Link) bool
+	// plainJSON and noByteOrderMark say what the agent needs of its file, or else ignores all of it.
+	plainJSON, noByteOrderMark bool
 }
 
 // All are the agents that can be connected.
@@ -75,8 +81,17 @@ func Named(name string) (*Agent, error) {
 	return nil, fmt.Errorf("there is no agent %q; name one of %s", name, strings.Join(names, ", "))
 }
 
-// helperInterval is how soon an agent runs its helper again, and so how soon it replaces a daemon that was killed.
+// helperInterval is how long an agent goes without running its helper before a request.
 const helperInterval = 10 * time.Second
+
+// OwnModel is the model that the agent's settings name, or "".
+func (a *Agent) OwnModel(env Env) string {
+	file, err := a.read(a.File(env))
+	if err != nil {
+		return ""
+	}
+	return strings.Trim(file.doc.get([]string{"model"}), `'"`)
+}
 
 func always(Link) bool { return true }
 func never(Link) bool  { return false }

@@ -13,7 +13,7 @@ var ClaudeCode = &Agent{
 	File: func(env Env) string {
 		return filepath.Join(cmp.Or(env("CLAUDE_CONFIG_DIR"), filepath.Join(env.Home(), ".claude")), "settings.json")
 	},
-	parse: parseJSON, settings: claudeSettings, hasHelper: always,
+	parse: parseJSON, settings: claudeSettings, hasHelper: always, plainJSON: true,
 }
 
 // ClaudeDetours are the variables that send Claude Code to another provider, or with other credentials.

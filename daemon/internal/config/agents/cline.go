@@ -13,7 +13,7 @@ var Cline = &Agent{
 		folder := cmp.Or(env("CLINE_DIR"), filepath.Join(env.Home(), ".cline"))
 		return filepath.Join(cmp.Or(env("CLINE_DATA_DIR"), filepath.Join(folder, "data")), "settings", "providers.json")
 	},
-	parse: parseJSON, settings: clineSettings, hasHelper: never,
+	parse: parseJSON, settings: clineSettings, hasHelper: never, plainJSON: true, noByteOrderMark: true,
 }
 
 // ClineProvider is the kind of provider that Belay is to Cline.
@@ -34,6 +34,7 @@ func ClineEntry(link Link, updated time.Time) map[string]any {
 }
 
 func clineSettings(link Link) []setting {
+	link.Token = link.anyModelToken()
 	return []setting{
 		{path: []string{"providers", ClineProvider}, value: ClineEntry(link, link.since), mark: link.URL, secret: true},
 		{path: []string{"lastUsedProvider"}, value: ClineProvider},

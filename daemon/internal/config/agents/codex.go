@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
-
-	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
 )
 
 // Codex is OpenAI's agent, on the command line and in editors.
@@ -28,7 +26,7 @@ func codexSettings(link Link) []setting {
 	provider := object{"name": "Belay", "base_url": link.URL + "/v1", "wire_api": "responses"}
 	if link.Route.Plan {
 		provider["requires_openai_auth"] = true
-		provider["http_headers"] = object{"x-belay-token": localtoken.ForAnyModel(link.Token, link.Model)}
+		provider["http_headers"] = object{"x-belay-token": link.anyModelToken()}
 	} else {
 		provider["auth"] = object{
 			"command": link.helper[0], "args": link.helper[1:],

@@ -28,6 +28,8 @@ type record struct {
 	URL   string    `json:"url"`
 	Route string    `json:"route"`
 	Since time.Time `json:"since"`
+	// Model is the route as the user named it, if they did.
+	Model string `json:"model,omitempty"`
 	// Helper says that the agent starts the daemon by itself.
 	Helper bool `json:"helper,omitempty"`
 	// Created says that there was no file, and Blank what a file without settings held.
@@ -57,12 +59,14 @@ type Change struct {
 	Notes []string
 	// NeedsService says that the agent will not start the daemon by itself.
 	NeedsService bool
-	Make         func() error
+	// Ignored says that the agent will not read the file until the user has mended it.
+	Ignored bool
+	Make    func() error
 }
 
 // Connect plans to point an agent at the gateway. An earlier connection is undone first.
 func (m Machine) Connect(agent *Agent, link Link) (Change, error) {
-	earlier, err := m.load(agent)
+	earlier, err := m.earlier(agent)
 	if err != nil {
 		return Change{}, err
 	}
@@ -77,10 +81,11 @@ func (m Machine) Connect(agent *Agent, link Link) (Change, error) {
 		URL:    link.URL,
 		Route:  link.Route.Name,
 		Since:  link.since,
+		Model:  link.Model,
 		Helper: agent.hasHelper(link),
 	}
 	next.Created, next.Blank = earlier.Created || file.content == nil, earlier.Blank
-	if file.content != nil && strings.Trim(*file.content, blanks+byteOrderMark) == "" {
+	if file.content != nil && onlyComments(*file.content) {
 		next.Blank = file.content
 	}
 	_, _, err = revert(file.doc, earlier.Edits)
@@ -91,16 +96,23 @@ func (m Machine) Connect(agent *Agent, link Link) (Change, error) {
 	if err := cmp.Or(err, invalid); err != nil {
 		return Change{}, fmt.Errorf("%s is left as it is, because Belay's settings do not fit into it: %w", file.path, err)
 	}
+	if err := file.mayBecome(content); err != nil {
+		return Change{}, err
+	}
 	change := Change{File: file.path, NeedsService: !next.Helper, Notes: obstacles(agent, file.doc)}
+	if flaw := agent.ignoredFor(*content); flaw != "" {
+		change.Ignored = true
+		change.Notes = append(change.Notes, agent.Title+" ignores this whole file while it has "+flaw+".")
+	}
 	if !same(content, file.content) {
-		change.Lines = describe(next.Edits, link.Token)
+		change.Lines = describe(next.Edits, link.anyModelToken())
 	}
 	change.Make = func() error {
 		if err := m.installProgram(); err != nil {
 			return err
 		}
 		if agent == OpenCode {
-			if err := statefile.Write(link.tokenFile, []byte(link.Token)); err != nil {
+			if err := statefile.Write(link.tokenFile, []byte(link.anyModelToken())); err != nil {
 				return err
 			}
 		}
@@ -116,8 +128,35 @@ func (m Machine) Connect(agent *Agent, link Link) (Change, error) {
 	return change, nil
 }
 
+// earlier is the connection that a new one replaces. One that was made with the agent's settings in another folder
+// has to be undone first, since an agent has one record.
+func (m Machine) earlier(agent *Agent) (record, error) {
+	saved, err := m.load(agent)
+	if err != nil || paths.Real(filepath.Dir(saved.File)) == paths.Real(filepath.Dir(agent.File(m.Env))) {
+		return saved, err
+	}
+	if file, err := agent.read(saved.File); err == nil && saved.connects(file) {
+		const elsewhere = "%s is connected in %s, but reads %s here. Run `belay disconnect %s` first, " +
+			"or start it with `belay run`"
+		return record{}, fmt.Errorf(elsewhere, agent.Title, saved.File, agent.File(m.Env), agent.Name)
+	}
+	return record{}, nil
+}
+
+// settings are the edits that are not just objects to hold others. The first sends calls to Belay.
+func (r record) settings() []edit {
+	return slices.DeleteFunc(slices.Clone(r.Edits), func(e edit) bool { return e.Parent })
+}
+
+func (r record) connects(file *settingsFile) bool {
+	settings := r.settings()
+	return len(settings) > 0 && settings[0].inForce(file.doc)
+}
+
+func (m Machine) tokenFile() string { return filepath.Join(m.folder(), "token") }
+
 func (m Machine) complete(link Link) Link {
-	link.helper, link.tokenFile = m.command(HelperCommand), filepath.Join(m.folder(), "token")
+	link.helper, link.tokenFile = m.command(HelperCommand), m.tokenFile()
 	if link.Model != "" {
 		link.helper = append(link.helper, "--model", link.Model)
 	}
@@ -153,8 +192,9 @@ func (m Machine) Disconnect(agent *Agent, link Link) (Change, error) {
 	if err := cmp.Or(err, invalid); err != nil {
 		return Change{}, fmt.Errorf("%s is left as it is, because the change cannot be undone: %w", file.path, err)
 	}
-	if empty := strings.Trim(*content, blanks+byteOrderMark); empty == "" || isBlankObject(empty) {
-		content = emptied(saved, file, content)
+	content = restored(agent, saved, file, content)
+	if err := file.mayBecome(content); err != nil {
+		return Change{}, err
 	}
 	for _, e := range undone {
 		change.Lines = append(change.Lines, e.describeUndo())
@@ -171,9 +211,18 @@ func (m Machine) Disconnect(agent *Agent, link Link) (Change, error) {
 	return change, nil
 }
 
-// emptied is what becomes of a file that has no settings left.
-func emptied(saved record, file *settingsFile, content *string) *string {
-	if saved.Created || file.content == nil {
+// restored takes a file that has no settings left back to what it was: missing, blank, or only comments.
+func restored(agent *Agent, saved record, file *settingsFile, content *string) *string {
+	was := cmp.Or(saved.Blank, new(""))
+	bare, err := agent.parse(strings.TrimPrefix(*was, byteOrderMark))
+	if err != nil {
+		return content
+	}
+	text, _ := bare.text()
+	switch {
+	case !isBlank(*content) && squeezed(*content) != squeezed(text):
+		return content
+	case saved.Created || file.content == nil:
 		return nil
 	}
 	return cmp.Or(saved.Blank, content)

@@ -32,16 +32,15 @@ type user struct {
 	Machine
 	t     *testing.T
 	agent *Agent
+	env   map[string]string
 }
 
 func newUser(t *testing.T, agent *Agent) user {
 	home := t.TempDir()
-	env := map[string]string{"HOME": home, "USERPROFILE": home, "APPDATA": home}
-	u := user{
-		Machine{paths.Under(filepath.Join(home, "it's 100% mine")), func(name string) string { return env[name] }},
-		t,
-		agent,
-	}
+	env := map[string]string{"HOME": home, "USERPROFILE": home, "APPDATA": home, "BELAY_TOKEN": link.Token}
+	machine := Machine{paths.Under(filepath.Join(home, "it's 100% mine")), func(name string) string { return env[name] }}
+	u := user{machine, t, agent, env}
+	u.setRoute("coding")
 	// A newer copy of the program is left alone, which saves copying the test's.
 	u.must(statefile.Write(u.program(), nil))
 	u.must(statefile.Save(u.versionFile(), recordVersion, "99.0.0"))
@@ -53,6 +52,10 @@ func (u user) must(err error) {
 	if err != nil {
 		u.t.Fatal(err)
 	}
+}
+
+func (u user) setRoute(name string) {
+	u.must(statefile.Write(u.Paths.Config, []byte(`{"routes": {"`+name+`": ["ollama/m"]}}`)))
 }
 
 func (u user) write(content string) { u.must(statefile.Write(u.agent.File(u.Env), []byte(content))) }
@@ -103,7 +106,7 @@ var savedFiles = map[*Agent][]string{
 	},
 	OpenCode: {
 		"// mine\n{\n    \"model\": \"a/b\", // the best\n    \"provider\": {\n        // none yet\n    },\n} // end\n",
-		"{ /* nothing */ }", "{\"theme\": \"x\" // dark\n}",
+		"{ /* nothing */ }", "{} // last", "// nothing yet\n", "// nor a last line's end", "{\"theme\": \"x\" // dark\n}",
 	},
 	Cline: {
 		`{"version":1,"lastUsedProvider":"cline","providers":{"openai-compatible":{"settings":{"apiKey":"` + usersKey + `"}}}}`,
@@ -269,6 +272,52 @@ func TestAFileThatCannotBeEditedIsLeftAlone(t *testing.T) {
 	}
 }
 
+func TestAReadOnlyFileIsRefusedBeforeTheQuestion(t *testing.T) {
+	u := newUser(t, Codex)
+	u.write("")
+	u.must(os.Chmod(Codex.File(u.Env), 0o444))
+	if _, err := u.Connect(Codex, link); err == nil || !strings.Contains(err.Error(), "read-only") {
+		t.Error(err)
+	}
+}
+
+func TestAFileThatItsAgentIgnoresIsNotCalledProtected(t *testing.T) {
+	for _, c := range []struct {
+		agent         *Agent
+		content, want string
+	}{
+		{ClaudeCode, "{} // mine", "comments"},
+		{ClaudeCode, `{"a": 1,}`, "trailing commas"},
+		{Cline, byteOrderMark + "{}", "byte-order mark"},
+		{ClaudeCode, byteOrderMark + `{"a": "// text"}`, ""},
+		{OpenCode, byteOrderMark + "{} // mine", ""},
+	} {
+		u := newUser(t, c.agent)
+		u.write(c.content)
+		change := u.connect()
+		u.must(u.Service().Install())
+		problem := u.Status(c.agent, link.URL).Problem
+		if change.Ignored != (c.want != "") || change.Ignored != (problem != "") || !strings.Contains(problem, c.want) {
+			t.Errorf("%s with %q: ignored is %v, and the problem %q", c.agent.Name, c.content, change.Ignored, problem)
+		}
+	}
+}
+
+func TestASecondFolderOfSettingsIsNotTakenForTheConnectedOne(t *testing.T) {
+	u := newUser(t, ClaudeCode)
+	u.connect()
+	first := ClaudeCode.File(u.Env)
+	u.env["CLAUDE_CONFIG_DIR"] = filepath.Join(u.Env.Home(), "work")
+	if _, err := u.Connect(ClaudeCode, link); err == nil || !strings.Contains(err.Error(), first) {
+		t.Errorf("while %s is connected: %v", first, err)
+	}
+	u.must(os.Remove(first))
+	u.connect()
+	if u.setting(addressAt[ClaudeCode]) != link.URL || exists(first) {
+		t.Errorf("the second folder has %q", u.read())
+	}
+}
+
 func TestALinkAndPermissionsSurviveAndALateEditIsNotLost(t *testing.T) {
 	u := newUser(t, ClaudeCode)
 	file, target := ClaudeCode.File(u.Env), filepath.Join(u.Env.Home(), "dotfiles.json")
@@ -304,6 +353,16 @@ func TestDoctorNamesTheAgentsAndWhatWouldStrandThem(t *testing.T) {
 	u.must(u.Service().Install())
 	expect(link.URL, rpc.CheckOK, "Cline to coding")
 	expect("http://127.0.0.1:8000", rpc.CheckWarn, "listens at")
+	u.setRoute("renamed")
+	expect(link.URL, rpc.CheckOK, "Cline to renamed")
+	u.env["BELAY_TOKEN"] = "another"
+	expect(link.URL, rpc.CheckWarn, "token has changed")
+	u.env["BELAY_TOKEN"] = link.Token
+	named := link
+	named.Model = "coding"
+	u.make(u.Connect(Cline, named))
+	expect(link.URL, rpc.CheckWarn, "route is gone")
+	u.setRoute("coding")
 	u.make(u.Connect(OpenCode, link))
 	u.disconnect()
 	expect(link.URL, rpc.CheckOK, "connected: OpenCode to coding")
@@ -318,10 +377,8 @@ func TestEachSystemsServiceKeepsThePathAsText(t *testing.T) {
 	for system, want := range map[string]string{
 		"linux": `it's 100%% mine`, "windows": `it's 100%% mine`, "darwin": "it&#39;s 100% mine",
 	} {
-		if content := u.serviceFor(
-			system,
-		).content; !strings.Contains(content, want) ||
-			!strings.Contains(content, ServiceCommand) {
+		content := u.serviceFor(system).content
+		if !strings.Contains(content, want) || !strings.Contains(content, ServiceCommand) {
 			t.Errorf("%s:\n%s", system, content)
 		}
 	}

@@ -1,6 +1,7 @@
 package agents
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -44,6 +45,33 @@ func (f *settingsFile) edited() (*string, error) {
 	return &text, err
 }
 
+// ignoredFor names what makes the agent pass over the whole file, or is "".
+func (a *Agent) ignoredFor(content string) string {
+	text, marked := strings.CutPrefix(content, byteOrderMark)
+	switch {
+	case a.plainJSON && !json.Valid([]byte(text)):
+		return "comments or trailing commas"
+	case a.noByteOrderMark && marked:
+		return "a byte-order mark"
+	}
+	return ""
+}
+
+func (f *settingsFile) mode() fs.FileMode {
+	if info, err := os.Stat(f.path); err == nil {
+		return info.Mode().Perm()
+	}
+	return 0o600
+}
+
+// mayBecome refuses a change to a file that is read-only, as those that Nix or chezmoi manage may be.
+func (f *settingsFile) mayBecome(content *string) error {
+	if !same(content, f.content) && f.mode()&0o200 == 0 {
+		return fmt.Errorf("%s is read-only, and is left as it is; make it writable, and try again", f.path)
+	}
+	return nil
+}
+
 func same(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b }
 
 // replace writes the file whole or not at all, through any link and with its permissions. nil removes it.
@@ -55,16 +83,10 @@ func (f *settingsFile) replace(content *string) error {
 	if now, err := os.ReadFile(path); (err == nil) != (f.content != nil) || err == nil && string(now) != *f.content {
 		return fmt.Errorf("%s was changed meanwhile, and is left as it is; try again", f.path)
 	}
-	mode := fs.FileMode(0o600)
-	if info, err := os.Stat(path); err == nil {
-		mode = info.Mode().Perm()
-	}
-	switch {
-	case mode&0o200 == 0:
-		return fmt.Errorf("%s is read-only, and is left as it is; make it writable, and try again", f.path)
-	case content == nil:
+	if content == nil {
 		return os.Remove(path)
 	}
+	mode := f.mode()
 	if err := statefile.Write(path, []byte(*content)); err != nil {
 		return err
 	}

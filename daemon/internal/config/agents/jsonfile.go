@@ -21,13 +21,16 @@ type jsonFile struct {
 }
 
 func parseJSON(text string) (document, error) {
-	if strings.Trim(text, blanks) == "" {
+	if isBlank(text) {
 		text = "{}" + newlineOf(text)
+	} else if onlyComments(text) {
+		text = strings.TrimRight(text, blanks) + newlineOf(text) + "{}" + newlineOf(text)
 	}
-	root, err := hujson.Parse([]byte(text))
+	root, err := hujson.Parse([]byte(text + "\n")) // hujson takes no comment that the file ends in
 	if err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
 	}
+	root.AfterExtra = root.AfterExtra[:len(root.AfterExtra)-1]
 	top, isObject := root.Value.(*hujson.Object)
 	if !isObject {
 		return nil, errors.New("it is not a JSON object")
@@ -165,8 +168,19 @@ func (f *jsonFile) rename(path []string, name string) {
 	}
 }
 
+func isBlank(text string) bool { return strings.Trim(text, blanks+byteOrderMark) == "" }
+
+// onlyComments reports whether JSON has no value.
+func onlyComments(text string) bool {
+	return hujson.Extra(strings.TrimPrefix(text, byteOrderMark) + "\n").IsValid()
+}
+
 // isBlankObject reports whether text is an object with nothing in it, not even a comment.
-func isBlankObject(text string) bool { return strings.Join(strings.Fields(text), "") == "{}" }
+func isBlankObject(text string) bool { return squeezed(text) == "{}" }
+
+func squeezed(text string) string {
+	return strings.Join(strings.Fields(strings.TrimPrefix(text, byteOrderMark)), "")
+}
 
 func newlineOf(text string) string {
 	if strings.Contains(text, "\r\n") {

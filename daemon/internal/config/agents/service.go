@@ -18,16 +18,17 @@ const launchAgent = `<?xml version="1.0" encoding="UTF-8"?>
 <key>Label</key><string>%s</string>
 <key>ProgramArguments</key><array>%s</array>
 <key>RunAtLoad</key><true/>
+<key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 <key>AbandonProcessGroup</key><true/>
 </dict></plist>
 `
 
-// With the colon, which goes inside the program's quotes, systemd leaves $ alone.
+// With the colon, systemd leaves $ alone. It refuses a program whose path has a quote, but not such an argument.
 const systemdUnit = `[Unit]
 Description=Belay, for connected agents
 
 [Service]
-ExecStart=":%s
+ExecStart=:/bin/sh -c 'exec "$0" "$@"' %s
 Restart=on-failure
 KillMode=process
 
@@ -67,17 +68,10 @@ func (m Machine) serviceFor(system string) Service {
 		s.content = "@chcp 65001 >nul\r\n@" + line + "--detach\r\n"
 	default:
 		folder := filepath.Join(m.Env.ConfigHome(), "systemd", "user")
-		s.File, s.enabler = filepath.Join(
-			folder,
-			name+".service",
-		), filepath.Join(
-			folder,
-			"default.target.wants",
-			name+".service",
-		)
-
+		s.File = filepath.Join(folder, name+".service")
+		s.enabler = filepath.Join(folder, "default.target.wants", name+".service")
 		line := words(func(word string) string { return strconv.Quote(strings.ReplaceAll(word, "%", "%%")) + " " })
-		s.content = fmt.Sprintf(systemdUnit, strings.TrimSpace(line[1:]))
+		s.content = fmt.Sprintf(systemdUnit, strings.TrimSpace(line))
 	}
 	return s
 }

@@ -2,11 +2,13 @@ package agents
 
 import (
 	"context"
+	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
+	"github.com/belay-llm/belay/daemon/internal/config"
+	"github.com/belay-llm/belay/daemon/internal/platform/localtoken"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -21,6 +23,8 @@ type Status struct {
 	Route     string `json:"route,omitempty"`
 	// Problem is why a connected agent may not reach Belay.
 	Problem string `json:"problem,omitempty"`
+	// Fix is a sentence that says what to do about the problem.
+	Fix string `json:"fix,omitempty"`
 }
 
 // Status looks at an agent's settings as they are now. The gateway is the URL at which Belay listens.
@@ -29,31 +33,66 @@ func (m Machine) Status(agent *Agent, gateway string) Status {
 	_, err := exec.LookPath(agent.Name)
 	status.Found = err == nil || exists(filepath.Dir(status.File))
 	saved, _ := m.load(agent) // a record that cannot be read connects nothing
-	edits := slices.DeleteFunc(saved.Edits, func(e edit) bool { return e.Parent })
-	if len(edits) == 0 {
+	if len(saved.Edits) == 0 {
 		return status
 	}
 	status.File = saved.File
 	file, err := agent.read(saved.File)
 	if err != nil {
-		status.Problem = "its settings cannot be read"
+		status.Problem, status.Fix = "its settings cannot be read", "Mend "+saved.File+"."
 		return status
 	}
-	if !edits[0].inForce(file.doc) {
+	if !saved.connects(file) {
 		return status
 	}
 	status.Found, status.Connected, status.Route = true, true, saved.Route
-	switch {
-	case !edits[1].inForce(file.doc):
-		status.Problem = edits[1].name() + " was changed in its settings"
-	case saved.URL != gateway && !strings.HasSuffix(gateway, ":0"):
-		status.Problem = "it calls " + saved.URL + ", but Belay listens at " + gateway
-	case saved.Helper && !exists(m.program()):
-		status.Problem = "the program that it starts Belay with is gone"
-	case !saved.Helper && !m.HasService():
-		status.Problem = "nothing starts Belay for it"
+	if flaw := agent.ignoredFor(*file.content); flaw != "" {
+		status.Problem, status.Fix = "it ignores settings that have "+flaw, "Save "+saved.File+" without "+flaw+"."
+		return status
+	}
+	settings := config.Read(m.Paths).Current()
+	if route, found, _ := settings.RunRoute(saved.Model); found {
+		status.Problem = m.problem(agent, saved, file, gateway)
+		if _, stillThere := settings.Route(saved.Route); !stillThere {
+			status.Route = route.Name
+		}
+	} else {
+		status.Problem = "that route is gone"
+	}
+	if status.Problem != "" {
+		status.Fix = "Run `belay connect " + agent.Name + "` again."
 	}
 	return status
+}
+
+func (m Machine) problem(agent *Agent, saved record, file *settingsFile, gateway string) string {
+	settings := saved.settings()
+	switch {
+	case len(settings) > 1 && !settings[1].inForce(file.doc):
+		return settings[1].name() + " was changed in its settings"
+	case saved.URL != gateway && !strings.HasSuffix(gateway, ":0"):
+		return "it calls " + saved.URL + ", but Belay listens at " + gateway
+	case !exists(m.program()):
+		return "the program that starts Belay for it is gone"
+	case saved.Helper:
+		return ""
+	case !m.hasLocalToken(agent, file):
+		return "the local token has changed"
+	case !m.HasService():
+		return "nothing starts Belay for it"
+	}
+	return ""
+}
+
+// hasLocalToken reports whether an agent without a helper was given the token that a new daemon would take.
+func (m Machine) hasLocalToken(agent *Agent, file *settingsFile) bool {
+	given := *file.content
+	if agent == OpenCode {
+		data, _ := os.ReadFile(m.tokenFile()) // a missing file holds no token
+		given = string(data)
+	}
+	token, _, err := localtoken.LoadWithWarning(m.Paths, m.Env)
+	return err != nil || strings.Contains(given, token)
 }
 
 // Check is doctor's row for the agents.
@@ -67,7 +106,7 @@ func (m Machine) Check(gateway string) func(context.Context) rpc.Check {
 			}
 			if status.Problem != "" {
 				troubles = append(troubles, agent.Title+": "+status.Problem)
-				fixes = append(fixes, "`belay connect "+agent.Name+"`")
+				fixes = append(fixes, status.Fix)
 			}
 		}
 		check := rpc.Check{Name: "agents", Status: rpc.CheckOK}
@@ -76,7 +115,7 @@ func (m Machine) Check(gateway string) func(context.Context) rpc.Check {
 			check.Detail = "connected: " + strings.Join(connected, ", ")
 		}
 		if len(troubles) > 0 {
-			check.Status, check.Fix = rpc.CheckWarn, "Run "+strings.Join(fixes, " and ")+" again."
+			check.Status, check.Fix = rpc.CheckWarn, strings.Join(fixes, " ")
 			check.Detail += "; " + strings.Join(troubles, "; ")
 		}
 		return check
