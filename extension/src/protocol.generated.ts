@@ -311,6 +311,8 @@ export interface Route {
   maxOutputTokens?: number;
   /** Estimated marks limits that were taken from an earlier model. */
   estimated?: boolean;
+  /** Default marks, in routes/list, the route that serves an agent's model names which have none. */
+  default?: boolean;
   /** Plan says that a target is a ChatGPT plan, so that Codex must send its login. */
   plan?: boolean;
   /** Tools and Images are false only if no target may have them. */

@@ -5,9 +5,11 @@ import { activity } from "./scenarios/activity";
 import { diagnosis } from "./scenarios/diagnosis";
 import { firstRun } from "./scenarios/firstRun";
 import { languageModels } from "./scenarios/languageModels";
+import { noWindow } from "./scenarios/noWindow";
 import { retries } from "./scenarios/retries";
 import { robustness } from "./scenarios/robustness";
 import { routes } from "./scenarios/routes";
+import { setUp } from "./scenarios/setUp";
 import { windows } from "./scenarios/windows";
 
 const rig = new Rig();
@@ -18,10 +20,12 @@ beforeAll(() => rig.start());
 afterEach(async ({ task }) => {
   if (task.result?.state === "fail") {
     failed = true;
+    if (rig.window.page.isClosed()) return;
     await rig.window.page.screenshot({ path: rig.machine.path(`failed/${task.name.slice(0, 30)}.png`) });
     await rig.window.page.keyboard.press("Escape");
   }
   rig.provider.reset();
+  if (rig.window.page.isClosed()) return;
   await rig.belay("reset");
   await rig.window.command("Notifications: Clear All Notifications");
 });
@@ -29,6 +33,7 @@ afterEach(async ({ task }) => {
 afterAll(() => rig.stop(failed));
 
 describe("first run", () => firstRun(rig));
+describe("Set Up", () => setUp(rig));
 describe("language models", () => languageModels(rig));
 describe("retries", () => retries(rig));
 describe("the Activity view", () => activity(rig));
@@ -36,3 +41,4 @@ describe("the Routes view", () => routes(rig));
 describe("diagnosis", () => diagnosis(rig));
 describe("several windows", () => windows(rig));
 describe("robustness", () => robustness(rig));
+describe("with no window", () => noWindow(rig));

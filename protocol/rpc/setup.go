@@ -62,6 +62,8 @@ type Route struct {
 	MaxOutputTokens int      `json:"maxOutputTokens,omitempty"`
 	// Estimated marks limits that were taken from an earlier model.
 	Estimated bool `json:"estimated,omitempty"`
+	// Default marks, in routes/list, the route that serves an agent's model names which have none.
+	Default bool `json:"default,omitempty"`
 	// Plan says that a target is a ChatGPT plan, so that Codex must send its login.
 	Plan bool `json:"plan,omitempty"`
 	// Tools and Images are false only if no target may have them.

@@ -47,17 +47,23 @@ async function actOnChosen(
   title: string,
   id?: string,
 ) {
-  const chosen = id ? [id] : await choose(await daemon.callAll("status/get", {}), title);
+  const moving = method === "request/useFallback";
+  const chosen = id ? [id] : await choose(await daemon.callAll("status/get", {}), title, moving);
   const results = await Promise.all(chosen.map((request) => daemon.callAll(method, { request })));
   return chosen.length > 0 ? results.flat().reduce((sum, { count }) => sum + count, 0) : undefined;
 }
 
-async function choose(statuses: Status[], title: string): Promise<string[]> {
-  const live = statuses.flatMap(({ requests, sessionNames }) =>
+async function choose(statuses: Status[], title: string, moving: boolean): Promise<string[]> {
+  const running = statuses.flatMap(({ requests, sessionNames }) =>
     requests.map((request) => ({ ...request, name: sessionNames?.[request.session] ?? request.client ?? "" })),
   );
+  const live = running.filter(({ hasFallback }) => !moving || hasFallback);
   const all = live.map(({ request }) => request);
-  if (live.length === 0) notify("Information", "No request is running.");
+  if (live.length === 0)
+    notify(
+      "Information",
+      running.length > 0 ? "No request has another model that is ready." : "No request is running.",
+    );
   if (live.length <= 1) return all;
   const items = live.map(({ request, route, target = "", waiting, name, since }) => ({
     label: `$(${waiting ? "watch" : "sync"}) ${label(name || route)}`,

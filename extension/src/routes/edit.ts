@@ -4,11 +4,11 @@ import { confirm, notify } from "../notify";
 import type { Route } from "../protocol.generated";
 import type { Services } from "../services";
 import { accountSteps, draftOf, saveAccount } from "../setup/account";
-import { moveEntry, saveRoute } from "../setup/entries";
+import { moveEntry, presentFields, saveRoute } from "../setup/entries";
 import { ask, walk } from "../setup/input";
 import { removeKey } from "../setup/keys";
 import { chooseModels } from "../setup/models";
-import { isYours } from "../setup/providers";
+import { yourProviders } from "../setup/providers";
 import { placed, type Node } from "./nodes";
 
 type Edit = (services: Services, node: Node, onto?: Node) => Promise<void>;
@@ -46,7 +46,7 @@ async function put(services: Services, route: Route, target: string, index: (tar
 async function addModel(services: Services, node: Node): Promise<void> {
   if (!("route" in node)) return;
   const { daemon } = services;
-  const drafts = (await daemon.call("providers/list", {})).filter(isYours).map(draftOf);
+  const drafts = (await yourProviders(daemon)).map(draftOf);
   const frame = { title: `Belay: Add a Model to ${node.route.name}` };
   const { targets } = await chooseModels(daemon, frame, drafts, node.route.targets, true);
   await put(services, node.route, targets.at(-1) ?? "", ({ length }) => length);
@@ -109,9 +109,9 @@ async function deleteRoute({ daemon }: Services, node: Node): Promise<void> {
 
 async function changeProvider(services: Services, node: Node): Promise<void> {
   if (node.kind !== "provider") return;
-  const { title } = node.provider;
-  const draft = draftOf(node.provider);
-  await walk(`Belay: Change ${title}`, () => accountSteps(services.daemon, draft, true));
+  const { name, title } = node.provider;
+  const draft = { ...draftOf(node.provider), present: await presentFields(services.daemon, name) };
+  await walk(`Belay: Change ${title}`, () => accountSteps(services.daemon, draft));
   const place = await saveAccount(services, draft);
   if (place) notify("Information", `The key for ${title} is in ${place}.`);
   else vscode.window.setStatusBarMessage("Belay saved the provider.", 4000);

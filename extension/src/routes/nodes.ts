@@ -44,7 +44,7 @@ export function rowOf(node: Node, targets: TargetStatus[], now: number): Row {
       const { name, key, baseUrl, keyProblem = "" } = node.provider;
       const row = looks(name, keyState(node.provider), worstOf(`${name}/*`, targets), now);
       const lacking = { description: "no key", tooltip: keyProblem, icon: "key", trouble: true };
-      const shown = key === "missing" ? lacking : { tooltip: `${baseUrl}\n${row.tooltip}` };
+      const shown = key === "missing" || keyProblem ? lacking : { tooltip: `${baseUrl}\n${row.tooltip}` };
       return { id: `provider ${name}`, context: "provider", ...row, ...shown };
     }
   }

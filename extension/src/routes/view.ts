@@ -3,7 +3,7 @@ import type { Monitor } from "../activity/monitor";
 import type { Daemon } from "../daemon/daemon";
 import type { Log } from "../log";
 import type { Provider } from "../protocol.generated";
-import { isYours } from "../setup/providers";
+import { yourProviders } from "../setup/providers";
 import { line } from "../text/escape";
 import { rowOf, type Node } from "./nodes";
 
@@ -102,8 +102,8 @@ export class RoutesView implements vscode.TreeDataProvider<Node>, vscode.TreeDra
   /** Only while the view is seen, since it reads the keychain for every preset. */
   private readProviders(): void {
     if (!this.view.visible) return;
-    this.daemon.call("providers/list", {}).then((providers) => {
-      this.providers = providers.filter(isYours);
+    yourProviders(this.daemon).then((providers) => {
+      this.providers = providers;
       this.redraw();
     }, this.log.caught);
   }

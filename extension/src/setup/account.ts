@@ -13,6 +13,8 @@ export interface Draft {
   name: string;
   /** Absent for a new provider of the user's own. */
   known?: Provider;
+  /** The settings that it has, if it is being changed. */
+  present?: Fields;
   fields: Fields;
   key?: string;
   /** The key command, as it was typed. */
@@ -35,17 +37,20 @@ const protocols = [
 ];
 
 /** The steps for what a provider lacks or, to change it, for all that it has. */
-export function accountSteps(daemon: Daemon, draft: Draft, change = false): Step[] {
+export function accountSteps(daemon: Daemon, draft: Draft): Step[] {
   const { known, name } = draft;
+  const change = draft.present !== undefined;
+  const preset = typed(draft, "preset");
+  const kind = preset ?? name;
   const lacksKey = !known || known.key === "missing";
   const key: Step = (frame) => askKey(daemon, frame, draft);
-  const field = (id: string, prompt: string, usual = ""): Step => askField(draft, id, prompt, usual);
-  if (name === "chatgpt-plan") return [agreeToPlan];
-  if (name === "vertex") {
+  const field = (id: string, prompt: string, usual = ""): Step => askField(daemon, draft, id, prompt, usual);
+  if (kind === "chatgpt-plan") return [agreeToPlan];
+  if (kind === "vertex") {
     const project = field("project", "Your Google Cloud project. Belay asks gcloud for a token, so sign in there.");
     return change || lacksKey ? [project, field("region", "The region to call.", "global")] : [];
   }
-  if (name === "bedrock" && (change || lacksKey)) {
+  if (kind === "bedrock" && (change || lacksKey)) {
     const region = field("region", "The AWS region to call.", "us-east-1");
     const profile: Step = async (frame) => {
       const prompt = "The AWS profile whose credentials sign each call. Leave it empty to use a Bedrock API key.";
@@ -53,7 +58,7 @@ export function accountSteps(daemon: Daemon, draft: Draft, change = false): Step
     };
     return draft.fields.awsProfile ? [region, profile] : [region, profile, key];
   }
-  const own = !known || known.title === name;
+  const own = !known || (known.title === name && !preset);
   return [
     ...(own && (change || !known) ? [(frame: Frame) => askProtocol(frame, draft)] : []),
     ...(change || !known?.baseUrl ? [(frame: Frame) => askAddress(daemon, frame, draft)] : []),
@@ -68,13 +73,14 @@ export async function saveAccount(services: Services, draft: Draft): Promise<str
   return key ? storeKey(services, name, key) : undefined;
 }
 
-function typed({ fields }: Draft, field: string): string | undefined {
-  return fields[field] as string | undefined;
+function typed({ present, fields }: Draft, field: string): string | undefined {
+  return { ...present, ...fields }[field] as string | undefined;
 }
 
-function askField(draft: Draft, field: string, prompt: string, usual: string): Step {
+function askField(daemon: Daemon, draft: Draft, field: string, prompt: string, usual: string): Step {
   return async (frame) => {
-    const accept = (answer: string) => (answer ? undefined : `Enter the ${field}.`);
+    const accept = (answer: string) =>
+      answer ? checkProvider(daemon, draft.name, { ...draft.fields, [field]: answer }) : `Enter the ${field}.`;
     draft.fields[field] = await ask(frame, { prompt, value: typed(draft, field) ?? usual, accept });
   };
 }
@@ -120,7 +126,7 @@ async function askKey(daemon: Daemon, frame: Frame, draft: Draft): Promise<void>
 function keyFields({ fields, known }: Draft, command: string | undefined, pasted: boolean): Fields {
   const changed: Fields = { ...fields, apiKeyCommand: command && commandWords(command) };
   // A command that the provider has would win over a pasted key.
-  if (command === undefined && !(pasted && String(known?.key) === "command")) delete changed.apiKeyCommand;
+  if (command === undefined && !(pasted && known?.key === "command")) delete changed.apiKeyCommand;
   return changed;
 }
 
@@ -152,7 +158,9 @@ function askCommand(daemon: Daemon, frame: Frame, draft: Draft): Promise<string 
 async function objectionTo(daemon: Daemon, draft: Draft, closed: CancellationToken): Promise<Objection> {
   const trial = await tryProvider(daemon, draft.name, draft.fields, draft.key, closed);
   if (trial.rejection) return trial.rejection;
-  if (trial.provider?.key === "missing") return draft.fields.apiKeyCommand ? trial.provider.keyProblem : "Paste a key.";
+  if (trial.provider?.key === "missing") return "Paste a key.";
+  // A command may fail only for now, as when a vault is locked.
+  if (trial.provider?.keyProblem) return { doubt: trial.provider.keyProblem };
   const error = trial.verified ? undefined : trial.models?.error;
   return error
     ? { doubt: `${titleOf(draft)} gave no list of models, so its address or key may be wrong: ${error}` }

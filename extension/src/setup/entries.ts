@@ -11,8 +11,9 @@ function entries(section: Section): Fields {
   return userValue<Fields>(`belay.${section}`) ?? {};
 }
 
-function withFields(name: string, fields: Fields): Fields {
-  return { ...entries("providers"), [name]: { ...(entries("providers")[name] as Fields | undefined), ...fields } };
+function withFields(name: string, fields: Fields, providers = entries("providers")): Fields {
+  if (Object.keys(fields).length === 0) return providers;
+  return { ...providers, [name]: { ...(providers[name] as Fields | undefined), ...fields } };
 }
 
 /** Has the daemon judge settings that are not saved, and throws their first mistake. */
@@ -28,8 +29,25 @@ export async function checkProvider(daemon: Daemon, name: string, fields: Fields
 
 /** Asks a provider for its models, with fields and a key that are not saved. */
 export function tryProvider(daemon: Daemon, name: string, fields: Fields, key?: string, cancel?: CancellationToken) {
-  const changed = Object.keys(fields).length > 0 ? { providers: withFields(name, fields) } : {};
-  return judge(daemon, changed, { provider: name, key }, cancel);
+  return judge(daemon, { providers: withFields(name, fields) }, { provider: name, key }, cancel);
+}
+
+/** Throws the mistake in a route whose providers are not saved either. */
+export async function checkRoute(
+  daemon: Daemon,
+  route: string,
+  targets: string[],
+  drafts: { name: string; fields: Fields }[],
+): Promise<void> {
+  const providers = drafts.reduce((all, { name, fields }) => withFields(name, fields, all), entries("providers"));
+  await judge(daemon, { providers, routes: { ...entries("routes"), [route]: targets } });
+}
+
+/** A provider's settings as they are in force, with secrets masked. */
+export async function presentFields(daemon: Daemon, name: string): Promise<Fields> {
+  const prefix = `providers.${name}.`;
+  const values = (await daemon.call("settings/get", {})).values.filter(({ key }) => key.startsWith(prefix));
+  return Object.fromEntries(values.map(({ key, value }) => [key.slice(prefix.length), value]));
 }
 
 /** Throws the mistake in the settings as they stand, which would keep any change from being taken. */

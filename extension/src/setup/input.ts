@@ -1,6 +1,7 @@
 // Questions that can be walked back through. Escape throws the editor's CancellationError.
 import * as vscode from "vscode";
 import { messageOf, notice } from "../text/escape";
+import { stopped } from "../text/words";
 
 /** What the questions of one step have in common. */
 export interface Frame {
@@ -107,7 +108,7 @@ export function ask(frame: Frame, { prompt, value = "", help, instead, accept, .
 
 function validation(objection: string | { doubt: string }): string | vscode.InputBoxValidationMessage {
   if (typeof objection === "string") return notice(objection);
-  const message = `${notice(objection.doubt).replace(/[^.!?]$/, "$&.")} Press Enter again to go on all the same.`;
+  const message = `${stopped(notice(objection.doubt))} Press Enter again to go on all the same.`;
   return { message, severity: vscode.InputBoxValidationSeverity.Warning };
 }
 

@@ -29,7 +29,7 @@ export async function storeKey({ daemon, keys, log }: Services, provider: string
 
 export async function setKey(services: Services, name?: string): Promise<void> {
   const { daemon } = services;
-  const providers = (await daemon.call("providers/list", {})).filter(({ baseUrl }) => baseUrl);
+  const providers = (await daemon.call("providers/list", {})).filter(({ baseUrl, key }) => baseUrl && key !== "login");
   const items = providers
     .toSorted((a, b) => Number(b.configured) - Number(a.configured))
     .map((provider) => ({ label: label(provider.title), description: label(keyState(provider)), provider }));

@@ -2,10 +2,11 @@ import * as vscode from "vscode";
 import type { Daemon } from "../daemon/daemon";
 import type { ModelList } from "../protocol.generated";
 import { label, messageOf, notice } from "../text/escape";
+import { providerOf, stopped } from "../text/words";
 import { titleOf, type Draft } from "./account";
 import { tryProvider } from "./entries";
 import { separator, show, type Frame } from "./input";
-import { listedOffers, typedOffers } from "./offers";
+import { listedOffers, typedOffers, unlisted } from "./offers";
 
 interface Choice extends vscode.QuickPickItem {
   /** Absent on the choice that ends the route. */
@@ -26,7 +27,7 @@ export async function chooseModels(daemon: Daemon, frame: Frame, drafts: Draft[]
   const doubts = (about: Draft[]) =>
     about.flatMap((draft) => {
       const error = lists.get(draft.name)?.error;
-      return error ? `${titleOf(draft)} gave no list of models: ${error}` : [];
+      return error ? stopped(`${titleOf(draft)} gave no list of models: ${error}`) : [];
     });
 
   function group(draft: Draft): Choice[] {
@@ -67,8 +68,8 @@ export async function chooseModels(daemon: Daemon, frame: Frame, drafts: Draft[]
       const [choice] = picker.selectedItems;
       if (!choice) return;
       if (choice.target && !targets.includes(choice.target)) targets.push(choice.target);
-      const used = drafts.filter(({ name }) => targets.some((target) => target.startsWith(`${name}/`)));
-      if (one || !choice.target) settle({ targets, doubts: doubts(used) });
+      const used = drafts.filter(({ name }) => targets.map(providerOf).includes(name));
+      if (one || !choice.target) settle({ targets, doubts: [...doubts(used), ...unlisted(lists, targets)] });
       picker.value = "";
       draw();
     });

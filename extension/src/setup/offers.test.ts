@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { listedOffers, typedOffers } from "./offers";
+import { listedOffers, typedOffers, unlisted } from "./offers";
 
 const lists = new Map([
   ["a", { live: true, models: [{ id: "large", contextWindow: 32_768, inputPrice: 0.3, outputPrice: 1.2 }] }],
@@ -16,6 +16,10 @@ test.each([
   ["two words", []],
 ])("%s may be used as typed for %j", (typed, offered) => {
   expect(typedOffers(lists, typed).map(({ description }) => description)).toEqual(offered);
+});
+
+test("only a model that its provider's own list lacks is in doubt", () => {
+  expect(unlisted(lists, ["a/large", "a/small", "a/*", "silent/x"])).toEqual(["a does not list small."]);
 });
 
 test("a model shows its window and prices", () => {

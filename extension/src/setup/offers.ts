@@ -1,7 +1,7 @@
 // Which models the picker offers, for what has been typed.
 import type { Model, ModelList } from "../protocol.generated";
 import { label } from "../text/escape";
-import { count, dollars } from "../text/words";
+import { count, dollars, modelOf, providerOf } from "../text/words";
 
 export interface Offer {
   label: string;
@@ -27,6 +27,16 @@ export function typedOffers(lists: ReadonlyMap<string, ModelList>, typed: string
     const target = `${provider}/${id}`;
     const description = label(live && id !== "*" ? `${target}, which ${provider} does not list` : target);
     return { label: "$(edit) Use as typed", description, target, alwaysShow: true };
+  });
+}
+
+/** Says which targets their providers' own lists lack. */
+export function unlisted(lists: ReadonlyMap<string, ModelList>, targets: string[]): string[] {
+  return targets.flatMap((target) => {
+    const [provider, model] = [providerOf(target), modelOf(target)];
+    const list = lists.get(provider);
+    const lacking = list?.live && model !== "*" && !list.models.some(({ id }) => id === model);
+    return lacking ? `${provider} does not list ${model}.` : [];
   });
 }
 

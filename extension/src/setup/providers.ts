@@ -1,6 +1,8 @@
 import * as vscode from "vscode";
+import type { Daemon } from "../daemon/daemon";
 import type { Provider } from "../protocol.generated";
 import { label } from "../text/escape";
+import { providerOf } from "../text/words";
 import { draftOf, type Draft } from "./account";
 import { ask, separator, show, type Frame } from "./input";
 import { keyState } from "./keyState";
@@ -10,8 +12,15 @@ interface Choice extends vscode.QuickPickItem {
 }
 
 /** Whether the user has configured a provider, or has a key for it. */
-export function isYours({ configured, keyHint }: Provider): boolean {
+function isYours({ configured, keyHint }: Provider): boolean {
   return configured || Boolean(keyHint);
+}
+
+/** Also those that are only named on a route, such as a local server, a plan, or a preset whose key is gone. */
+export async function yourProviders(daemon: Daemon): Promise<Provider[]> {
+  const [providers, routes] = await Promise.all([daemon.call("providers/list", {}), daemon.call("routes/list", {})]);
+  const routed = new Set(routes.flatMap(({ targets }) => targets.map(providerOf)));
+  return providers.filter((provider) => isYours(provider) || routed.has(provider.name));
 }
 
 /** Those that were chosen before are ticked, and keep their answers. */

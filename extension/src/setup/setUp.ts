@@ -1,11 +1,13 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Daemon } from "../daemon/daemon";
 import { nameable } from "../models/information";
 import { notify, withSteps, type Buttons } from "../notify";
 import { codeCancelled, type ChatError, type Route } from "../protocol.generated";
 import type { Services } from "../services";
 import { label, line, messageOf } from "../text/escape";
-import { duration, plural } from "../text/words";
+import { duration, midCause, plural, providerOf } from "../text/words";
 import { accountSteps, saveAccount, titleOf, type Draft } from "./account";
-import { checkSettings, saveRoute } from "./entries";
+import { checkRoute, checkSettings, moveEntry, saveRoute } from "./entries";
 import { ask, pick, walk, type Frame, type Step } from "./input";
 import { chooseModels, type Chosen } from "./models";
 import { askProviderName, chooseProviders } from "./providers";
@@ -25,21 +27,22 @@ export async function setUp(services: Services): Promise<void> {
     ...accountSteps(daemon, draft),
   ];
   const order: Step = async (frame) => {
-    const kept = chosen.targets.filter((target) => drafts.some(({ name }) => target.startsWith(`${name}/`)));
+    const kept = chosen.targets.filter((target) => drafts.some(({ name }) => name === providerOf(target)));
     chosen = await chooseModels(daemon, frame, drafts, kept);
   };
   const finish: Step = (frame) =>
     ask(frame, {
       prompt: `Name the route. Agents ask for it as their model.${taken.length > 0 ? ` A name in use (${taken.join(", ")}) is replaced.` : ""}`,
       value: taken.includes("coding") ? "" : "coding",
-      accept: (name) => (name ? save(services, name, drafts, chosen, taken) : "Enter a name."),
+      accept: (name) => (name ? save(services, name, drafts, chosen, routes) : "Enter a name."),
     });
   await walk("Belay: Set Up", () => [which, ...drafts.flatMap(describe), order, finish]);
 }
 
-async function save(services: Services, name: string, drafts: Draft[], chosen: Chosen, taken: string[]) {
+async function save(services: Services, name: string, drafts: Draft[], chosen: Chosen, routes: Route[]) {
   const { daemon, log } = services;
-  const { targets, doubts } = chosen;
+  const { targets } = chosen;
+  await checkRoute(daemon, name, targets, drafts);
   const news: string[] = [];
   for (const draft of drafts) {
     const place = await saveAccount(services, draft);
@@ -48,11 +51,9 @@ async function save(services: Services, name: string, drafts: Draft[], chosen: C
     daemon.call("models/list", { provider: draft.name }).catch(log.caught);
   }
   await saveRoute(daemon, name, targets);
-  const { routes } = await daemon.call("routes/propose", { targets });
-  for (const [glob, models] of Object.entries(routes).filter(([glob]) => !taken.includes(glob) && glob !== name)) {
-    await saveRoute(daemon, glob, models);
-    news.push(`An agent that asks for ${glob} gets that model first.`);
-  }
+  const globs = await saveAgentRoutes(daemon, name, targets, routes);
+  if (globs.length > 0) news.push(`An agent's own choice of model (${globs.join(", ")}) comes first.`);
+  const doubts = [...chosen.doubts, ...(await parkedAmong(daemon, targets))];
   const test: Buttons = { "Test It": ["belay.testRoute", name] };
   if (doubts.length > 0) {
     const text = [`The route ${name} is saved, but may not work.`, ...news, ...doubts].join(" ");
@@ -62,6 +63,25 @@ async function save(services: Services, name: string, drafts: Draft[], chosen: C
     notify("Information", text, { "Connect an Agent": ["belay.connectAgent", name], ...test });
   }
   return undefined;
+}
+
+/** Writes the routes for agents' own models that go with a route, and leaves those that the user has made their own. */
+async function saveAgentRoutes(daemon: Daemon, name: string, targets: string[], before: Route[]): Promise<string[]> {
+  const targetsOf = (route: string) => before.find((one) => one.name === route)?.targets;
+  const propose = async (targets: string[] = []) => (await daemon.call("routes/propose", { targets })).routes;
+  const [earlier, next] = await Promise.all([propose(targetsOf(name)), propose(targets)]);
+  const globs = Object.keys({ ...earlier, ...next }).filter(
+    (glob) => glob !== name && (!targetsOf(glob) || isDeepStrictEqual(targetsOf(glob), earlier[glob])),
+  );
+  for (const glob of globs)
+    await (next[glob] ? saveRoute(daemon, glob, next[glob]) : moveEntry(daemon, "routes", glob));
+  return globs.filter((glob) => next[glob]);
+}
+
+async function parkedAmong(daemon: Daemon, targets: string[]): Promise<string[]> {
+  return (await daemon.call("status/get", {})).targets
+    .filter(({ target, state }) => state === "parked" && targets.includes(target))
+    .map(({ target, class: why }) => `${target} last failed: ${midCause(why)}.`);
 }
 
 /** The route that was named, the only one, or the one that the user picks. */

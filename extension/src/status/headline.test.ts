@@ -79,6 +79,18 @@ test("a wait of hours gives its time, and sets no timer until the last minutes",
   expect(headline(waiting, end - 600_000).text).toBe("Out of quota, retry in 10 min");
 });
 
+test("a limit of hours gives its time, and the tooltip offers to wait while it lasts", () => {
+  const end = origin + 3 * 3_600_000;
+  const until = new Date(end).toISOString();
+  const limited = picture(
+    [at(0, "failed", { class: "rate_limit", until })],
+    statusWith({ targets: [{ ...cooling, until }] }),
+  );
+  expect(headline(limited, origin + 60_000).text).toMatch(/^first: rate limited until (\w+ \d+ )?\d\d:\d\d$/);
+  expect(tooltip(limited, origin + 60_000)).toContain("[Wait for Resets]");
+  expect(tooltip(limited, end)).not.toContain("[Wait for Resets]");
+});
+
 test("a move by hand leaves no fallback standing", () => {
   const moved = picture([at(0, "done", { ...onFallback, byHand: true })], statusWith({ targets: [] }));
   expect(headline(moved, origin).text).toBe("Belay");
@@ -93,7 +105,9 @@ test("a failure shows until the next answer, or for a while", () => {
 
 test("the tooltip shows the least budget that any session has left", () => {
   const budgets = [{ session: "s1", minute: 58, hour: 400, total: 1900 }];
-  expect(tooltip(picture([], statusWith({ budgets })))).toContain("58 this minute, 400 this hour, 1,900 this session");
+  expect(tooltip(picture([], statusWith({ budgets })), origin)).toContain(
+    "58 this minute, 400 this hour, 1,900 this session",
+  );
 });
 
 test("a model's name can add no icon and no link", () => {
@@ -103,5 +117,5 @@ test("a model's name can add no icon and no link", () => {
     statusWith({ targets: [{ ...cooling, target }] }),
   );
   expect(headline(hostile, origin).text).not.toContain("$(");
-  expect(tooltip(hostile)).not.toMatch(/\$\(bug|\]\(command:belay\.restart/);
+  expect(tooltip(hostile, origin)).not.toMatch(/\$\(bug|\]\(command:belay\.restart/);
 });

@@ -32,7 +32,7 @@ export function headline(picture: Picture, now: number): Headline {
     failure(picture, now) ??
     parked(status, now) ??
     standIn(picture, now) ??
-    unready(status) ??
+    unready(status, now) ??
     (status?.routes.length === 0 && requests.every(({ demo }) => demo)
       ? { icon: "link", text: "Set Up Belay", command: "belay.setUp" }
       : { icon: "link", text: "Belay" })
@@ -76,7 +76,7 @@ function mistake(status?: Status): Headline | undefined {
   return { icon: "warning", text: "Belay: check settings", tone: "warning", command: "belay.openSettings" };
 }
 
-function latestEnded({ requests }: Picture): (Timeline & { end: number }) | undefined {
+export function latestEnded({ requests }: Picture): (Timeline & { end: number }) | undefined {
   const [latest] = requests.filter(({ end }) => end !== undefined).sort((a, b) => (b.end ?? 0) - (a.end ?? 0));
   return latest?.end && !latest.demo ? { ...latest, end: latest.end } : undefined;
 }
@@ -94,23 +94,21 @@ function preferredOut(status?: Status): TargetStatus[] {
   return status?.routes.flatMap(({ targets: [first = ""] }) => worstOf(first, status.targets) ?? []) ?? [];
 }
 
-function trouble({ target, class: why }: TargetStatus): string {
-  return `${label(modelOf(target), 40)}: ${midCause(why)}`;
+function trouble({ target, class: why, until = "" }: TargetStatus, now: number): string {
+  // A nearer time may be only when Belay will look again.
+  const reset = Date.parse(until) - now > longWait ? ` until ${moment(until, now)}` : "";
+  return `${label(modelOf(target), 40)}: ${midCause(why)}${reset}`;
 }
 
 /** Waiting will not mend it, so it is a warning even while a fallback serves. */
 function parked(status: Status | undefined, now: number): Headline | undefined {
   const target = preferredOut(status).find(({ state }) => state === "parked");
-  if (!target) return undefined;
-  // A nearer time is only when Belay will look again.
-  const end = Date.parse(target.until ?? "");
-  const until = end - now > longWait ? ` until ${moment(end, now)}` : "";
-  return { icon: "circle-slash", text: trouble(target) + until, tone: "warning" };
+  return target && { icon: "circle-slash", text: trouble(target, now), tone: "warning" };
 }
 
-function unready(status?: Status): Headline | undefined {
+function unready(status: Status | undefined, now: number): Headline | undefined {
   const [target] = preferredOut(status);
-  return target && { icon: "watch", text: trouble(target) };
+  return target && { icon: "watch", text: trouble(target, now) };
 }
 
 function standIn(picture: Picture, now: number): Headline | undefined {

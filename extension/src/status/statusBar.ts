@@ -14,7 +14,7 @@ export function showStatusBar(monitor: Monitor): vscode.Disposable {
     const { changesAt, ...look } = headline(picture, now);
     clearTimeout(timer);
     if (changesAt) timer = setTimeout(draw, Math.min(changesAt - now, 2 ** 30));
-    const details = tooltip(picture);
+    const details = tooltip(picture, now);
     const next = JSON.stringify([look, details]);
     if (next === shown) return;
     shown = next;

@@ -1,7 +1,8 @@
 import type { Picture } from "../activity/picture";
 import type { Status, TargetStatus } from "../protocol.generated";
 import { markdown, table } from "../text/escape";
-import { count, sentence, spend } from "../text/words";
+import { count, moment, sentence, spend } from "../text/words";
+import { latestEnded } from "./headline";
 import { health } from "./health";
 
 const titles = {
@@ -19,7 +20,8 @@ const titles = {
 const shownTargets = 12;
 
 /** Markdown whose links run, so all foreign text is escaped. It gives times of day, not countdowns, because every change redraws an open tooltip. */
-export function tooltip({ connection, status }: Picture): string {
+export function tooltip(picture: Picture, now: number): string {
+  const { connection, status } = picture;
   if ("reason" in connection) {
     return paragraphs(
       "**Belay's daemon is not running**",
@@ -33,14 +35,29 @@ export function tooltip({ connection, status }: Picture): string {
   if (status.targets.length === 0) {
     return paragraphs("**Belay** has no route yet.", ...warnings, links("belay.setUp", "belay.tryIt"));
   }
-  return paragraphs(...warnings, healthTable(status.targets), budget(status), "---", actions(status));
+  return paragraphs(
+    ...warnings,
+    healthTable(status.targets, now),
+    budget(status),
+    "---",
+    ...offer(picture, now),
+    actions(status),
+  );
 }
 
-function healthTable(targets: TargetStatus[]): string {
+/** For as long as the limit that failed the latest request lasts. */
+function offer(picture: Picture, now: number): string[] {
+  const until = Date.parse(latestEnded(picture)?.failure?.until ?? "");
+  if (!(until > now) || picture.status?.requests.length) return [];
+  const argument = encodeURIComponent(JSON.stringify([new Date(until).toISOString()]));
+  return [`A limit resets at ${moment(until, now)}. [Wait for Resets](command:belay.waitForReset?${argument})`];
+}
+
+function healthTable(targets: TargetStatus[], now: number): string {
   const ready = ({ state }: TargetStatus) => Number(state === "ready");
   const shown = targets.length > shownTargets ? targets.toSorted((a, b) => ready(a) - ready(b)) : targets;
   const rows = shown.slice(0, shownTargets).map((target) => {
-    const { icon, words } = health(target, Date.now());
+    const { icon, words } = health(target, now);
     return [`$(${icon}) ${markdown(target.target, 60)} &emsp;`, words];
   });
   if (targets.length > rows.length) rows.push([`and ${targets.length - rows.length} more`, ""]);

@@ -107,6 +107,15 @@ export function sentence(text: string): string {
   return text.replace(/^(?:an?|the|this|there|no) /, (word) => word.charAt(0).toUpperCase() + word.slice(1));
 }
 
+/** With a full stop, so that another sentence can follow. */
+export function stopped(text: string): string {
+  return text.replace(/[^.!?]$/, "$&.");
+}
+
+export function providerOf(target: string): string {
+  return target.slice(0, target.indexOf("/"));
+}
+
 export function modelOf(target: string): string {
   return target.slice(target.indexOf("/") + 1);
 }

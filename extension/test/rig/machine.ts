@@ -1,7 +1,7 @@
 // A user's machine in a temporary folder: its own home, session bus and Secret Service.
 import { execFile, spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, mkdtempSync, openSync, rmSync, writeFileSync } from "node:fs";
 import { createServer, type AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import path from "node:path";
@@ -59,11 +59,20 @@ export class Machine {
     await once(child, "exit");
   }
 
-  async startKeyring(): Promise<ChildProcess> {
+  /** A shell script on the PATH. */
+  install(name: string, script: string): void {
+    this.write(`home/.local/bin/${name}`, `#!/bin/sh\n${script}\n`);
+    chmodSync(this.path(`home/.local/bin/${name}`), 0o755);
+  }
+
+  async startBus(): Promise<void> {
     mkdirSync(this.env.HOME, { recursive: true });
     this.write("run/bus.conf", busSettings(this.env.DBUS_SESSION_BUS_ADDRESS));
     this.start(onPath("dbus-daemon"), ["--nofork", `--config-file=${this.path("run/bus.conf")}`]);
     await vi.waitUntil(() => existsSync(this.path("run/bus")), patience);
+  }
+
+  async startKeyring(): Promise<ChildProcess> {
     const keyring = this.start(
       onPath("gnome-keyring-daemon"),
       ["--foreground", "--unlock", "--components=secrets"],

@@ -58,6 +58,8 @@ export function answer({ text = greeting, toolArguments, cut }: Answer = {}): Ac
   return () => ({ answer: { text, toolCalls, usage, manner: manners.startOver, break: broken } });
 }
 
+export const onlyThought: Act = () => ({ answer: { thinking: "Let me see.", usage } });
+
 /** An answer that stops after its first piece until the test lets it go on. */
 export function heldAnswer(): { act: Act; release: () => void } {
   const gate = new AbortController();

@@ -50,7 +50,8 @@ export class Rig {
     machine.write("belay/config.json", { gateway: { listen: new URL(this.gateway).host } });
     machine.write(settingsFile, quietEditor);
     machine.write("project/README.md", "# A project\n");
-    [this.keyring] = await Promise.all([machine.startKeyring(), this.provider.listen(), this.startEditor()]);
+    await Promise.all([machine.startBus(), this.provider.listen(), this.startEditor()]);
+    this.keyring = await machine.startKeyring();
     const browser = await chromium.launch({
       executablePath: onPath("chromium", "chromium-browser", "google-chrome"),
       args: ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
@@ -113,8 +114,21 @@ export class Rig {
 
   /** Runs the installed extension's own program. */
   belay(...args: string[]): Promise<string> {
-    const installed = readdirSync(this.machine.path("extensions")).find((name) => name.startsWith("belay-llm.")) ?? "";
-    return this.machine.run(this.machine.path(`extensions/${installed}/extension/bin/belay`), ...args);
+    return this.machine.run(path.join(this.installed, "extension/bin/belay"), ...args);
+  }
+
+  /** The extension's folder. */
+  get installed(): string {
+    const name = readdirSync(this.machine.path("extensions")).find((one) => one.startsWith("belay-llm."));
+    return this.machine.path(`extensions/${name ?? ""}`);
+  }
+
+  /** Kills the daemon, and waits until the windows have started another. */
+  async killDaemon(): Promise<void> {
+    const { pid } = (await this.status()).server;
+    if (!pid) throw new Error("The daemon gave no process id.");
+    process.kill(pid, "SIGKILL");
+    await expect.poll(async () => (await this.status()).server.pid ?? pid).not.toBe(pid);
   }
 
   async status(): Promise<Status> {
@@ -132,17 +146,19 @@ export class Rig {
     return commands.filter((command) => command.startsWith(this.machine.folder) && command.endsWith(" stdio"));
   }
 
-  /** An agent's request to the gateway. It resolves at the first output. */
-  async send(model: string, { url = `${this.gateway}/v1`, token = "", session = "" } = {}) {
+  /** An agent's request to the gateway; with a folder, Claude Code's. It resolves at the first output. */
+  async send(model: string, { url = `${this.gateway}/v1`, token = "", session = "", folder = "" } = {}) {
     this.token ??= (await this.belay("token")).trim();
+    const content = `Mend the build.${folder && `\nPrimary working directory: /home/me/${folder}\n`}`;
     return fetch(`${url}/chat/completions`, {
       method: "POST",
       headers: {
         authorization: `Bearer ${token || this.token}`,
-        "user-agent": "Agent/1.0",
-        "x-belay-session": session || randomUUID(),
+        ...(folder
+          ? { "user-agent": "claude-cli/2.1.358", "x-claude-code-session-id": session }
+          : { "user-agent": "Agent/1.0", "x-belay-session": session || randomUUID() }),
       },
-      body: JSON.stringify({ model, stream: true, messages: [{ role: "user", content: "Mend the build." }] }),
+      body: JSON.stringify({ model, stream: true, messages: [{ role: "user", content }] }),
     });
   }
 

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import type { Event } from "../../src/protocol.generated";
 import { dollars } from "../../src/text/words";
-import { after, answer, greeting, refuse } from "../rig/provider";
+import { after, answer, greeting, onlyThought, refuse } from "../rig/provider";
 import { textOf, type Rig } from "../rig/rig";
 
 export function activity(rig: Rig): void {
@@ -16,11 +16,11 @@ export function activity(rig: Rig): void {
       after(200, refuse(429, "Rate limit reached for large: 30000 tokens per minute.", 60)),
     );
     provider.script("small", after(1200, answer()));
-    expect(await textOf(rig.send("coding", { session: "timeline" }))).toBe(greeting);
+    expect(await textOf(rig.send("coding", { session: "id-3f2a", folder: "api" }))).toBe(greeting);
 
     await window.statusBar.click();
     const row = window.activity.getByRole("button", {
-      name: /^Rescued coding Overloaded, rate limited → relay\/small Agent \(timeline\)/,
+      name: /^Rescued coding Overloaded, rate limited → relay\/small Claude Code in api \(3f2a\)/,
     });
     await row.focus();
     await row.press("ArrowRight");
@@ -32,7 +32,7 @@ export function activity(rig: Rig): void {
       /HTTP 503 · Overloaded.*req_1001\s+The engine is currently overloaded/s,
     );
 
-    const log = await rig.belay("log", "--json", "--session", "timeline");
+    const log = await rig.belay("log", "--json", "--session", "id-3f2a");
     const events = log
       .trim()
       .split("\n")
@@ -46,6 +46,9 @@ export function activity(rig: Rig): void {
         .filter(({ type }) => type === "attempt")
         .map(({ durationMs = 0 }): unknown => expect.closeTo(durationMs / whole, 1)),
     );
+
+    const sessions = window.activity.getByRole("region", { name: "Sessions" });
+    await sessions.getByText(/^Claude Code in api \(3f2a\) on the fallback relay\/small/).waitFor();
 
     await row.press("ArrowDown");
     expect(await row.getAttribute("tabindex")).toBe("-1");
@@ -72,6 +75,18 @@ export function activity(rig: Rig): void {
     await window.page.setViewportSize({ width: 1280, height: 800 });
     await window.command("View: Toggle Maximized Panel");
     expect(cut).toEqual([]);
+  });
+
+  test("an answer that was mended, and one that was refused, are told in plain words", async () => {
+    const { activity } = rig.window;
+    provider.script("large", answer({ text: `<think>Easy.</think>${greeting}` }), onlyThought, answer());
+    expect([await textOf(rig.send("coding")), await textOf(rig.send("coding"))]).toEqual([greeting, greeting]);
+    await activity.getByRole("button", { name: /^Answered coding The model wrote think tags in its text/ }).waitFor();
+    const rescued = activity.getByRole("button", { name: /^Rescued coding Unusable answer/ });
+    await rescued.press("Enter");
+    await activity.locator("blockquote").getByText("The model only thought, and gave no answer.").waitFor();
+    await rig.window.photograph("mended");
+    await rescued.press("Enter");
   });
 
   test("today's rescued turns and spend are the daemon's", async () => {

@@ -22,6 +22,16 @@ export function diagnosis(rig: Rig): void {
     await window.photograph("doctor");
   });
 
+  test("a doctor that is cancelled says that it did not finish", async () => {
+    const { window } = rig;
+    provider.script("large", heldAnswer().act);
+    await window.command("Belay: Run Doctor");
+    await window.row("Every route").click();
+    await expect.poll(() => provider.calls.length).toBe(1);
+    await window.press(/Doctor.*relay\/large/, "Cancel");
+    await window.preview.getByText("Stopped early").waitFor();
+  });
+
   test("Show Usage adds up by day, route and target", async () => {
     await rig.window.command("Belay: Show Usage");
     await rig.window.preview.getByRole("row", { name: /^relay\/small .* \$0\.\d+/ }).waitFor();

@@ -116,12 +116,14 @@ export function firstRun(rig: Rig): void {
     await window.photograph("connect-agent");
     expect(settings()).toBe(own);
     await window.agree("ANTHROPIC_BASE_URL", "Connect");
-    await window.notification("Claude Code is connected").waitFor();
+    await window.notification("Claude Code now goes through").waitFor();
     expect(settings()).toContain(rig.gateway);
 
     await window.command("Belay: Connect an Agent");
-    await window.row(/Claude Code.*connected/).click();
-    await window.agree("Disconnect Claude Code", "Disconnect");
+    await window.row("Disconnect Claude Code").waitFor();
+    await window.photograph("agents");
+    await window.row("Disconnect Claude Code").click();
+    await window.agree("apiKeyHelper", "Disconnect");
     await window.notification("Claude Code is disconnected").waitFor();
     expect(settings()).toBe(own);
   });

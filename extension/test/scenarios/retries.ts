@@ -74,6 +74,32 @@ export function retries(rig: Rig): void {
     expect([await rig.window.status(), await rig.window.notifications()]).toEqual(["Belay", []]);
   });
 
+  test("Use Fallback Now leaves a stream alone when no other model is ready", async () => {
+    const held = heldAnswer();
+    provider.script("large", limited(60));
+    provider.script("small", held.act);
+    const response = await rig.send("coding");
+    await rig.window.command("Belay: Use Fallback Now");
+    await rig.window.notification("No request has another model that is ready").waitFor();
+    held.release();
+    expect(await textOf(response)).toBe(greeting);
+    expect(provider.calls).toHaveLength(2);
+  });
+
+  test("a wait on the user's own limit reads as a queue", async () => {
+    const providers = rig.settings["belay.providers"] as { relay: object };
+    await rig.configure({ "belay.providers": { relay: { ...providers.relay, limits: { concurrency: 1 } } } });
+    await expect.poll(() => rig.editorLayer).toContain("concurrency");
+    const held = heldAnswer();
+    provider.script("large", held.act);
+    const responses = [await rig.send("relay/large"), rig.send("relay/large")];
+    await expect.poll(() => rig.window.status()).toBe("Queued");
+    held.release();
+    expect(await Promise.all(responses.map(textOf))).toEqual([greeting, greeting]);
+    await rig.configure({ "belay.providers": providers });
+    await expect.poll(() => rig.editorLayer).not.toContain("concurrency");
+  });
+
   test("a turn that fails on a limit gives the time, and one click has the next one wait", async () => {
     const { window } = rig;
     provider.script("medium", limited(3 * 3600), answer());

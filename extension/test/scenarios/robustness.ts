@@ -7,13 +7,6 @@ import { textOf, type Rig } from "../rig/rig";
 export function robustness(rig: Rig): void {
   const { provider, machine } = rig;
 
-  async function killDaemon(): Promise<void> {
-    const { pid } = (await rig.status()).server;
-    if (!pid) throw new Error("The daemon gave no process id.");
-    process.kill(pid, "SIGKILL");
-    await expect.poll(async () => (await rig.status()).server.pid ?? pid).not.toBe(pid);
-  }
-
   test("a killed daemon is restarted, the views recover, and an extension's request is sent again", async () => {
     const { window } = rig;
     await window.command("View: Close All Editors");
@@ -22,7 +15,7 @@ export function robustness(rig: Rig): void {
     const outcome = await rig.askAsExtension("coding");
     await window.activity.getByRole("button", { name: /^Running coding/ }).waitFor();
 
-    await killDaemon();
+    await rig.killDaemon();
     expect((await outcome()).pieces.join("")).toBe(greeting);
     await window.activity.getByRole("button", { name: /^Interrupted coding/ }).waitFor();
     expect(await textOf(rig.send("relay/medium"))).toBe(greeting);
@@ -88,6 +81,10 @@ export function robustness(rig: Rig): void {
     await window.notification("stored in the editor's secret storage").waitFor();
     expect(await textOf(rig.send("coding"))).toBe(greeting);
 
+    await window.command("Belay: Connect an Agent");
+    await window.row("Codex").click();
+    await window.agree("may be missing while the editor is closed", "Cancel");
+
     // A second window sees this key, and must not bring it back once it is replaced.
     const other = await rig.open("project");
     await window.page.bringToFront();
@@ -102,7 +99,7 @@ export function robustness(rig: Rig): void {
     await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
     await other.page.close({ runBeforeUnload: true });
 
-    await killDaemon();
+    await rig.killDaemon();
     await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
     await expect(machine.run("grep", "-r", provider.key, machine.env.BELAY_HOME)).rejects.toMatchObject({ code: 1 });
   });
@@ -112,15 +109,15 @@ export function robustness(rig: Rig): void {
     const held = heldAnswer();
     provider.script("large", held.act, heldAnswer().act);
     const { pid } = (await rig.status()).server;
-    const kept = await rig.send("coding", { session: "kept" });
-    const unwanted = await rig.send("coding", { session: "unwanted" });
+    const kept = await rig.send("coding", { session: "id-1111", folder: "api" });
+    const unwanted = await rig.send("coding", { session: "id-2222", folder: "web" });
     await window.command("Belay: Restart Daemon");
     await expect.poll(async () => (await rig.status().catch(() => undefined))?.server.pid ?? pid).not.toBe(pid);
     await window.command("Belay: Cancel Request");
-    await window.row("Agent (unwanted)").click();
+    await window.row("Claude Code in web (2222)").click();
     await expect(textOf(unwanted)).rejects.toThrow();
-    await window.activity.getByRole("button", { name: /^Cancelled coding.*\(unwanted\)/ }).waitFor();
-    await window.activity.getByRole("button", { name: /^Running coding.*\(kept\)/ }).waitFor();
+    await window.activity.getByRole("button", { name: /^Cancelled coding.*Claude Code in web/ }).waitFor();
+    await window.activity.getByRole("button", { name: /^Running coding.*Claude Code in api/ }).waitFor();
     held.release();
     expect(await textOf(kept)).toBe(greeting);
   });
@@ -142,6 +139,7 @@ export function robustness(rig: Rig): void {
   });
 
   test("a newer program replaces the daemon without cutting a stream", async () => {
+    await rig.belay("connect", "claude", "--yes");
     const newer = await buildDaemon(machine.path("newer"), hostTarget(), "999.0.0");
     const held = heldAnswer();
     provider.script("large", held.act, held.act, answer());
@@ -166,7 +164,7 @@ export function robustness(rig: Rig): void {
     await rig.window.command("Belay: Delete Key");
     await rig.window.row("in the editor's secret storage").click();
     await rig.window.notification("is deleted").waitFor();
-    await killDaemon();
+    await rig.killDaemon();
     await expect.poll(async () => (await rig.send("coding")).status).toBe(401);
     await expect.poll(() => rig.window.status()).toBe("large: key rejected");
   });

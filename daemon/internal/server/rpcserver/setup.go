@@ -45,9 +45,12 @@ func (s *Server) serveSetup() {
 }
 
 func (s *Server) listRoutes(context.Context, *peer, rpc.None) ([]rpc.Route, error) {
-	routes := []rpc.Route{}
-	for _, route := range s.Settings.Current().Routes() {
-		routes = append(routes, route.Describe())
+	settings, routes := s.Settings.Current(), []rpc.Route{}
+	usual, _ := settings.DefaultRoute()
+	for _, route := range settings.Routes() {
+		described := route.Describe()
+		described.Default = route.Name == usual.Name
+		routes = append(routes, described)
 	}
 	return routes, nil
 }
