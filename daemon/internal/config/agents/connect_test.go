@@ -78,7 +78,7 @@ func (u user) disconnect() Change { u.t.Helper(); return u.make(u.Disconnect(u.a
 // setting reads the file as its agent would.
 func (u user) setting(path string) string {
 	u.t.Helper()
-	content := []byte(strings.TrimPrefix(u.read(), byteOrderMark))
+	content := []byte(strings.TrimPrefix(u.read(), byteOrderMark) + "\n")
 	if u.agent != Codex {
 		standard, err := hujson.Standardize(content)
 		u.must(err)
