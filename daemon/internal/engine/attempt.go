@@ -186,7 +186,7 @@ func (a *attempt) bill() {
 	a.outcome.Usage = usage
 	a.usage = &rpc.Usage{
 		Input: usage.Input, Output: usage.Output, CacheRead: usage.CacheRead, CacheWrite: usage.CacheWrite,
-		Estimated: estimated,
+		Estimated: estimated, PriceEstimated: a.target.Model.PriceEstimated,
 	}
 	if cost, known := a.target.Model.Cost(usage); known {
 		a.usage.Cost, a.outcome.Cost = &cost, cost

@@ -341,3 +341,17 @@ func TestARestartDoesNotForgetTheSpendCap(t *testing.T) {
 	contains(t, output(t, bed, "usage"), "cap of $2.00 is reached")
 	contains(t, output(t, bed, "report"), "budget.dailySpend", "Belay's own")
 }
+
+func TestAModelNewerThanTheCatalogueMeetsTheCapAtAnEstimatedPrice(t *testing.T) {
+	provider := playing(fakeprovider.Answer{Text: text, Usage: llm.Usage{Input: 500_000, Output: 10}})
+	account := map[string]any{"preset": "anthropic", "baseUrl": testbed.Listen(t, provider), "apiKeyEnv": "DUMMY_KEY"}
+	bed := testbed.New(t, map[string]any{"providers": map[string]any{"p": account}, "budget.dailySpend": 1})
+	bed.Env["DUMMY_KEY"] = key
+	daemon, request := bed.Serve(), fakeprovider.Request{Model: "p/claude-opus-9-9"}
+	mustAsk(t, daemon, request)
+	if err := ask(t, daemon, request); err == nil || !strings.Contains(err.Error(), "budget.dailySpend") {
+		t.Errorf("the second call gave %v", err)
+	}
+	contains(t, output(t, bed, "usage"), "~$2.00", "the price is an earlier model's")
+	contains(t, output(t, bed, "log"), "estimated")
+}

@@ -58,7 +58,7 @@ func TestEffortNone(t *testing.T) {
 func TestThinksUnasked(t *testing.T) {
 	for id, want := range map[string]bool{
 		"claude-sonnet-5-6": true, "gpt-5": true, "gpt-5.3-codex": true, "o3": true, "gemini-3.8-flash": true,
-		"claude-sonnet-4-6": false, "gpt-5.2": false, "gpt-4o": false, "some-model": false,
+		"gemini-pro-latest": true, "claude-sonnet-4-6": false, "gpt-5.2": false, "gpt-4o": false, "some-model": false,
 	} {
 		if lookup("", id).ThinksUnasked != want {
 			t.Errorf("%s: it should be %v", id, want)
@@ -75,6 +75,7 @@ func TestANewModelIsEstimatedFromTheNearestEarlierOne(t *testing.T) {
 		{"anthropic", "claude-opus-latest", "claude-opus-5-6"},
 		{"anthropic", "claude-ballad-6", "claude-opus-5-6"},
 		{"bedrock", "us.anthropic.claude-sonnet-6-v1:0", "anthropic.claude-sonnet-5-6"},
+		{"openai", "gpt-sol-preview", "gpt-6.2-sol"},
 		{"openai", "gpt-6.4-sol", "gpt-6.2-sol"},
 		{"openai", "gpt-7-luna-preview", "gpt-6-luna"},
 		{"openai", "gpt-7-nova", "gpt-6.3-astra"},
@@ -87,7 +88,7 @@ func TestANewModelIsEstimatedFromTheNearestEarlierOne(t *testing.T) {
 		}
 		// Rules go by name, so an alias and a new line have only their family's.
 		ruledAlike := got.MaxOutput == earlier.MaxOutput && reflect.DeepEqual(got.Rules, earlier.Rules) ||
-			c[1] == "claude-opus-latest" || c[1] == "claude-ballad-6" || c[1] == "gpt-7-nova"
+			parseName(c[1]).version == 0 || c[1] == "claude-ballad-6" || c[1] == "gpt-7-nova"
 		if !reflect.DeepEqual(got.Price, earlier.Price) || got.ContextWindow != earlier.ContextWindow || !ruledAlike {
 			t.Errorf("%s is not like %s: %+v at %+v", c[1], c[2], got, got.Price)
 		}

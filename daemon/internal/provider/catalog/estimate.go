@@ -28,8 +28,8 @@ func nearestEarlier(presetNames, id string) (nearest row) {
 }
 
 func (n name) mayPrecede(later name) bool {
-	if later.version == 0 { // An alias, such as claude-opus-latest.
-		return len(later.words) > 0 && n.sameLine(later)
+	if later.isAlias() {
+		return n.sameLine(later) || n.family == later.family && makers[n.family] != ""
 	}
 	return n.family == later.family && n.version > 0 && n.version <= later.version
 }

@@ -71,6 +71,8 @@ func (p Preset) describe(id string, facts row) Model {
 	}
 	model := parseName(id)
 	m.applyRules(p, model)
+	// An alias has no number for the rules to go by, and its maker's latest models all reason.
+	m.ThinksUnasked = m.ThinksUnasked || model.isAlias() && makers[model.family] != ""
 	if facts.has("no-forced-tool") {
 		m.Rules.Quirks |= llm.NoForcedTool
 	}

@@ -89,6 +89,9 @@ func (n name) sameLine(other name) bool {
 	return n.family == other.family && slices.Equal(n.words, other.words)
 }
 
+// isAlias reports a line with no number, such as claude-opus-latest.
+func (n name) isAlias() bool { return n.version == 0 && len(n.words) > 0 }
+
 func (n name) is(other name) bool { return n.sameLine(other) && n.version == other.version }
 
 // Answers reports whether the model id is the one that was asked for, in any provider's

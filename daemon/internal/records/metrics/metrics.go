@@ -133,6 +133,7 @@ func (m *Metrics) consumed(target, outcome string, usage *rpc.Usage) {
 	}
 	switch {
 	case usage.Cost != nil && *usage.Cost >= 0:
+		estimated = strconv.FormatBool(usage.Estimated || usage.PriceEstimated)
 		m.spend.WithLabelValues(target, outcome, estimated).Add(*usage.Cost)
 	case used:
 		m.unpriced.WithLabelValues(target).Inc()
