@@ -4,14 +4,18 @@ package agents
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/tailscale/hujson"
 
+	"github.com/belay-llm/belay/daemon/internal/cli/launch"
 	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
 	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 func TestOnTheFirstRouteAnAgentGetsItsOwnModelAndItsHiddenThink(t *testing.T) {
@@ -46,7 +50,14 @@ func TestOnTheFirstRouteAnAgentGetsItsOwnModelAndItsHiddenThink(t *testing.T) {
 			if len(got) != len(want) || m.second.Count() > 0 {
 				t.Fatalf("%d calls and %d to the fallback, but %d without Belay", len(got), m.second.Count(), len(want))
 			}
+			assumed := launch.OwnModel(c.agent, nil)
+			if !slices.ContainsFunc(want, func(call *fakeprovider.Call) bool { return call.Model == assumed }) {
+				t.Errorf("the agent's default model is no longer %s: it asked for %s", assumed, want[len(want)-1].Model)
+			}
 			for i := range got {
+				if known := catalog.Lookup(c.vendor, want[i].Model, rpc.ModelSettings{}); known.Price == nil || known.PriceEstimated {
+					t.Errorf("the catalogue lacks %s: generate it again", want[i].Model)
+				}
 				if got[i].Model != want[i].Model {
 					t.Errorf("call %d went to %s, but without Belay to %s", i+1, got[i].Model, want[i].Model)
 				}

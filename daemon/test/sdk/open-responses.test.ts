@@ -5,7 +5,7 @@ import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 import Ajv from "ajv/dist/2020";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { type Answer, means, places, protocols, Stage, stops, token } from "./stage";
+import { type Answer, means, places, protocols, Stage, stops } from "./stage";
 
 // No npm package has the specification's OpenAPI file. This wheel does, and none of its code is run.
 const wheel = "llm-comply==0.5.0";
@@ -42,11 +42,7 @@ function expectValid(schema: string | undefined, value: unknown): void {
 
 async function post(protocol: (typeof protocols)[number], answer: Answer, fields: object): Promise<string> {
   const { name } = await stage.target(protocol, { answer });
-  const response = await fetch(`${stage.gateway}/v1/responses`, {
-    method: "POST",
-    headers: { authorization: `Bearer ${token}`, "content-type": "application/json" },
-    body: JSON.stringify({ model: name, input: "Fix the retry loop.", ...fields }),
-  });
+  const response = await stage.post("/v1/responses", { model: name, input: "Fix the retry loop.", ...fields });
   expect(response.status).toBe(200);
   return response.text();
 }

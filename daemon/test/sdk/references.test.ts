@@ -20,7 +20,7 @@ async function ask(messages: ModelMessage[], question: string, route: Target[], 
   messages.push({ role: "user", content: question });
   const options = { model, messages, tools, stopWhen: stepCountIs(2), maxRetries: 0 };
   const result = stream ? streamText(options) : await generateText(options);
-  messages.push(...(await result.response).messages);
+  messages.push(...(await result.responseMessages));
   return result.text;
 }
 

@@ -25,15 +25,26 @@ export class Stage {
   gateway = "";
   provider = "";
   private home = "";
+  private binary = "";
   private models = 0;
   private env: NodeJS.ProcessEnv = {};
   private readonly scripted = new ScriptedProvider();
   private readonly children: ChildProcessWithoutNullStreams[] = [];
 
   async start(providers: object = {}, env: NodeJS.ProcessEnv = {}): Promise<void> {
-    this.env = env;
     this.home = mkdtempSync(join(tmpdir(), "belay-sdk-"));
+    this.env = {
+      BELAY_HOME: this.home,
+      BELAY_TOKEN: token,
+      GORACE: "halt_on_error=1",
+      HOME: this.home,
+      KEY: "sk-dummy-0123456789abcdef",
+      DBUS_SESSION_BUS_ADDRESS: `unix:path=${join(this.home, "no-bus")}`,
+      SYSTEMROOT: process.env.SYSTEMROOT,
+      ...env,
+    };
     const given = process.env.BELAY_TEST_BINARY;
+    this.binary = given ? resolve(given) : join(this.home, "belay");
     if (!given) execFileSync("go", ["build", "-buildvcs=false", "-o", this.home, "./daemon/cmd/belay"], { cwd: root });
     await this.scripted.listen();
     this.provider = this.scripted.origin;
@@ -46,12 +57,7 @@ export class Stage {
       retry: { maxRetries: 0 },
     };
     writeFileSync(join(this.home, "config.json"), JSON.stringify(settings));
-    this.gateway = await this.serve(
-      given ? resolve(given) : join(this.home, "belay"),
-      "serve",
-      "--listen",
-      "127.0.0.1:0",
-    );
+    this.gateway = await this.serve();
   }
 
   async stop(): Promise<void> {
@@ -70,18 +76,19 @@ export class Stage {
     return Promise.resolve({ name: `sim-${protocol}/${model}`, calls });
   }
 
-  private async serve(program: string, ...args: string[]): Promise<string> {
-    const env = {
-      BELAY_HOME: this.home,
-      BELAY_TOKEN: token,
-      GORACE: "halt_on_error=1",
-      HOME: this.home,
-      KEY: "sk-dummy-0123456789abcdef",
-      DBUS_SESSION_BUS_ADDRESS: `unix:path=${join(this.home, "no-bus")}`,
-      SYSTEMROOT: process.env.SYSTEMROOT,
-      ...this.env,
-    };
-    const child = spawn(program, args, { env });
+  /** Sends a body as it is written. */
+  post(path: string, body: object): Promise<Response> {
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
+    return fetch(this.gateway + path, { method: "POST", headers, body: JSON.stringify(body) });
+  }
+
+  /** Runs a command, and returns what it printed. */
+  belay(...args: string[]): string {
+    return execFileSync(this.binary, args, { env: this.env, encoding: "utf8" });
+  }
+
+  private async serve(): Promise<string> {
+    const child = spawn(this.binary, ["serve", "--listen", "127.0.0.1:0"], { env: this.env });
     this.children.push(child);
     let log = "";
     child.stderr.on("data", (data: Buffer) => (log += data.toString()));
@@ -89,6 +96,6 @@ export class Stage {
       const origin = /^listening on (\S+)/.exec(line)?.[1];
       if (origin) return origin;
     }
-    throw new Error(`${program} ended before it listened: ${log}`);
+    throw new Error(`The daemon ended before it listened: ${log}`);
   }
 }
