@@ -20,7 +20,7 @@ func main() {
 	flag.IntVar(&options.Agents, "agents", 50, "how many agents work at once")
 	flag.IntVar(&options.Targets, "targets", 3, "how many targets a route has")
 	flag.IntVar(&options.Speed, "speed", 100, "divides every duration: the default settings', and the providers'")
-	flag.BoolVar(&options.Merciless, "merciless", false, "do not spare a target that is the only one left")
+	flag.BoolVar(&options.Merciless, "merciless", false, "spare no target a second hang, or a third unreadable response")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -52,7 +52,8 @@ var faultyHistories = map[string]map[llm.Protocol]string{
 func (r *rig) converse(protocol llm.Protocol, opening, history string) int {
 	list := cmp.Or(map[llm.Protocol]string{llm.Responses: "input"}[protocol], "messages")
 	path := map[llm.Protocol]string{llm.Chat: "chat/completions", llm.Responses: "responses", llm.Anthropic: "messages"}
-	body := fmt.Sprintf(`{"model":"main","max_tokens":99,%q:[{"role":"user","content":%q},%s]}`, list, opening, history)
+	limit := cmp.Or(map[llm.Protocol]string{llm.Responses: "max_output_tokens"}[protocol], "max_tokens")
+	body := fmt.Sprintf(`{"model":"main",%q:99,%q:[{"role":"user","content":%q},%s]}`, limit, list, opening, history)
 	request := httptest.NewRequest(http.MethodPost, "http://127.0.0.1/v1/"+path[protocol], strings.NewReader(body))
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("X-Belay-Session", "one")
@@ -61,11 +62,13 @@ func (r *rig) converse(protocol llm.Protocol, opening, history string) int {
 	return reply.Code
 }
 
-func refusingImages(message string) *fakeprovider.Provider {
+func strictProvider(message string) *fakeprovider.Provider {
 	return fakeprovider.New(func(call *fakeprovider.Call) fakeprovider.Step {
 		switch {
 		case strings.Contains(string(call.Body), picture):
 			return fakeprovider.Refusal{Status: http.StatusBadRequest, Message: message}
+		case strings.Contains(string(call.Body), `"arguments":"{\"a"`):
+			return fakeprovider.Refusal{Status: http.StatusBadRequest, Message: "Tool call arguments must be valid JSON."}
 		case call.Turns[len(call.Turns)-1].Role == fakeprovider.Assistant:
 			return fakeprovider.Refusal{Status: http.StatusBadRequest, Message: "The last message must be the user's."}
 		}
@@ -77,7 +80,7 @@ func TestARefusedHistoryIsMendedOnceInAConversation(t *testing.T) {
 	for fault, histories := range faultyHistories {
 		for from, history := range histories {
 			for _, to := range []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic, llm.Gemini} {
-				provider := refusingImages("Could not process image")
+				provider := strictProvider("Could not process image")
 				settings := fmt.Sprintf(`"providers":{"a":{"protocol":%q}}`, to)
 				inVirtualTime(t, settings, []*fakeprovider.Provider{provider}, func(r *rig) {
 					name := fmt.Sprintf("%s, from %s to %s", fault, from, to)
@@ -107,7 +110,7 @@ func TestARefusedHistoryIsMendedOnceInAConversation(t *testing.T) {
 }
 
 func TestAnotherConversationIsSentAsItCame(t *testing.T) {
-	provider := refusingImages("Could not process image")
+	provider := strictProvider("Could not process image")
 	inVirtualTime(t, "", []*fakeprovider.Provider{provider}, func(r *rig) {
 		history := faultyHistories["an unreadable image"][llm.Chat]
 		r.converse(llm.Chat, "Fix it.", history)
@@ -120,9 +123,9 @@ func TestAnImageThatIsTooLargeIsGivenUpOnlyByTheLastModel(t *testing.T) {
 	const tooLarge = "image exceeds the maximum of 5 MB"
 	history := faultyHistories["an unreadable image"][llm.Chat]
 	for want, second := range map[string]*fakeprovider.Provider{
-		"a@0s b@0s": script(answer), "a@0s b@0s b@0s": refusingImages(tooLarge),
+		"a@0s b@0s": script(answer), "a@0s b@0s b@0s": strictProvider(tooLarge),
 	} {
-		inVirtualTime(t, "", []*fakeprovider.Provider{refusingImages(tooLarge), second}, func(r *rig) {
+		inVirtualTime(t, "", []*fakeprovider.Provider{strictProvider(tooLarge), second}, func(r *rig) {
 			if status := r.converse(llm.Chat, "Fix it.", history); status != http.StatusOK {
 				t.Errorf("got %d", status)
 			}

@@ -64,11 +64,13 @@ func (j *Judge) lack(end llm.Event) *Fault {
 	case !limited && end.Name != "" && j.begun == 0 && j.Call.HasTools:
 		j.promised = true
 		return broken(true, "The provider said that the model had called a tool, but sent no call.")
-	case j.said || j.begun > 0 || j.Delivered != "" || j.Call.Indivisible && !limited && usage.Output > 0:
+	case j.said || j.begun > 0 || !limited && (j.Delivered != "" || j.Call.Indivisible && usage.Output > 0):
 		return nil
 	case isOverflow(end), limited && j.thinking.blank() && usage.Reasoning == 0 && usage.Output < longThought:
 		const words = "The model had no room left to answer: the request fills its context window."
-		return &Fault{Failure: &llm.Failure{Class: llm.ClassContextOverflow, Status: http.StatusBadRequest, Message: words}}
+		overflow := &llm.Failure{Class: llm.ClassContextOverflow, Status: http.StatusBadRequest, Message: words}
+		// An overflow inside a stream kills agents, so text that is out ends as a length if no target adds to it.
+		return &Fault{overflow, j.Delivered != ""}
 	case limited || !j.thinking.blank():
 		return broken(true, "The model only thought, and gave no answer.")
 	case usage.Prompt()+usage.Output == 0:

@@ -1,6 +1,7 @@
 package retry
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/belay-llm/belay/policy"
@@ -11,6 +12,7 @@ func (s *State) Next(now time.Time, budget Budget) (policy.Choice, bool) {
 	if s.stopped {
 		return policy.Choice{}, false
 	}
+	s.stopClocks(now)
 	// A target that hung comes after every other, and one that the user skipped after those.
 	for _, admitted := range [...]rank{sound, hanging, skipped} {
 		choice, found := s.choose(now, budget, admitted)
@@ -22,8 +24,35 @@ func (s *State) Next(now time.Time, budget Budget) (policy.Choice, bool) {
 			return choice, true
 		}
 	}
+	return s.lastHope(now, budget)
+}
+
+// stopClocks gives the targets that were held back the time since the last choice.
+func (s *State) stopClocks(now time.Time) {
+	for i := range s.Targets {
+		if t := &s.Targets[i]; t.heldBack {
+			t.deadline = t.deadline.Add(max(0, now.Sub(later(s.chosenAt, t.notBefore))))
+		}
+	}
+	s.chosenAt = now
+}
+
+// lastHope is one call to a target that was parked some time ago, before the request gives up: the user may have paid.
+func (s *State) lastHope(now time.Time, budget Budget) (policy.Choice, bool) {
+	const longEnough = time.Minute
+	for i := range s.Targets {
+		t := &s.Targets[i]
+		c := s.candidate(t, now, budget)
+		stale := !c.ParkedAt.IsZero() && now.Sub(c.ParkedAt) >= longEnough && !t.Health.StatedUntil.After(now)
+		if stale && !c.Called && !c.Out && !c.Busy && !c.TurnAt.After(now) {
+			leave := now.Add(shortestQueue)
+			return policy.Choice{Index: i, Urgency: policy.Forced, JoinAt: now, ReadyAt: now, LeaveAt: leave}, true
+		}
+	}
 	return policy.Choice{}, false
 }
+
+const shortestQueue = 250 * time.Millisecond
 
 type rank int
 
@@ -37,7 +66,7 @@ func (t *Target) rank() rank {
 	switch {
 	case t.Skipped:
 		return skipped
-	case (t.hung || t.Health.Hung) && !t.Forced:
+	case (t.hung || t.Health.Hung && t.Calls == 0) && !t.Forced:
 		return hanging
 	}
 	return sound
@@ -59,10 +88,9 @@ func (s *State) choose(now time.Time, budget Budget, admitted rank) (policy.Choi
 	limits := policy.Limits{PatientUntil: s.patientUntil, GiveUpAt: now.AddDate(1, 0, 0), MayRetry: true}
 	for place := range s.Targets {
 		t := &s.Targets[s.at(place)]
-		c := s.candidate(t, now, budget)
-		if t.rank() > admitted {
-			c.Out, t.heldBack = true, true
-		}
+		c, outranked := s.candidate(t, now, budget), t.rank() > admitted
+		t.heldBack = outranked || s.awaitsBudget(t, budget) || s.awaitsSlot(t)
+		c.Out = c.Out || outranked
 		s.candidates[place] = c
 	}
 	choice, found := policy.Choose(now, s.candidates, limits)
@@ -73,13 +101,13 @@ func (s *State) choose(now time.Time, budget Budget, admitted rank) (policy.Choi
 	choice.Index = s.at(choice.Index)
 	t := &s.Targets[choice.Index]
 	if probing {
-		choice.JoinAt = t.deadline // the probe's end wakes the request sooner
+		t.awaitedProbe = cmp.Or(t.awaitedProbe, now)
+		choice.JoinAt = s.probeDue(t) // the probe's end wakes the request sooner
 	}
-	const shortestQueue = 250 * time.Millisecond
-	if leave := later(t.deadline, now.Add(shortestQueue)); leave.Before(choice.LeaveAt) {
+	if leave := later(t.deadline, now.Add(shortestQueue)); leave.Before(choice.LeaveAt) && !s.awaitsSlot(t) {
 		choice.LeaveAt = leave
 	}
-	if t.Forced || t.last {
+	if t.Forced || t.insists {
 		choice.Urgency = policy.Forced
 	}
 	return choice, true
@@ -90,26 +118,48 @@ func (s *State) candidate(t *Target, now time.Time, budget Budget) policy.Candid
 	c := policy.Candidate{Outlook: t.Health.Outlook, Called: t.Calls > 0, NotBefore: t.notBefore}
 	end := later(t.deadline, now)
 	stated := later(t.statedUntil, t.Health.StatedUntil)
+	if !c.Probing {
+		t.awaitedProbe = time.Time{}
+	}
 	// An outage may end just in time, so backoff and the breaker make way for a last call at the deadline.
-	t.last = later(c.NotBefore, c.ReadyAt).After(end) || (c.Probing && !now.Before(t.deadline))
+	last := later(c.NotBefore, c.ReadyAt).After(end)
+	t.insists = last || c.Probing && !now.Before(s.probeDue(t))
 	switch {
 	case t.Forced:
 		c.Outlook, c.NotBefore = policy.Outlook{TurnAt: c.TurnAt, Busy: c.Busy}, now
-	case t.last && stated.After(end):
+	case last && stated.After(end):
 		c.Out = c.ParkedAt.IsZero()
-	case t.last:
+	case last:
 		c.NotBefore, c.ReadyAt, c.Probing = end, time.Time{}, false
+	case t.insists:
+		c.Probing = false
 	}
-	if c.Called && budget.Empty && s.NeedsBudget() {
+	if s.awaitsBudget(t, budget) {
 		const longestRefill = time.Minute
 		c.Out = c.Out || budget.RefillAt.IsZero() || budget.RefillAt.After(later(end, now.Add(longestRefill)))
-		c.NotBefore, t.heldBack = later(c.NotBefore, budget.RefillAt), true
+		c.NotBefore = later(c.NotBefore, budget.RefillAt)
 	}
-	queuedTooLong := c.TurnAt.After(end) || (c.Busy && !now.Before(t.deadline))
+	queuedTooLong := c.TurnAt.After(end) || (c.Busy && !s.awaitsSlot(t) && !now.Before(t.deadline))
 	if queuedTooLong || s.exhausted(t) || (s.doubted && (c.Called || !t.ready(now))) {
 		c.Out = true
 	}
 	return c
+}
+
+// probeDue is when the request stops waiting for another's probe, which may hang, and calls for itself.
+func (s *State) probeDue(t *Target) time.Time {
+	due := t.awaitedProbe.Add(s.settings.LongestProbe)
+	if t.awaitedProbe.IsZero() || due.After(t.deadline) {
+		return t.deadline
+	}
+	return due
+}
+
+// awaitsSlot reports a wait behind other calls, which says nothing against the target.
+func (s *State) awaitsSlot(t *Target) bool { return t.Health.Busy && !s.settings.WaitCapped }
+
+func (s *State) awaitsBudget(t *Target, budget Budget) bool {
+	return t.Calls > 0 && budget.Empty && s.NeedsBudget()
 }
 
 // exhausted reports a target that the request has no more calls for.

@@ -17,8 +17,10 @@ type Settings struct {
 	Backoff                   policy.Backoff
 	Patience, MaxWait         time.Duration
 	MaxRetries, MaxRecoveries int
-	// RetriesCapped says that the user set MaxRetries, and BudgetCapped a retry budget.
-	RetriesCapped, BudgetCapped bool
+	// LongestProbe is how long a request with nowhere else to go waits for another's probe.
+	LongestProbe time.Duration
+	// RetriesCapped says that the user set MaxRetries, WaitCapped MaxWait, and BudgetCapped a retry budget.
+	RetriesCapped, WaitCapped, BudgetCapped bool
 }
 
 // State is one request's attempts so far. Targets are known by their place in the route.
@@ -30,8 +32,8 @@ type State struct {
 	settings     Settings
 	candidates   []policy.Candidate
 	patientUntil time.Time
-	// began is the start of the latest call.
-	began             time.Time
+	// began is the start of the latest call, and chosenAt the time of the latest choice.
+	began, chosenAt   time.Time
 	retries, advances int
 	// troubled says that an attempt has not answered, and stopped that no other may follow.
 	troubled, stopped bool
@@ -66,9 +68,11 @@ type Target struct {
 	notBefore, statedUntil time.Time
 	// heldBack says that its wait is none of its own doing, and does not count toward its maxWait.
 	heldBack bool
-	// last says that its next call is brought forward to its deadline.
-	last bool
-	hung bool
+	// awaitedProbe is when the request began to wait for another's probe of it.
+	awaitedProbe time.Time
+	// insists says that its next call does not wait for the breaker.
+	insists bool
+	hung    bool
 	// strikes counts failures of the classes that get only a few retries.
 	waits, statedWaits, strikes, breaks, timeouts int
 	// kept counts its answers that were refused, but kept in reserve.
@@ -91,10 +95,10 @@ func New(settings Settings, targets int, now time.Time) State {
 
 // renew starts patience, and each target's maxWait, anew.
 func (s *State) renew(now time.Time) {
-	s.patientUntil = now.Add(s.settings.Patience)
+	s.patientUntil, s.chosenAt = now.Add(s.settings.Patience), now
 	for i := range s.Targets {
 		t := &s.Targets[i]
-		t.deadline, t.spent, t.notBefore = now.Add(s.settings.MaxWait), false, later(t.notBefore, now)
+		t.deadline, t.spent, t.notBefore = now.Add(s.settings.MaxWait), t.spent && t.hung, later(t.notBefore, now)
 	}
 }
 
@@ -104,11 +108,9 @@ func (s *State) Begin(index int, now time.Time) {
 	if t.Calls > 0 {
 		s.retries++
 	}
-	if t.heldBack {
-		t.deadline = t.deadline.Add(max(0, now.Sub(t.notBefore)))
-	}
+	s.stopClocks(now)
 	t.Calls++
-	t.Forced, t.Skipped, t.heldBack = false, false, false
+	t.Forced, t.Skipped, t.heldBack, t.awaitedProbe = false, false, false, time.Time{}
 	s.began = now
 }
 

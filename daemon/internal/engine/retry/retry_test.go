@@ -19,6 +19,7 @@ func defaults() Settings {
 	return Settings{
 		Backoff:  policy.Backoff{Base: 500 * time.Millisecond, Max: 32 * time.Second, Factor: 2},
 		Patience: 2 * time.Second, MaxWait: 270 * time.Second, MaxRetries: 12, MaxRecoveries: 3,
+		LongestProbe: 30 * time.Second,
 	}
 }
 
@@ -126,6 +127,13 @@ func TestWhoIsCalledWhen(t *testing.T) {
 			route: route{{hangs}, {hangs}, {away, answers}}, want: "a@0s b@3m0s c@6m0s c@6m0.5s",
 		},
 		"a lone target hangs twice": {route: route{{hangs}}, want: "a@0s a@3m0.5s fails"},
+		"also if the first hang outlasts maxWait": {
+			route: route{{limited(2 * time.Minute), hangs, answers}}, want: "a@0s a@2m0s a@5m0s",
+		},
+		"unless the user has set that": {
+			route:  route{{limited(2 * time.Minute), hangs, answers}},
+			change: func(s *Settings) { s.WaitCapped = true }, want: "a@0s a@2m0s fails",
+		},
 
 		"recoveries run out":         {route: route{{cuts}}, want: "a@0s a@500ms a@1.5s a@3.5s fails"},
 		"on each target by itself":   {route: route{{cuts}, {cuts}, {answers}}, change: oneRecovery, want: "a@0s a@500ms b@500ms b@1s c@1s"},
@@ -225,6 +233,82 @@ func TestASpentBudget(t *testing.T) {
 		choice, found := s.Next(epoch, c.budget)
 		if found != (c.waitFor > 0) || (found && choice.JoinAt.Sub(epoch) != c.waitFor) {
 			t.Errorf("%s: got %+v, %v", name, choice, found)
+		}
+	}
+}
+
+func TestAWaitForASlotEndsOnlyAtAMaxWaitThatTheUserSet(t *testing.T) {
+	for _, capped := range []bool{false, true} {
+		settings := defaults()
+		settings.WaitCapped = capped
+		s, now := New(settings, 1, epoch), epoch.Add(time.Hour)
+		s.Targets[0].Health.Busy = true
+		if choice, _ := s.Next(epoch, Budget{}); choice.LeaveAt.Before(now) != capped {
+			t.Errorf("capped %t: it leaves the queue after %s", capped, choice.LeaveAt.Sub(epoch))
+		}
+		if _, found := s.Next(now, Budget{}); found == capped {
+			t.Errorf("capped %t: after an hour, it waits on: %t", capped, found)
+		}
+		s.Targets[0].Health.Busy = false
+		s.Begin(0, now)
+		s.Record(0, away.Setback, now)
+		if _, found := s.Next(now, Budget{}); found == capped {
+			t.Errorf("capped %t: it retries: %t", capped, found)
+		}
+	}
+}
+
+func TestAProbeThatHangsHoldsOthersOnlySoLong(t *testing.T) {
+	s := New(defaults(), 1, epoch)
+	s.Targets[0].Health.Probing = true
+	for _, c := range []struct {
+		now, joins time.Duration
+		urgency    policy.Urgency
+	}{
+		{0, 30 * time.Second, policy.LastResort},
+		{10 * time.Second, 30 * time.Second, policy.LastResort},
+		{30 * time.Second, 30 * time.Second, policy.Forced},
+	} {
+		choice, found := s.Next(epoch.Add(c.now), Budget{})
+		if !found || choice.JoinAt.Sub(epoch) != c.joins || choice.Urgency != c.urgency {
+			t.Errorf("at %s: got %+v, %t", c.now, choice, found)
+		}
+	}
+}
+
+func TestATargetThatAnswersQuicklyNoLongerCountsAsHung(t *testing.T) {
+	s := New(defaults(), 2, epoch)
+	s.Targets[0].Health.Hung, s.Targets[1].Health.Hung = true, true
+	for i, next := range []step{hangs, away} {
+		s.Begin(i, epoch)
+		s.Record(i, next.Setback, epoch)
+	}
+	if choice, _ := s.Next(epoch, Budget{}); choice.Index != 1 {
+		t.Errorf("got %+v", choice)
+	}
+}
+
+func TestAParkedTargetIsTheLastHope(t *testing.T) {
+	parked := func(ago time.Duration) policy.Outlook { return policy.Outlook{ParkedAt: epoch.Add(-ago)} }
+	for name, c := range map[string]struct {
+		health Health
+		called bool
+	}{
+		"parked a while ago":   {Health{Outlook: parked(2 * time.Minute)}, true},
+		"parked just now":      {Health{Outlook: parked(time.Second)}, false},
+		"with a time to reset": {Health{Outlook: parked(2 * time.Minute), StatedUntil: epoch.Add(time.Hour)}, false},
+	} {
+		s := New(defaults(), 2, epoch)
+		s.Targets[0].Health = c.health
+		s.Begin(1, epoch)
+		s.Record(1, badKey.Setback, epoch)
+		if choice, found := s.Next(epoch, Budget{}); found != c.called || choice.Index != 0 {
+			t.Errorf("%s: got %+v, %t", name, choice, found)
+		}
+		s.Begin(0, epoch)
+		s.Record(0, away.Setback, epoch)
+		if _, found := s.Next(epoch, Budget{}); found {
+			t.Errorf("%s: it was called twice", name)
 		}
 	}
 }

@@ -50,7 +50,7 @@ func (s *State) Record(index int, setback Setback, now time.Time) {
 		t.strikes++
 		t.Out = t.strikes > allowed
 	}
-	if setback.Kept {
+	if setback.Kept && failure.Class == llm.ClassBadResponse {
 		t.kept++
 		s.settled = s.settled || t.Out && t.kept == t.strikes
 	}
@@ -66,7 +66,12 @@ func (s *State) Record(index int, setback Setback, now time.Time) {
 		t.timeouts++
 		s.patientUntil = now
 	}
-	t.spent = !setback.Output && (!s.began.Before(t.deadline) || (t.hung && !now.Before(t.deadline)))
+	// One hang can take most of the default maxWait, and tells little. So it is the second that ends a target.
+	if t.hung && t.timeouts == 1 && !s.settings.WaitCapped && !setback.Output {
+		t.deadline = t.deadline.Add(now.Sub(s.began))
+	}
+	overdue := !s.began.Before(t.deadline) || (t.hung && !now.Before(t.deadline))
+	t.spent = overdue && !setback.Output
 	s.backOff(t, failure, setback.Luck, now)
 }
 
@@ -97,7 +102,7 @@ func (s *State) advance(by *Target) {
 	s.advances++
 	by.waits, by.statedWaits = 0, 0
 	for i := range s.Targets {
-		s.Targets[i].breaks = 0
+		s.Targets[i].breaks, s.Targets[i].spent = 0, false
 	}
 }
 

@@ -59,7 +59,7 @@ func (s *seam) looseRepeat(text string, final bool) (string, verdict) {
 // The quote is unique so far, but honest text may be about to say it again, as lists and code do.
 func (s *seam) findQuote(text, said string, reach int) (end int, v verdict) {
 	if len(s.quoted) < shortestOverlap {
-		return 0, fresh
+		return s.findBeginning(text)
 	}
 	said = said[:min(len(said), reach+len(s.quoted))]
 	sought := s.quoted
@@ -102,6 +102,22 @@ func (s *seam) findQuote(text, said string, reach int) (end int, v verdict) {
 		return 0, doubtful
 	}
 	return 0, fresh
+}
+
+// findBeginning looks for an answer that had hardly begun. So few letters can be
+// known again only where they open a line, after a word to the user.
+func (s *seam) findBeginning(text string) (end int, v verdict) {
+	preface, _, found := strings.Cut(text, "\n"+strings.TrimSpace(s.solid))
+	words := strings.TrimSpace(preface)
+	opening := sentence().FindStringSubmatch(preface + "\n")
+	if !found || s.quoted == "" || s.quoted != s.letters || opening == nil || strings.Contains(words, "\n") {
+		return 0, fresh
+	}
+	// After a space, the line may be the answer's own, as in a list.
+	if s.space() != "" && opening[1] != "!" && !strings.HasSuffix(preface, ":\n") {
+		return 0, fresh
+	}
+	return len(lettersOf(preface)) + len(s.quoted), repeated
 }
 
 func (s *seam) unique(letters string) bool {
@@ -168,6 +184,13 @@ func (s *seam) afterRepeat(text string, letters int, final bool) (string, verdic
 	return rest, repeated
 }
 
+// leadsIn reports whether text is nothing, or whole lines that are said to the user.
+func leadsIn(text string) bool {
+	words := strings.TrimSpace(text)
+	last, _ := utf8.DecodeLastRuneInString(words)
+	return words == "" || !readsOn(words) && !isCode(words) && !isLetter(last) && strings.Contains(text[len(words):], "\n")
+}
+
 // fence is the mark of the block of code that the delivered text has left open, or "".
 func (s *seam) fence() string { return markdown.After(s.delivered).Fence() }
 
@@ -175,13 +198,13 @@ func (s *seam) fence() string { return markdown.After(s.delivered).Fence() }
 func (s *seam) newFence(text string) int {
 	fence := s.fence()
 	preface, rest, found := strings.Cut(text, fence)
-	if fence == "" || !found || strings.HasSuffix(s.delivered, fence[:1]) {
+	if fence == "" || !found || s.quoted == "" && preface != "" || strings.HasSuffix(s.delivered, fence[:1]) {
 		return 0
 	}
 	language, _, ended := strings.Cut(rest, "\n")
 	opened, _, _ := strings.Cut(s.delivered[strings.LastIndex(s.delivered, fence)+len(fence):], "\n")
 	lastLine := s.delivered[strings.LastIndex(s.delivered, "\n")+1:]
-	sameLanguage := strings.TrimSpace(language) != "" && language == opened && !readsOn(preface)
+	sameLanguage := strings.TrimSpace(language) != "" && language == opened && leadsIn(preface)
 	// With no language it is the block's end, unless it stands in the middle of a line.
 	midLine := preface == "" && strings.TrimSpace(lastLine) != "" && !strings.ContainsFunc(language, isNoLetter)
 	if !ended || !sameLanguage && !midLine {

@@ -134,6 +134,16 @@ func TestWhatAModelSaysAtASeam(t *testing.T) {
 		"starts over and strays": {sentence, "The cache keeps every entry until the process ends, which is bad.", " bad.", 2},
 		"writes a like line":     {line, strings.Replace(line, "first cache", "other", 1), "SAID", 2},
 		"writes a like item":     {list, strings.Replace(list, "Linux", "Windows", 1), "SAID", 2},
+		"prefaces a few letters": {"Step 4", "I will go on.\n\nQUOTE: run it.", ": run it.", 1},
+		"prefaces one word":      {"The ", "Got it! Once more:\n\nQUOTEtest passes.", "test passes.", 1},
+		"ends a first item":      {"Step ", "One is done.\nStep Two is next.", "SAID", 1},
+		"ends a first word":      {"The", "re is one test.\n\nThe test passes.", "SAID", 1},
+		"goes on to a like fence": {"```go\nif err", " != nil {\n}\n// ```go\nnext()\n", "SAID", 1},
+		"goes on to one in words": {"```go\n// 日", "本語 as in ```go\nnext()\n", "SAID", 1},
+		"opens with the line's break": {
+			"Then if err != nil {\nreturns the error to its caller, if err != nil {",
+			"\nreturns the error to its caller, if err != nil {", "", 2,
+		},
 		"names something":        {sentence + " in ", "Go grows so fast for all of its users.", "SAID", 1},
 	} {
 		got, calls := mended(c.delivered, func(quote string) []string {

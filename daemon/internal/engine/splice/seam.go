@@ -168,10 +168,12 @@ func (s *seam) newText(text string, final bool) (string, verdict) {
 
 // exactRepeat measures the start of text that is the end of the delivered text, byte for byte.
 func (s *seam) exactRepeat(text string, final bool) (length int, v verdict) {
-	if slices.Contains(s.complete, s.quoteAt) {
-		return len(s.solid) - s.quoteAt, repeated
-	}
 	slices.Sort(s.complete)
+	for _, start := range s.complete {
+		if start <= s.quoteAt && s.quoteAt < len(s.solid) && strings.TrimSpace(s.solid[start:s.quoteAt]) == "" {
+			return len(s.solid) - start, repeated
+		}
+	}
 	for _, start := range s.complete {
 		length, withSpace := len(s.solid)-start, len(s.delivered)-start
 		if length < shortestOverlap && start > 0 {

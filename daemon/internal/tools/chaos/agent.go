@@ -64,6 +64,9 @@ func (a *agent) open(number int) {
 func (a *agent) take(ctx context.Context, t *turn) {
 	a.run.turns.Store(t.number, t)
 	defer a.run.turns.Delete(t.number)
+	session := a.request.Header.Get("X-Belay-Session")
+	a.run.turns.Store(session, t)
+	defer a.run.turns.Delete(session)
 	request, cue := a.request, a.cue(t)
 	request.Turns, request.Whole = append(slices.Clip(request.Turns), cue), t.whole
 	t.protocol, t.history = request.Protocol, request.Turns

@@ -20,7 +20,7 @@ type flaw struct {
 
 var flaws = []flaw{
 	{"calls as markup", 0, mayWriteMarkup, writeMarkup},
-	{"half a call as markup", strike, mayWriteMarkup, func(s situation, a *fake.Answer) {
+	{"half a call as markup", strike, maySetMarkupOff, func(s situation, a *fake.Answer) {
 		writeMarkup(s, a)
 		a.Text = a.Text[:strings.LastIndex(a.Text, ".go")]
 	}},
@@ -67,6 +67,11 @@ func hasCalls(s situation) bool { return len(s.answer.ToolCalls) > 0 }
 
 // Markup in code is only text, and must stay so.
 func mayWriteMarkup(s situation) bool { return hasCalls(s) && !s.turn.hasCode }
+
+// Half a call in the middle of a sentence is only a mention.
+func maySetMarkupOff(s situation) bool {
+	return mayWriteMarkup(s) && (s.answer.Text == "" || strings.HasSuffix(s.answer.Text, "."))
+}
 
 // The other two protocols have no finish that speaks of a call.
 func mayPromiseCall(s situation) bool {

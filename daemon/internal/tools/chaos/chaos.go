@@ -19,6 +19,7 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/daemon/sandbox"
 	fake "github.com/belay-llm/belay/daemon/internal/fakeprovider"
+	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 // Options shape a run.
@@ -27,7 +28,7 @@ type Options struct {
 	Turns, Agents, Targets int
 	// Speed divides every duration, Belay's and the providers'.
 	Speed int
-	// Merciless lets the only target that is left fail in more ways than Belay's limits allow; see turn.admit.
+	// Merciless lets every target fail in more ways than Belay's limits allow; see turn.admit.
 	Merciless bool
 
 	// These let tests prove the checks: tamper stands between the agents and the
@@ -47,7 +48,7 @@ type run struct {
 	weather weather
 	belay   belay
 
-	// turns maps the number of each turn that is under way to its *turn.
+	// turns maps the number and the session of each turn that is under way to its *turn.
 	turns  sync.Map
 	begun  atomic.Int64
 	report *Report
@@ -89,7 +90,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		defer server.Close()
 		v.origin, check.servers = server.URL, append(check.servers, server)
 	}
-	err = sandbox.Run(r.weather.begin(r), r.report.event, func(daemon sandbox.Sandbox) error {
+	err = sandbox.Run(r.weather.begin(r), r.event, func(daemon sandbox.Sandbox) error {
 		check.begin(&http.Transport{MaxIdleConnsPerHost: r.Agents})
 		client := fake.Client{URL: daemon.URL(), Token: daemon.Token(), Transport: check.agents}
 		if r.tamper != nil {
@@ -126,6 +127,17 @@ func (r *run) play(ctx context.Context, tested belay) error {
 	r.report.took = time.Since(began)
 	r.checkMemory()
 	return nil
+}
+
+func (r *run) event(event rpc.Event) {
+	switch event.Type {
+	case rpc.EventRetrying, rpc.EventFailover, rpc.EventRecovered, rpc.EventBreaker, rpc.EventRepaired:
+		r.report.count(events, string(event.Type))
+	case rpc.EventAttempt:
+		if t, found := r.turns.Load(event.Session); found {
+			t.(*turn).hear(event)
+		}
+	}
 }
 
 // scaled is how long d lasts in this run.

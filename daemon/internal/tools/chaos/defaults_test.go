@@ -25,7 +25,7 @@ import (
 var (
 	seed      = flag.Uint64("seed", 1, "the seed of the run at the defaults")
 	turns     = flag.Int("turns", 1000, "its turns on each length of route")
-	merciless = flag.Bool("merciless", false, "do not spare a target that is the only one left")
+	merciless = flag.Bool("merciless", false, "spare no target a second hang, or a third unreadable response")
 )
 
 // Time is virtual here, so that nothing is shortened, and a busy machine changes nothing.
@@ -74,7 +74,7 @@ func overPipes(t *testing.T, options Options) *Report {
 	}
 	board := health.NewLocal(health.Options{})
 	gateway := &server.Gateway{
-		Engine:   &engine.Engine{Board: board, Keys: keystore.NewRing(nil), Upstream: piped{hosts}, Publish: r.report.event},
+		Engine:   &engine.Engine{Board: board, Keys: keystore.NewRing(nil), Upstream: piped{hosts}, Publish: r.event},
 		Settings: current.Load,
 		Tokens:   access.NewTokens(token, func(string) string { return "" }),
 	}

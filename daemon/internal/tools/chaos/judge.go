@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	fake "github.com/belay-llm/belay/daemon/internal/fakeprovider"
 )
@@ -45,7 +46,7 @@ func (r *Report) judge(t *turn, got *fake.Message, err error, left bool) bool {
 	case err != nil && !left:
 		r.blame(t, LostTurn, err.Error())
 	case got.Text != meant.Text:
-		r.blame(t, WrongText, fmt.Sprintf("got\n    %q, not\n    %q", got.Text, meant.Text))
+		r.blame(t, WrongText, difference(got.Text, meant.Text))
 	case !fake.SameCalls(got.ToolCalls, meant.ToolCalls):
 		r.blame(t, WrongToolCalls, fmt.Sprintf("got %v, not %v", got.ToolCalls, meant.ToolCalls))
 	default:
@@ -53,6 +54,16 @@ func (r *Report) judge(t *turn, got *fake.Message, err error, left bool) bool {
 		return true
 	}
 	return false
+}
+
+func difference(got, meant string) string {
+	const context = 80
+	same := 0
+	for same < min(len(got), len(meant)) && got[same] == meant[same] {
+		same++
+	}
+	from := max(0, same-context)
+	return fmt.Sprintf("from byte %d, got\n    %q, not\n    %q", from, got[from:], meant[from:])
 }
 
 // checkHistory holds that a provider is shown the conversation that the client sent, whatever was translated or repaired.
@@ -71,6 +82,6 @@ func (r *Report) checkHistory(t *turn, call *fake.Call) {
 func (r *Report) blame(t *turn, kind Kind, detail string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	story := strings.Join(t.story, "\n  - ")
+	story := strings.Join(t.story, "\n  - ") + "\n  - ended at " + time.Since(t.began).String()
 	r.violate(kind, fmt.Sprintf("turn %d in %s (streamed: %t): %s\n  - %s", t.number, t.protocol, !t.whole, detail, story))
 }

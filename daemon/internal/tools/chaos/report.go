@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
-	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 // Report is what a run met, and what it found.
@@ -53,13 +52,6 @@ func (r *Report) count(what tally, name string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.tallies[what][name]++
-}
-
-func (r *Report) event(event rpc.Event) {
-	switch event.Type {
-	case rpc.EventRetrying, rpc.EventFailover, rpc.EventRecovered, rpc.EventBreaker, rpc.EventRepaired:
-		r.count(events, string(event.Type))
-	}
 }
 
 func (r *Report) violate(kind Kind, detail string) {

@@ -12,6 +12,7 @@ import (
 
 	fake "github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/protocol/llm"
+	"github.com/belay-llm/belay/protocol/rpc"
 )
 
 // turn is what a model means to say to one request, and what became of it.
@@ -122,13 +123,25 @@ func (t *turn) tell(v *vendor, call *fake.Call, what string) {
 	if call.Resume != nil {
 		what += fmt.Sprintf("; asked to go on after %d bytes, quoting %q", len(call.Resume.Delivered), call.Resume.Quote)
 	}
-	t.lastProtocol, t.story = call.Protocol, append(t.story, fmt.Sprintf("%s in %s: %s", v.Account, call.Protocol, what))
+	line := fmt.Sprintf("at %s, %s in %s: %s", time.Since(t.began).Round(time.Millisecond), v.Account, call.Protocol, what)
+	t.lastProtocol, t.story = call.Protocol, append(t.story, line)
+}
+
+// hear adds what Belay made of the latest call.
+func (t *turn) hear(event rpc.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	// An outage may have cut the call before its tool call began.
+	t.callBegun = t.callBegun && event.Class != string(llm.ClassNetwork)
+	if n := len(t.story); n > 0 && event.Message != "" {
+		t.story[n-1] += "\n    Belay: " + event.Message
+	}
 }
 
 // admit reports whether a fault may be played, and notes that it is.
 //
 // Belay gives up on a target at its third unreadable response, its fourth break without progress or its second
-// hang, as documented. So a target that is the only one left is spared a third such fault, and a second hang.
+// hang, as documented. So the one provider that is never in lasting trouble is spared a third such fault, and a second hang.
 func (t *turn) admit(provider int, f fault, spared bool) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()

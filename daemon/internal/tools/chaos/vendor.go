@@ -67,7 +67,7 @@ func (v *vendor) script(call *fake.Call) fake.Step {
 
 // fault is what a call meets in place of its answer, if anything.
 func (v *vendor) fault(s situation) (fault, bool) {
-	spared := !v.run.Merciless && v.run.weather.sound.Load() == 1
+	spared := !v.run.Merciless && v.index == v.run.weather.anchor
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	switch {

@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/belay-llm/belay/protocol/llm"
@@ -26,13 +25,11 @@ var providerProtocols = []llm.Protocol{llm.Chat, llm.Responses, llm.Anthropic, l
 // weather changes the providers' state and the settings, spell by spell.
 type weather struct {
 	run *run
-	// sound counts the providers that have no lasting trouble.
-	sound atomic.Int32
+	// anchor is the provider that never has lasting trouble.
+	anchor int
 
 	mu   sync.Mutex
 	dice *rand.Rand
-	// anchor is the provider that never has lasting trouble.
-	anchor int
 	spell  int
 	// rotation decides who speaks which protocol. A new revision gives a parked provider another try.
 	rotation  int
@@ -45,7 +42,6 @@ type weather struct {
 func (w *weather) begin(r *run) object {
 	w.run, w.dice = r, r.dice(forWeather)
 	w.anchor, w.rotation = w.dice.IntN(r.Targets), w.dice.IntN(len(providerProtocols))
-	w.sound.Store(int32(r.Targets))
 	return w.settings()
 }
 
@@ -62,10 +58,8 @@ func (w *weather) advance(turns int) {
 			w.broken[i] = false
 			w.revisions[i]++
 			v.suffer(nil)
-			w.sound.Add(1)
 		case !w.broken[i] && i != w.anchor && chance(w.dice, 30):
 			w.broken[i] = true
-			w.sound.Add(-1)
 			v.suffer(new(pick(w.dice, troubles...)))
 			w.run.report.count(happenings, "lasting troubles")
 		case chance(w.dice, 25):
