@@ -77,6 +77,8 @@ type RunResult struct {
 	Route *Route `json:"route,omitempty"`
 	// AgentRoute describes the route that AgentModel will take.
 	AgentRoute *Route `json:"agentRoute,omitempty"`
+	// StandIn tells the user which target will answer, if the first of AgentRoute has no key or is parked.
+	StandIn string `json:"standIn,omitempty"`
 	// Waits says that its requests may be held until a limit resets.
 	Waits bool `json:"waits,omitempty"`
 }

@@ -148,13 +148,9 @@ func (f *connectFlags) connect(in invocation) error {
 
 // followOwnModel gives the link the route that the agent's own model takes, and says if another model will answer.
 func followOwnModel(agent *agents.Agent, settings *config.Snapshot, link *agents.Link) (standIn string, err error) {
-	command := []string{agent.Name}
-	if own := agent.OwnModel(os.Getenv); own != "" {
-		command = append(command, "--model", own)
-	}
-	asked := launch.OwnModel(command, os.Environ())
+	asked := launch.OwnModel([]string{agent.Name}, os.Environ())
 	if asked == "" {
-		return "", nil
+		return unknownWindow(agent, link.Route), nil
 	}
 	route, err := settings.ResolveInRun(asked, link.Model)
 	if err != nil {
@@ -164,6 +160,15 @@ func followOwnModel(agent *agents.Agent, settings *config.Snapshot, link *agents
 	standIn = taken.TakeRoute(route.Describe(), asked)
 	link.Route = taken.Route
 	return standIn, nil
+}
+
+func unknownWindow(agent *agents.Agent, route rpc.Route) string {
+	if route.ContextWindow > 0 {
+		return ""
+	}
+	const words = "%s will have to guess the context window of %s. `belay doctor` asks the provider for it, " +
+		"or you can set contextWindow under the provider's models; then connect again."
+	return fmt.Sprintf(words, agent.Title, route.Targets[0])
 }
 
 func newLink(in invocation, settings *config.Snapshot, model string) (link agents.Link, err error) {

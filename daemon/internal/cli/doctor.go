@@ -58,6 +58,8 @@ func runDoctor(in invocation) error {
 		Progress: screen.show,
 	}.Run(ctx, in.arg())
 	screen.clearStep()
+	// A running daemon then reads what the providers have just listed.
+	_, _ = ask(in, briefWait, rpc.SettingsGet, rpc.None{})
 	if err != nil {
 		remark("Cancelled after " + display.Plural(len(result.Checks), "check") + "; the rest were not made.")
 		return exitStatus(statusInterrupted)

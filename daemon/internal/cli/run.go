@@ -113,7 +113,7 @@ func runAgent(in invocation, flags runFlags) error {
 		reachable.Targets = slices.Concat(reachable.Targets, own.Targets)
 		notice := gateway.TakeRoute(*own, params.AgentModel)
 		if !flags.planFirst { // The plan answers first.
-			remark(notice)
+			remark(cmp.Or(run.StandIn, notice))
 		}
 	}
 	if !flags.keepKeys {

@@ -71,8 +71,9 @@ func TestEditorWritesRoutesToTheFile(t *testing.T) {
 	}
 }
 
-func TestARouteHasTheWindowThatItsProviderListed(t *testing.T) {
-	provider := fakeprovider.New(fakeprovider.Sequence(fakeprovider.Answer{Text: answer}))
+// listingServer lists the model m with a window of 32,768 tokens, and returns settings with a route to it.
+func listingServer(t *testing.T) (provider *fakeprovider.Provider, settings string) {
+	provider = fakeprovider.New(fakeprovider.Sequence(fakeprovider.Answer{Text: answer}))
 	origin := testbed.Listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Method == http.MethodGet {
 			_, _ = io.WriteString(w, `{"data": [{"id": "m", "max_model_len": 32768}]}`)
@@ -80,8 +81,27 @@ func TestARouteHasTheWindowThatItsProviderListed(t *testing.T) {
 		}
 		provider.ServeHTTP(w, r)
 	}))
+	return provider, fmt.Sprintf(`{"providers": {"local": {"baseUrl": %q}}, "routes": {"coding": ["local/m"]}}`, origin)
+}
+
+func TestWhatDoctorWasToldReachesTheDaemonAndConnect(t *testing.T) {
+	provider, settings := listingServer(t)
+	bed := testbed.New(t, settings)
+	daemon := bed.Serve()
+	want(t, bed.Run("connect", "cline", "--dry-run"), 0, "guess the context window of local/m")
+	bed.Run("doctor", "local/m")
+
+	long := fakeprovider.Ask(strings.Repeat("word ", 40_000))
+	_, err := daemon.Send(t.Context(), fakeprovider.Request{Model: "local/m,local/other", Conversation: long})
+	if calls := provider.Calls(); err != nil || calls[len(calls)-1].Model != "other" {
+		t.Errorf("the model with no room was not passed over: %v", err)
+	}
+	want(t, bed.Run("connect", "cline", "--dry-run"), 0, `"contextWindow": 32768`)
+}
+
+func TestARouteHasTheWindowThatItsProviderListed(t *testing.T) {
+	provider, settings := listingServer(t)
 	e := newEditor(t, &memoryKeychain{})
-	settings := fmt.Sprintf(`{"providers": {"local": {"baseUrl": %q}}, "routes": {"coding": ["local/m"]}}`, origin)
 	call(e, rpc.SettingsSet, rpc.SettingsParams{Settings: json.RawMessage(settings)})
 	call(e, rpc.ModelsList, rpc.ProviderParams{Provider: "local"})
 	if routes := call(e, rpc.RoutesList, rpc.None{}); routes[0].ContextWindow != 32768 {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-llm/belay/daemon/internal/config/agents"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
@@ -16,15 +17,15 @@ const (
 	codexDefaultModel  = "gpt-6.3-astra"
 )
 
-// OwnModel is the model that command's agent will ask for, as far as its arguments and variables
-// say. It is "" for an agent that Belay gives a model to, and for a program that it does not know.
+// OwnModel is the model that command's agent will ask for, as far as its arguments, variables and user's
+// settings say. It is "" for an agent that Belay gives a model to, and for a program that it does not know.
 func OwnModel(command []string, env Env) string {
 	agent, argsAt := recognise(command)
 	switch {
 	case slices.Equal(agent.names, claudeCode.names):
 		return claudeModel(command[argsAt:], env)
 	case slices.Equal(agent.names, codex.names):
-		return cmp.Or(flagValue(command[argsAt:], "--model", "-m"), codexDefaultModel)
+		return cmp.Or(flagValue(command[argsAt:], "--model", "-m"), agents.Codex.OwnModel(env.Get), codexDefaultModel)
 	}
 	return ""
 }
@@ -48,10 +49,10 @@ func (g *Gateway) TakeRoute(route rpc.Route, asked string) (notice string) {
 }
 
 func claudeModel(args []string, env Env) string {
-	model := cmp.Or(flagValue(args, "--model"), env.Get("ANTHROPIC_MODEL"), "default")
+	model := cmp.Or(flagValue(args, "--model"), env.Get("ANTHROPIC_MODEL"), agents.ClaudeCode.OwnModel(env.Get))
 	model = strings.TrimSuffix(model, "[1m]")
 	switch model {
-	case "default", "best", "opusplan":
+	case "", "default", "best", "opusplan":
 		return claudeDefaultModel
 	case "opus", "sonnet", "haiku", "fable":
 		return "claude-" + model

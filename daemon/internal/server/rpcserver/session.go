@@ -52,7 +52,7 @@ func (s *Server) initialize(_ context.Context, p *peer, params rpc.InitializePar
 	}, nil
 }
 
-func (s *Server) openRun(_ context.Context, p *peer, params rpc.RunParams) (rpc.RunResult, error) {
+func (s *Server) openRun(ctx context.Context, p *peer, params rpc.RunParams) (rpc.RunResult, error) {
 	who := p.who.Load()
 	if who.Caller != s.Tokens.User {
 		return rpc.RunResult{}, errors.New("this connection has a run already; open another connection for another run")
@@ -74,6 +74,9 @@ func (s *Server) openRun(_ context.Context, p *peer, params rpc.RunParams) (rpc.
 	if params.AgentModel != "" {
 		if own, err := settings.ResolveInRun(params.AgentModel, params.Model); err == nil {
 			result.AgentRoute = new(own.Describe())
+			if params.Token == "" { // A run that joins again has been told.
+				result.StandIn = s.standIn(ctx, own, run.Env)
+			}
 		}
 	}
 	return result, nil
