@@ -22,10 +22,8 @@ const pixel = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAA
 
 export function activate(): void {
   serve("caller.ask", askRoute);
-  serve("caller.configure", replaceSettings);
-  serve("caller.setProgram", async (program) =>
-    vscode.workspace.getConfiguration().update("belay.path", program, true),
-  );
+  serve("caller.configure", configure);
+  serve("caller.typeSettings", replaceSettings);
 }
 
 function serve(command: string, handle: (argument: string) => Promise<unknown>): void {
@@ -34,6 +32,12 @@ function serve(command: string, handle: (argument: string) => Promise<unknown>):
     await writeFile(`${reply}.draft`, JSON.stringify((await handle(argument)) ?? null));
     await rename(`${reply}.draft`, reply);
   });
+}
+
+async function configure(changes: string): Promise<void> {
+  for (const [name, value] of JSON.parse(changes) as [string, unknown][]) {
+    await vscode.workspace.getConfiguration().update(name, value ?? undefined, true);
+  }
 }
 
 /** Edits settings.json in the editor, since code-server does not notice a change on disk. */

@@ -64,7 +64,7 @@ export class Rig {
       locale: "en-US",
       permissions: ["clipboard-read", "clipboard-write"],
     });
-    this.context.setDefaultTimeout(90_000);
+    this.context.setDefaultTimeout(Number(process.env.TMP_WAIT ?? 90_000));
     this.window = await this.open("project");
   }
 
@@ -91,20 +91,18 @@ export class Rig {
     return JSON.parse(readFileSync(this.machine.path(settingsFile), "utf8")) as Record<string, unknown>;
   }
 
-  /** Changes the user's settings. Undefined removes one. */
+  /** Changes settings, one after another. Undefined removes one. */
   async configure(changes: Record<string, unknown>, window = this.window): Promise<void> {
-    const text = JSON.stringify({ ...this.settings, ...changes }, null, 2);
-    await (
-      await this.askCaller("Caller: Configure", text, window)
-    )();
-    expect(this.settings).toEqual(JSON.parse(text));
+    const done = await this.askCaller("Caller: Configure", JSON.stringify(Object.entries(changes)), window);
+    await done();
   }
 
-  /** Sets belay.path, which belongs to the machine and so to another file than the user's settings. */
-  async setProgram(program: string): Promise<void> {
-    await (
-      await this.askCaller("Caller: Set Program", program)
-    )();
+  /** Changes settings.json as text, which is slower, but can hold a mistake. */
+  async typeSettings(changes: Record<string, unknown>): Promise<void> {
+    const text = JSON.stringify({ ...this.settings, ...changes }, null, 2);
+    const done = await this.askCaller("Caller: Type Settings", text);
+    await done();
+    expect(this.settings).toEqual(JSON.parse(text));
   }
 
   /** The settings that the daemon was last sent. */

@@ -102,13 +102,14 @@ export function retries(rig: Rig): void {
 
   test("a turn that fails on a limit gives the time, and one click has the next one wait", async () => {
     const { window } = rig;
-    provider.script("medium", limited(3 * 3600), answer());
+    provider.script("medium", limited(3 * 3600));
     expect((await rig.send("relay/medium")).status).toBe(429);
     await window.press(/A limit resets at \d\d:\d\d/, "Wait for Resets");
     await window.notification("Requests now wait up to 6 h").waitFor();
     const response = rig.send("relay/medium");
-    await expect.poll(() => window.status()).toMatch(/^Rate limited, retry at \d\d:\d\d$/);
+    await expect.poll(() => window.status()).toMatch(/^Out of quota, retry at \d\d:\d\d$/);
     await window.photograph("reset");
+    provider.script("medium", answer());
     await window.command("Belay: Retry Now");
     expect(await textOf(response)).toBe(greeting);
     await rig.configure({ "belay.retry.waitForReset": undefined });

@@ -25,7 +25,7 @@ export function robustness(rig: Rig): void {
 
   test("a mistake in settings shows as a message that opens the setting, and the last good ones stay", async () => {
     const { window } = rig;
-    await rig.configure({ "belay.retry.maxDeley": "10s" });
+    await rig.typeSettings({ "belay.retry.maxDeley": "10s" });
     await window.notification(/did you mean/i).waitFor();
     await expect.poll(() => window.status()).toBe("Belay: check settings");
     await window.photograph("mistake");
@@ -38,15 +38,15 @@ export function robustness(rig: Rig): void {
     await window.page.locator('[id="status.editor.selection"]', { hasText: `Ln ${line},` }).waitFor();
     expect(await textOf(rig.send("coding"))).toBe(greeting);
 
-    await rig.configure({ "belay.retry.maxDeley": undefined });
+    await rig.typeSettings({ "belay.retry.maxDeley": undefined });
     await expect.poll(() => window.status()).toBe("Belay");
     await window.command("View: Close All Editors");
   });
 
   test("the editor's own proxy reaches the daemon", async () => {
-    await rig.configure({ "http.proxy": provider.url.replace("/v1", ""), "http.noProxy": ["intranet.test"] });
+    await rig.typeSettings({ "http.proxy": provider.url.replace("/v1", ""), "http.noProxy": ["intranet.test"] });
     await expect.poll(() => rig.editorLayer).toContain("intranet.test");
-    await rig.configure({ "http.proxy": undefined, "http.noProxy": undefined });
+    await rig.typeSettings({ "http.proxy": undefined, "http.noProxy": undefined });
     await expect.poll(() => rig.editorLayer).not.toContain("intranet.test");
   });
 
@@ -130,11 +130,11 @@ export function robustness(rig: Rig): void {
   });
 
   test("a program that will not start is reported", async () => {
-    await rig.setProgram(machine.path("missing"));
+    await rig.configure({ "belay.path": machine.path("missing") });
     await expect.poll(() => rig.window.status()).toBe("Belay stopped");
     await rig.window.notification("belay.path must be the full path of a program").waitFor();
     await rig.window.photograph("stopped");
-    await rig.setProgram("");
+    await rig.configure({ "belay.path": "" });
     await expect.poll(() => rig.window.status()).toBe("Belay");
   });
 
@@ -147,7 +147,7 @@ export function robustness(rig: Rig): void {
     await expect.poll(() => provider.calls.length).toBe(1);
     const response = await rig.send("coding");
 
-    await rig.setProgram(newer);
+    await rig.configure({ "belay.path": newer });
     await expect.poll(async () => (await rig.status()).server.version).toBe("999.0.0");
     await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
     held.release();

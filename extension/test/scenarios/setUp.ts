@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+import { patience } from "../rig/machine";
 import type { Rig } from "../rig/rig";
 
 const models = [{ id: "claude-tiny", context_length: 32_768 }, { id: "plain" }];
@@ -26,13 +27,14 @@ export function setUp(rig: Rig): void {
 
   beforeAll(async () => {
     await once(server.listen(0, "127.0.0.1"), "listening");
-    before = { "belay.providers": saved("providers"), "belay.routes": saved("routes") };
+    before = { "belay.routes": saved("routes"), "belay.providers": saved("providers") };
     await rig.configure({ "belay.network.proxy": origin() });
+    await vi.waitUntil(() => rig.editorLayer.includes(origin()), patience);
   });
 
   afterAll(async () => {
     await rig.configure({ ...before, "belay.network.proxy": undefined });
-    await expect.poll(async () => (await rig.status()).routes).toHaveLength(1);
+    await vi.waitUntil(async () => (await rig.status()).routes.length === 1, patience);
     server.close().closeAllConnections();
   });
 
