@@ -217,6 +217,8 @@ export interface RunResult {
   route?: Route;
   /** AgentRoute describes the route that AgentModel will take. */
   agentRoute?: Route;
+  /** StandIn tells the user which target will answer, if the first of AgentRoute has no key or is parked. */
+  standIn?: string;
   /** Waits says that its requests may be held until a limit resets. */
   waits?: boolean;
 }

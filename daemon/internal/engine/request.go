@@ -79,9 +79,9 @@ func retrySettings(snapshot *config.Snapshot) retry.Settings {
 	return retry.Settings{
 		Backoff: backoff(s), Patience: time.Duration(s.Retry.Patience), MaxWait: time.Duration(s.Retry.MaxWait),
 		MaxRetries: s.Retry.MaxRetries, MaxRecoveries: s.Stream.MaxRecoveries,
-		LongestProbe: time.Duration(s.Timeouts.FirstOutput) / 6,
+		LongestProbe:  time.Duration(s.Timeouts.FirstOutput) / 6,
 		RetriesCapped: snapshot.IsSet("retry", "maxRetries"), WaitCapped: snapshot.IsSet("retry", "maxWait"),
-		BudgetCapped:  budgetSet("retriesPerMinute") || budgetSet("retriesPerHour") || budgetSet("retriesPerSession"),
+		BudgetCapped: budgetSet("retriesPerMinute") || budgetSet("retriesPerHour") || budgetSet("retriesPerSession"),
 	}
 }
 

@@ -55,7 +55,12 @@ func TestOnTheFirstRouteAnAgentGetsItsOwnModelAndItsHiddenThink(t *testing.T) {
 				t.Errorf("the agent's default model is no longer %s: it asked for %s", assumed, want[len(want)-1].Model)
 			}
 			for i := range got {
-				if known := catalog.Lookup(c.vendor, want[i].Model, rpc.ModelSettings{}); known.Price == nil || known.PriceEstimated {
+				if known := catalog.Lookup(
+					c.vendor,
+					want[i].Model,
+					rpc.ModelSettings{},
+				); known.Price == nil ||
+					known.PriceEstimated {
 					t.Errorf("the catalogue lacks %s: generate it again", want[i].Model)
 				}
 				if got[i].Model != want[i].Model {

@@ -124,6 +124,7 @@ func (j *Judge) observe(event *llm.Event) {
 		j.size += len(event.Call.Name) + len(event.Call.Arguments)
 		event.Call = j.mendCall(event.Call)
 	}
+	j.begun = max(j.begun, j.ended) // a whole body tells only of ends
 }
 
 func (j *Judge) mend(repair string) {

@@ -177,6 +177,9 @@ func TestWhatAFinishLacks(t *testing.T) {
 		thought = []llm.Event{{Kind: llm.Thinking, Text: "Hm."}, {Kind: llm.Text, Text: "\n"}}
 		said    = []llm.Event{{Kind: llm.Text, Text: "I will look."}}
 		cutCall = []llm.Event{{Kind: llm.ToolBegin}}
+		// A whole body has no event for the beginning of a call or of a block.
+		wholeCall  = []llm.Event{thought[0], {Kind: llm.ToolDone, Call: &llm.ToolCall{ID: "1", Name: "now", Arguments: "{}"}}}
+		wholeBlock = []llm.Event{thought[0], {Kind: llm.Opaque}}
 	)
 	limit := func(output int) llm.Event {
 		return llm.Event{Stop: llm.StopLimit, Usage: &llm.Usage{Input: 100, Output: output}}
@@ -188,6 +191,8 @@ func TestWhatAFinishLacks(t *testing.T) {
 		want   llm.Class
 	}{
 		"only thinking":                  {0, thought, llm.Event{Usage: usualUsage}, bad},
+		"thinking and a whole call":      {0, wholeCall, llm.Event{Name: "tool_calls", Usage: usualUsage}, ""},
+		"thinking and a whole block":     {0, wholeBlock, llm.Event{Usage: usualUsage}, ""},
 		"thinking up to a server's cap":  {9000, thought, limit(4096), bad},
 		"thinking up to the client's":    {4096, thought, limit(4096), ""},
 		"thinking that a filter stopped": {0, thought, llm.Event{Stop: llm.StopBlocked}, ""},

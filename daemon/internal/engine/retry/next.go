@@ -107,6 +107,8 @@ func (s *State) choose(now time.Time, budget Budget, admitted rank) (policy.Choi
 	if leave := later(t.deadline, now.Add(shortestQueue)); leave.Before(choice.LeaveAt) && !s.awaitsSlot(t) {
 		choice.LeaveAt = leave
 	}
+	// A queue may form between this choice and the call.
+	t.heldBack = t.heldBack || !s.settings.WaitCapped && !choice.JoinAt.After(now)
 	if t.Forced || t.insists {
 		choice.Urgency = policy.Forced
 	}

@@ -78,6 +78,9 @@ func play(settings Settings, targets route) string {
 		if next == answers {
 			break
 		}
+		if next.Hung {
+			next.takes *= s.Targets[choice.Index].TimeoutScale()
+		}
 		now = now.Add(next.takes)
 		s.Record(choice.Index, next.Setback, now)
 		refusal := s.Judge(choice.Index, next.Failure, now)
@@ -128,7 +131,7 @@ func TestWhoIsCalledWhen(t *testing.T) {
 		},
 		"a lone target hangs twice": {route: route{{hangs}}, want: "a@0s a@3m0.5s fails"},
 		"also if the first hang outlasts maxWait": {
-			route: route{{limited(2 * time.Minute), hangs, answers}}, want: "a@0s a@2m0s a@5m0s",
+			route: route{{limited(2 * time.Minute), hangs, answers}}, want: "a@0s a@2m0s a@5m0.5s",
 		},
 		"unless the user has set that": {
 			route:  route{{limited(2 * time.Minute), hangs, answers}},

@@ -105,8 +105,13 @@ func (s *seam) findQuote(text, said string, reach int) (end int, v verdict) {
 }
 
 // findBeginning looks for an answer that had hardly begun. So few letters can be
-// known again only where they open a line, after a word to the user.
+// known again only at the very start, or where they open a line after a word to the user.
 func (s *seam) findBeginning(text string) (end int, v verdict) {
+	parts := strings.Fields(s.solid)
+	if len(parts) > 1 && s.quoted != "" && s.quoted == s.letters && !periodic(s.solid) &&
+		strings.HasPrefix(strings.Join(strings.Fields(text), " "), strings.Join(parts, " ")) {
+		return len(s.quoted), repeated
+	}
 	preface, _, found := strings.Cut(text, "\n"+strings.TrimSpace(s.solid))
 	words := strings.TrimSpace(preface)
 	opening := sentence().FindStringSubmatch(preface + "\n")

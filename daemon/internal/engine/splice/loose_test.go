@@ -125,26 +125,27 @@ func TestWhatAModelSaysAtASeam(t *testing.T) {
 		delivered, said, want string
 		calls                 int
 	}{
-		"wraps the quote":        {sentence, "You had: “QUOTE” grows.", " grows.", 1},
-		"repeats only its end":   {sentence, "Here’s the rest:\n\nends, which is why memory grows.", " grows.", 1},
-		"stops inside the quote": {sentence, "until the process ends", "", 1},
-		"opens the fence again":  {code, "Here is the rest:\n```go\n c.entries {}\n```", " c.entries {}\n```", 1},
-		"closes the fence":       {code + " c {}\n", "```\n\nDone.", "```\n\nDone.", 1},
-		"only apologises":        {sentence, "I am sorry about that.", "I am sorry about that.", 2},
-		"starts over and strays": {sentence, "The cache keeps every entry until the process ends, which is bad.", " bad.", 2},
-		"writes a like line":     {line, strings.Replace(line, "first cache", "other", 1), "SAID", 2},
-		"writes a like item":     {list, strings.Replace(list, "Linux", "Windows", 1), "SAID", 2},
-		"prefaces a few letters": {"Step 4", "I will go on.\n\nQUOTE: run it.", ": run it.", 1},
-		"prefaces one word":      {"The ", "Got it! Once more:\n\nQUOTEtest passes.", "test passes.", 1},
-		"ends a first item":      {"Step ", "One is done.\nStep Two is next.", "SAID", 1},
-		"ends a first word":      {"The", "re is one test.\n\nThe test passes.", "SAID", 1},
+		"wraps the quote":         {sentence, "You had: “QUOTE” grows.", " grows.", 1},
+		"repeats only its end":    {sentence, "Here’s the rest:\n\nends, which is why memory grows.", " grows.", 1},
+		"stops inside the quote":  {sentence, "until the process ends", "", 1},
+		"opens the fence again":   {code, "Here is the rest:\n```go\n c.entries {}\n```", " c.entries {}\n```", 1},
+		"closes the fence":        {code + " c {}\n", "```\n\nDone.", "```\n\nDone.", 1},
+		"only apologises":         {sentence, "I am sorry about that.", "I am sorry about that.", 2},
+		"starts over and strays":  {sentence, "The cache keeps every entry until the process ends, which is bad.", " bad.", 2},
+		"writes a like line":      {line, strings.Replace(line, "first cache", "other", 1), "SAID", 2},
+		"writes a like item":      {list, strings.Replace(list, "Linux", "Windows", 1), "SAID", 2},
+		"prefaces a few letters":  {"Step 4", "I will go on.\n\nQUOTE: run it.", ": run it.", 1},
+		"respaces a few letters":  {"Step 4: \t\t}", "Step 4:         } and on.", " and on.", 1},
+		"prefaces one word":       {"The ", "Got it! Once more:\n\nQUOTEtest passes.", "test passes.", 1},
+		"ends a first item":       {"Step ", "One is done.\nStep Two is next.", "SAID", 1},
+		"ends a first word":       {"The", "re is one test.\n\nThe test passes.", "SAID", 1},
 		"goes on to a like fence": {"```go\nif err", " != nil {\n}\n// ```go\nnext()\n", "SAID", 1},
 		"goes on to one in words": {"```go\n// 日", "本語 as in ```go\nnext()\n", "SAID", 1},
 		"opens with the line's break": {
 			"Then if err != nil {\nreturns the error to its caller, if err != nil {",
-			"\nreturns the error to its caller, if err != nil {", "", 2,
+			"\nQUOTE }", " }", 1,
 		},
-		"names something":        {sentence + " in ", "Go grows so fast for all of its users.", "SAID", 1},
+		"names something": {sentence + " in ", "Go grows so fast for all of its users.", "SAID", 1},
 	} {
 		got, calls := mended(c.delivered, func(quote string) []string {
 			return characters(strings.Replace(c.said, "QUOTE", quote, 1))

@@ -59,10 +59,16 @@ func (s *seam) quoteStart(leastRunes int) int {
 			return len(text) - len(strings.TrimLeftFunc(text, unicode.IsSpace))
 		case start == 0:
 			return len(text)
-		case len(lettersOf(quote)) >= anchor && s.unique(lettersOf(quote)) && !repetitive(text, start, ""):
+		case len(lettersOf(quote)) >= anchor && s.unique(lettersOf(quote)) && !s.couldRecur(start):
 			return start
 		}
 	}
+}
+
+// couldRecur reports whether honest text might be about to say the quote again, with or without the space before it.
+func (s *seam) couldRecur(start int) bool {
+	spaced := len(strings.TrimRightFunc(s.delivered[:start], unicode.IsSpace))
+	return repetitive(s.delivered, start, "") || repetitive(s.solid, spaced, "")
 }
 
 // wordStart steps back over some characters, and on to a letter: the start of a word if one is near.

@@ -1,10 +1,10 @@
 package socket
 
 import (
-	"os"
 	"context"
 	"errors"
 	"net"
+	"os"
 
 	"github.com/Microsoft/go-winio"
 	"golang.org/x/sys/windows"

@@ -135,7 +135,10 @@ func (r *run) event(event rpc.Event) {
 		r.report.count(events, string(event.Type))
 	case rpc.EventAttempt:
 		if t, found := r.turns.Load(event.Session); found {
-			t.(*turn).hear(event)
+			falseAlarm := t.(*turn).hear(event)
+			if falseAlarm {
+				r.report.blame(t.(*turn), FalseAlarm, event.Message)
+			}
 		}
 	}
 }

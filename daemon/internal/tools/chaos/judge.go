@@ -20,13 +20,15 @@ const (
 	WrongText        Kind = "texts lost or doubled"
 	WrongToolCalls   Kind = "tool calls partial, repeated or lost"
 	WrongHistory     Kind = "histories altered"
+	FalseAlarm       Kind = "sound answers refused"
 	LeakedGoroutine  Kind = "goroutine leaks"
 	LeakedConnection Kind = "connection leaks"
 	GrownMemory      Kind = "memory leaks"
 )
 
 var kinds = []Kind{
-	LostTurn, Malformed, WrongText, WrongToolCalls, WrongHistory, LeakedGoroutine, LeakedConnection, GrownMemory,
+	LostTurn, Malformed, WrongText, WrongToolCalls, WrongHistory, FalseAlarm,
+	LeakedGoroutine, LeakedConnection, GrownMemory,
 }
 
 // Violation is one breach of the promise.

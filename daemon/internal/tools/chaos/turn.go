@@ -78,7 +78,7 @@ func newTurn(r *run, number int) *turn {
 
 // The vocabulary is small, so that phrases recur, and holds what is awkward to escape or to split.
 var vocabulary = strings.Split(
-	"the |parser |reads |a |file |and |returns |an |error, |so |we |fix |it. |test |passes.\n|\n\n|```go\n|```\n|\t|    |"+
+	"the |parser |reads |a |file |and |returns |an |error, |so |we |fix |it. |test |passes.\n|\n\n|```|\t|    |"+
 		`if err != nil {`+"\n|}\n|"+`"quoted" |back\slash |<tag> |data: |[DONE] |naïve |日本語 |🧗 |- item`+"\n|0, 0, 0, |======",
 	"|",
 )
@@ -87,8 +87,13 @@ var withoutCode = strings.NewReplacer("`", "", "\t", "", "    ", "", `"`, "")
 
 func prose(dice *rand.Rand, words int) string {
 	var text strings.Builder
+	fence, nextFence := "```go\n", "```\n"
 	for range words {
-		text.WriteString(pick(dice, vocabulary...))
+		word := pick(dice, vocabulary...)
+		if word == "```" {
+			word, fence, nextFence = fence, nextFence, fence
+		}
+		text.WriteString(word)
 	}
 	return text.String()
 }
@@ -127,15 +132,19 @@ func (t *turn) tell(v *vendor, call *fake.Call, what string) {
 	t.lastProtocol, t.story = call.Protocol, append(t.story, line)
 }
 
-// hear adds what Belay made of the latest call.
-func (t *turn) hear(event rpc.Event) {
+// hear adds what Belay made of the latest call, and reports whether it refused a sound answer.
+func (t *turn) hear(event rpc.Event) (falseAlarm bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	// An outage may have cut the call before its tool call began.
 	t.callBegun = t.callBegun && event.Class != string(llm.ClassNetwork)
-	if n := len(t.story); n > 0 && event.Message != "" {
-		t.story[n-1] += "\n    Belay: " + event.Message
+	n := len(t.story)
+	if n == 0 || event.Message == "" {
+		return false
 	}
+	falseAlarm = strings.HasSuffix(t.story[n-1], ": "+soundAnswer) && event.Class == string(llm.ClassBadResponse)
+	t.story[n-1] += "\n    Belay: " + event.Message
+	return falseAlarm
 }
 
 // admit reports whether a fault may be played, and notes that it is.

@@ -40,6 +40,8 @@ func (v *vendor) called(call *fake.Call) {
 	}
 }
 
+const soundAnswer = "answer"
+
 func (v *vendor) script(call *fake.Call) fake.Step {
 	t := v.run.turnIn(call.Body)
 	if t == nil {
@@ -55,7 +57,7 @@ func (v *vendor) script(call *fake.Call) fake.Step {
 	if failing {
 		v.run.report.count(faults, met.name)
 	} else {
-		met = fault{name: "answer", step: answer}
+		met = fault{name: soundAnswer, step: answer}
 	}
 	if call.Resume != nil {
 		met.name += ", " + mannerNames[answer.Manner]

@@ -28,9 +28,9 @@ type weather struct {
 	// anchor is the provider that never has lasting trouble.
 	anchor int
 
-	mu   sync.Mutex
-	dice *rand.Rand
-	spell  int
+	mu    sync.Mutex
+	dice  *rand.Rand
+	spell int
 	// rotation decides who speaks which protocol. A new revision gives a parked provider another try.
 	rotation  int
 	revisions [mostTargets]int
