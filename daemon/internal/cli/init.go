@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay-llm/belay/daemon/internal/cli/firstroute"
 	"github.com/belay-llm/belay/daemon/internal/cli/launch"
-	"github.com/belay-llm/belay/daemon/internal/config/firstroute"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/provider/catalog"
 	"github.com/belay-llm/belay/keystore"

@@ -122,11 +122,16 @@ func TestASessionThatWorksWaitsForTheBudgetThatItsUserSet(t *testing.T) {
 	})
 }
 
-// serveLoop sends a session's requests ten seconds apart, u for a user's message and t for a tool's result.
+// serveLoop sends a session's requests ten seconds apart, u for a user's message, t for a tool's result,
+// and s for a side call, such as a helper's.
 func (r *rig) serveLoop(turns string) (served string) {
 	call := fakeprovider.ToolCall{ID: "call_1", Name: "run", Arguments: "{}"}
 	for _, kind := range turns {
 		request := fakeprovider.Request{Conversation: fakeprovider.Ask("Fix it.", tools...)}
+		request.Header = http.Header{"X-Belay-Session": {"one"}}
+		if kind == 's' {
+			request.Conversation = fakeprovider.Ask("Name this session.")
+		}
 		if kind == 't' {
 			request.Turns = append(request.Turns,
 				fakeprovider.Turn{Role: fakeprovider.Assistant, ToolCalls: []fakeprovider.ToolCall{call}},
@@ -150,6 +155,8 @@ func TestAToolLoopStaysOnItsFallback(t *testing.T) {
 		"until the user's next message": {turns: "uttttut", served: "abbbbaa"},
 		"or for as long as it may":      {settings: `"retry": {"stay": "25s"}`, turns: "uttttt", served: "abbbaa"},
 		"or not at all":                 {settings: `"retry": {"stay": "0s"}`, turns: "uttt", served: "abaa"},
+		"whoever answers a side call":   {turns: "utstt", served: "ababb"},
+		"and does not follow one there": {turns: "ustt", served: "abaa"},
 		"or while that is ready":        {turns: "utttt", served: "abbaa", fallback: []fakeprovider.Step{answer, answer, limited(time.Minute)}},
 	} {
 		providers := route{script(answer, limited(5*time.Second), answer), script(append(c.fallback, answer)...)}

@@ -39,6 +39,7 @@ type Engine struct {
 
 	budgets  policy.Budgets
 	sessions cache[sessionRoute, rpc.SessionStatus]
+	loops    cache[toolLoop, rpc.SessionStatus]
 	// answered is when each session last had an answer.
 	answered   cache[string, time.Time]
 	signatures history.Signatures

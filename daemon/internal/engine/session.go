@@ -31,12 +31,23 @@ func (r *request) sessionRoute() sessionRoute {
 	return sessionRoute{r.Session, r.Route.Name, r.Route.Targets[0].Name}
 }
 
+// toolLoop is one conversation of a session. An agent's helpers and side calls have prompt caches of their own.
+type toolLoop struct {
+	sessionRoute
+	opening string
+}
+
+func (r *request) toolLoop() toolLoop { return toolLoop{r.sessionRoute(), openingSession(r.Call)} }
+
 // stayWarm puts first the fallback that holds a tool loop's prompt cache.
 func (r *request) stayWarm() {
 	if !r.Call.EndsInToolResults {
 		return
 	}
-	latest, _ := r.engine.sessions.entries().Get(r.sessionRoute())
+	latest, known := r.engine.loops.entries().Get(r.toolLoop())
+	if !known {
+		latest, _ = r.engine.sessions.entries().Get(r.sessionRoute())
+	}
 	if r.began.Before(latest.StaysUntil) {
 		named := func(t *config.Target) bool { return t.Name == latest.Target }
 		r.retry.Stay, r.stay = max(0, slices.IndexFunc(r.Route.Targets, named)), latest
@@ -58,6 +69,7 @@ func (r *request) noteAnswer(t *target) {
 	}
 	on.ByHand = r.published.byHand
 	r.engine.sessions.entries().Add(r.sessionRoute(), on)
+	r.engine.loops.entries().Add(r.toolLoop(), on)
 	r.engine.answered.entries().Add(r.Session, now)
 	// Retries that led to answers were no runaway, and must not use up a long day's default budget.
 	if !r.Settings.IsSet("budget", "retriesPerHour") && !r.Settings.IsSet("budget", "retriesPerSession") {

@@ -46,11 +46,12 @@ func TestCodexFinishesOnAKeyWhenItsPlanRunsOutHalfway(t *testing.T) {
 		},
 		"routes": map[string]any{"*": []string{"chatgpt-plan/*", "openai/*"}},
 	})
+	m.repairs = 1 // the key's account cannot read the plan's encrypted reasoning
 	result := m.run(codexExec)
 	m.expectFinished(result)
 
 	onPlan, onKey := m.first.Calls(), m.second.Calls()
-	if len(onPlan) != 2 || len(onKey) == 0 || len(onKey[0].Results()) != 1 {
+	if len(onPlan) != 2 || len(onKey) == 0 || len(onKey[len(onKey)-1].Results()) != 1 {
 		t.Fatalf("%d calls on the plan and %d on the key: %s", len(onPlan), len(onKey), result)
 	}
 	const account = "Chatgpt-Account-Id"

@@ -143,18 +143,17 @@ func TestAConnectedAgentReplacesADaemonThatIsKilledInMidTask(t *testing.T) {
 	for _, agent := range [][]string{claudePrint, codexExec} {
 		t.Run(agent[0], func(t *testing.T) {
 			m := toConnect(t)
-			killed := false
+			var killed atomic.Bool
 			m.second.Script = func(call *fakeprovider.Call) fakeprovider.Step {
-				if len(call.Results()) > 0 && !killed {
-					killed = true
+				if len(call.Results()) > 0 && killed.CompareAndSwap(false, true) {
 					m.killDaemon()
 				}
 				return doTask(call)
 			}
 			m.succeed("connect", agent[0], "-m", "second/model-b", "--yes")
 			m.expectFinished(m.plain(agent, prompt).Wait())
-			if !killed || m.first.Count() > 0 {
-				t.Errorf("killed: %v; the model that was not named got %d calls", killed, m.first.Count())
+			if !killed.Load() || m.first.Count() > 0 {
+				t.Errorf("killed: %v; the model that was not named got %d calls", killed.Load(), m.first.Count())
 			}
 		})
 	}

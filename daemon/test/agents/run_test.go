@@ -75,6 +75,8 @@ func TestTheFirstVendorTakesTheTaskBack(t *testing.T) {
 				},
 			)
 			m := newMachine(t, agent.speaks, script, llm.Gemini)
+			m.settings["retry"] = map[string]any{"stay": "0s"}
+			m.Configure(m.settings)
 			m.expectFinished(m.run(agent.command))
 			if calls := m.first.Calls(); m.second.Count() == 0 || len(calls[len(calls)-1].Results()) == 0 {
 				t.Errorf("the task did not go to the second provider and back")

@@ -105,6 +105,9 @@ type machine struct {
 	t             *testing.T
 	first, second *fakeprovider.Provider
 	firstURL      string
+	settings      map[string]any
+	// repairs is how many calls may be rejected, for Belay to mend.
+	repairs int
 }
 
 func newMachine(t *testing.T, first llm.Protocol, script fakeprovider.Script, second llm.Protocol) *machine {
@@ -114,13 +117,14 @@ func newMachine(t *testing.T, first llm.Protocol, script fakeprovider.Script, se
 		second: &fakeprovider.Provider{Script: healthy, Key: "dummy-second-key", Account: "second"},
 	}
 	m.firstURL = testbed.Listen(t, m.first)
-	m.Bed = testbed.New(t, map[string]any{
+	m.settings = map[string]any{
 		"providers": map[string]any{
 			"first":  map[string]any{"protocol": first, "baseUrl": m.firstURL, "apiKeyEnv": "FIRST_KEY"},
 			"second": map[string]any{"protocol": second, "baseUrl": testbed.Listen(t, m.second), "apiKeyEnv": "SECOND_KEY"},
 		},
 		"routes": map[string]any{"coding": []string{"first/model-a", "second/model-b"}},
-	})
+	}
+	m.Bed = testbed.New(t, m.settings)
 	m.Env["FIRST_KEY"], m.Env["SECOND_KEY"] = m.first.Key, m.second.Key
 	for _, name := range []string{
 		"CLINE_NO_AUTO_UPDATE", "CLINE_TELEMETRY_DISABLED", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
@@ -181,7 +185,7 @@ func (m *machine) expectFinished(result testbed.Result) {
 	if tally := m.read("tally.txt"); tally != "ran\n" {
 		m.t.Errorf("the tool did not run exactly once: %q\n%s", tally, result)
 	}
-	if rejections := append(m.first.Rejections(), m.second.Rejections()...); len(rejections) > 0 {
+	if rejections := append(m.first.Rejections(), m.second.Rejections()...); len(rejections) > m.repairs {
 		m.t.Errorf("a provider rejected a request: %q", rejections)
 	}
 	var kept []string

@@ -21,7 +21,7 @@ func TestAProviderThatNeverStopsIsCutOff(t *testing.T) {
 		"endless-event": longEvent, "gzip-bomb-event": longEvent,
 		"endless-body": longBody, "gzip-bomb-body": longBody,
 		"endless-error": "500 Internal Server Error", "gzip-bomb-error": "500 Internal Server Error",
-		"endless-text": longAnswer, "endless-thinking": longAnswer,
+		"endless-text": longAnswer, "endless-thinking": "went round in a loop",
 		"endless-arguments": "its tool calls are over 16 MiB",
 	}
 	for _, provider := range runaway.Providers() {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/belay-llm/belay/daemon/internal/fakeprovider"
 	"github.com/belay-llm/belay/daemon/internal/testutil/testbed"
+	"github.com/belay-llm/belay/protocol/llm"
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
@@ -92,7 +93,8 @@ func TestWhatDoctorWasToldReachesTheDaemonAndConnect(t *testing.T) {
 	bed.Run("doctor", "local/m")
 
 	long := fakeprovider.Ask(strings.Repeat("word ", 40_000))
-	_, err := daemon.Send(t.Context(), fakeprovider.Request{Model: "local/m,local/other", Conversation: long})
+	_, err := daemon.Client().
+		Send(t.Context(), fakeprovider.Request{Protocol: llm.Chat, Model: "local/m,local/other", Conversation: long})
 	if calls := provider.Calls(); err != nil || calls[len(calls)-1].Model != "other" {
 		t.Errorf("the model with no room was not passed over: %v", err)
 	}

@@ -66,7 +66,8 @@ export class Machine {
   }
 
   async startBus(): Promise<void> {
-    mkdirSync(this.env.HOME, { recursive: true });
+    // The editor takes its PATH from a login shell.
+    this.write("home/.profile", `PATH='${this.env.PATH}'\n`);
     this.write("run/bus.conf", busSettings(this.env.DBUS_SESSION_BUS_ADDRESS));
     this.start(onPath("dbus-daemon"), ["--nofork", `--config-file=${this.path("run/bus.conf")}`]);
     await vi.waitUntil(() => existsSync(this.path("run/bus")), patience);

@@ -31,16 +31,19 @@ const (
 	// limitFile has the hook's input for as long as the plan's limit is the last thing that happened.
 	limitFile    = "limit"
 	handoverFile = "handover"
+	// transcriptFile says where this run's part of the session is written.
+	transcriptFile = "transcript"
 )
 
 // hookInput is what Claude Code tells a hook. None of it is a credential.
 type hookInput struct {
-	Event   string `json:"hook_event_name"`
-	Session string `json:"session_id"`
-	Folder  string `json:"cwd"`
-	Error   string `json:"error"`
-	Message string `json:"last_assistant_message"`
-	Prompt  string `json:"prompt"`
+	Event      string `json:"hook_event_name"`
+	Session    string `json:"session_id"`
+	Folder     string `json:"cwd"`
+	Error      string `json:"error"`
+	Message    string `json:"last_assistant_message"`
+	Prompt     string `json:"prompt"`
+	Transcript string `json:"transcript_path"`
 }
 
 // isPlanLimit tells a spent plan from a busy server, which has the same code.
@@ -132,7 +135,7 @@ func (f hookFolder) answer(in hookInput) (reply object, err error) {
 			watch := object{"hookEventName": in.Event, "watchPaths": []string{f.path(limitFile)}}
 			reply = object{"systemMessage": "Belay: when your plan runs out, " + offer, "hookSpecificOutput": watch}
 		}
-		return reply, errors.Join(f.write(startedFile, in.Folder), f.write(limitFile, ""))
+		return reply, errors.Join(f.write(startedFile, in.Folder), f.write(limitFile, ""), f.noteTranscript(in))
 	case in.Event == "StopFailure" && in.isPlanLimit():
 		return nil, f.writeJSON(limitFile, in)
 	case in.Event == "StopFailure", in.Event == "Stop":

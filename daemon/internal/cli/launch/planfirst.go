@@ -131,6 +131,9 @@ func runHeadless(own *Plan, hooks hookFolder) (status int, handOver bool, err er
 	status, err = own.Run()
 	input.Close()
 	held := <-result
+	if status == 1 {
+		err = errors.Join(err, hooks.recoverLimit())
+	}
 	_, limited := hooks.limit()
 	if limited && status == 1 {
 		return status, true, err

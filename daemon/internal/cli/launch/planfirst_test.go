@@ -2,6 +2,7 @@ package launch
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -69,6 +70,31 @@ func TestTheWordCountsOnlyWhileTheLimitStands(t *testing.T) {
 		asked, blocked := folder.read(handoverFile) != "", strings.Contains(replies.String(), `"block"`)
 		if asked != c.handOver || blocked != c.handOver {
 			t.Errorf("%s: handed over %v, with %s", name, asked, &replies)
+		}
+	}
+}
+
+func TestALimitWhoseHookWasKilledIsReadFromThisRunsTranscript(t *testing.T) {
+	answer := func(code, text string) string {
+		return fmt.Sprintf(`{"type":"assistant","error":%q,"message":{"content":[{"text":%q}]}}`+"\n", code, text)
+	}
+	limit, other := answer("rate_limit", "You've hit your limit"), `{"type":"cost-state"}`+"\n"
+	for name, c := range map[string]struct {
+		before, added string
+		limited       bool
+	}{
+		"a limit":             {"", answer("", "Hello.") + limit + other, true},
+		"an earlier run's":    {limit, other, false},
+		"one that has lifted": {"", limit + answer("", "You've hit your limit"), false},
+		"a busy server":       {"", answer("rate_limit", "API Error: 429"), false},
+	} {
+		folder := hookFolder(t.TempDir())
+		_ = folder.write("session", c.before)
+		_, _ = folder.answer(hookInput{Event: "SessionStart", Session: "s", Transcript: folder.path("session")})
+		_ = folder.write("session", c.before+c.added)
+		err := folder.recoverLimit()
+		if last, limited := folder.limit(); err != nil || limited != c.limited || limited && last.Session != "s" {
+			t.Errorf("%s: %+v, %v", name, last, err)
 		}
 	}
 }

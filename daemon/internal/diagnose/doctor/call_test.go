@@ -203,5 +203,6 @@ func TestWindows(t *testing.T) {
 		with("models", configured(known, 9_000_000)).
 		examine().
 		warns("window", "catalogue")
-	serving(t, stating(known, 8000)).calling("anthropic", known).examine().warns("window", "contextWindow to 8000")
+	// What the provider states is kept and used, so the user need not set it.
+	serving(t, stating(known, 8000)).calling("anthropic", known).examine().allWell().has("window", rpc.CheckOK)
 }
