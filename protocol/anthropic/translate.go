@@ -65,7 +65,7 @@ func (t *translation) thinking(limit int) thinking {
 	switch {
 	case effort == "" && !thinksUnasked:
 		return thinking{}
-	case effort == llm.EffortNone && !(t.Rules.Has(llm.BindsThinking) && t.Rules.Has(llm.AlwaysThinks)):
+	case effort == llm.EffortNone && (!t.Rules.Has(llm.BindsThinking) || !t.Rules.Has(llm.AlwaysThinks)):
 		t.Raw(`"thinking":{"type":"disabled"}`)
 		return thinking{mode: thinkingOff}
 	case t.Request.ThinkingBudget > 0 && budget < limit:

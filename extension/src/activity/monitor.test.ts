@@ -16,7 +16,7 @@ function watch(journal: Event[] = [], status = statusWith()) {
     journal
       .filter(({ type, request }) => (types?.includes(type) ?? true) && (requests?.includes(request) ?? true))
       .slice(-limit);
-  const call = vi.fn((method: string, params = {}) =>
+  const call = vi.fn((method: string, params: JournalParams = {}) =>
     Promise.resolve(method === "status/get" ? status : query(params)),
   );
   const daemon = {

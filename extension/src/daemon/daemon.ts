@@ -101,8 +101,12 @@ export class Daemon {
     link.on("belay/event", (event) => {
       if (current() || this.draining.has(link)) this.events.fire(event);
     });
-    link.on("belay/alert", (alert) => this.alerts.fire(alert));
-    link.on("belay/refused", (refusal) => this.refusals.fire(refusal));
+    link.on("belay/alert", (alert) => {
+      this.alerts.fire(alert);
+    });
+    link.on("belay/refused", (refusal) => {
+      this.refusals.fire(refusal);
+    });
     link.on("belay/draining", () => {
       if (current()) this.followDrain(link);
     });

@@ -71,16 +71,15 @@ export class RoutesView implements vscode.TreeDataProvider<Node>, vscode.TreeDra
   getTreeItem(node: Node): vscode.TreeItem {
     const { id, label, description, tooltip, icon, trouble, context } = this.row(node);
     const { Expanded, None } = vscode.TreeItemCollapsibleState;
-    return {
+    const state = node.kind === "route" || node.kind === "providers" ? Expanded : None;
+    return Object.assign(new vscode.TreeItem(line(label), state), {
       id,
-      label: line(label),
       description: line(description),
       tooltip,
       contextValue: context,
       accessibilityInformation: { label: line(`${label} ${description}`) },
       iconPath: new vscode.ThemeIcon(icon, trouble ? new vscode.ThemeColor("list.warningForeground") : undefined),
-      collapsibleState: node.kind === "route" || node.kind === "providers" ? Expanded : None,
-    };
+    });
   }
 
   handleDrag([node]: readonly Node[]): void {

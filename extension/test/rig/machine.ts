@@ -47,7 +47,8 @@ export class Machine {
   start(program: string, args: string[], input = ""): ChildProcess {
     const log = openSync(this.path(`${path.basename(program)}.log`), "a");
     const child = spawn(program, args, { env: this.env, cwd: this.folder, detached: true, stdio: ["pipe", log, log] });
-    child.stdin?.end(input);
+    // Most programs close their input unread.
+    child.stdin?.on("error", () => undefined).end(input);
     this.children.add(child);
     return child;
   }

@@ -48,7 +48,9 @@ export function noWindow(rig: Rig): void {
     const settings = () => readFileSync(machine.path("home/.claude/settings.json"), "utf8");
     const { apiKeyHelper } = JSON.parse(settings()) as { apiKeyHelper: string };
     const program = /^['"]?([^'" ]+)/.exec(apiKeyHelper)?.[1] ?? "";
-    onTestFinished(async () => void (await machine.run(program, "stop", "--now")));
+    onTestFinished(async () => {
+      await machine.run(program, "stop", "--now");
+    });
     await closeWindow();
     await rig.belay("stop");
     rmSync(rig.installed, { recursive: true });

@@ -96,7 +96,7 @@ export function setUp(rig: Rig): void {
     const { window } = rig;
     await window.command("Belay: Connect Cline");
     await window.row("second").click();
-    await window.row(/Context Window Size\s*32768$/).waitFor();
+    await window.row(/Context Window Size\s*32768(?! \()/).waitFor();
     await window.page.keyboard.press("Escape");
   });
 

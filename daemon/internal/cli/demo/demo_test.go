@@ -42,11 +42,12 @@ func TestEverySceneMeetsItsFaultAndEndsWhole(t *testing.T) {
 		if !event.Demo {
 			t.Errorf("unmarked: %+v", event)
 		}
-		if event.Type == rpc.EventDone {
+		switch {
+		case event.Type == rpc.EventDone:
 			story = append(story, event.Target+";")
-		} else if event.Type == rpc.EventRepaired {
+		case event.Type == rpc.EventRepaired:
 			story = append(story, "repaired")
-		} else if event.Type == rpc.EventAttempt && event.Class != "" && event.Attempt == 1 {
+		case event.Type == rpc.EventAttempt && event.Class != "" && event.Attempt == 1:
 			story = append(story, event.Class)
 		}
 	})

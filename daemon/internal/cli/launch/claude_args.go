@@ -51,7 +51,7 @@ func optionName(arg string) (name string, hasValue bool) {
 // splitSwitches writes -pc as -p -c. Those two are the only letters that take no value.
 func splitSwitches(args []string) (split []string) {
 	for _, arg := range args {
-		for len(arg) > 2 && arg[0] == '-' && strings.Contains("pc", arg[1:2]) && strings.Contains("pcrwdn", arg[2:3]) {
+		for len(arg) > 2 && (arg[:2] == "-p" || arg[:2] == "-c") && strings.ContainsAny(arg[2:3], "pcrwdn") {
 			split, arg = append(split, arg[:2]), "-"+arg[2:]
 		}
 		split = append(split, arg)

@@ -106,7 +106,7 @@ func (f *tomlFile) add(path []string, value any) error {
 	if len(path) == 1 {
 		text = strings.TrimPrefix(text, path[0]+" = ")
 	} else {
-		text = text[strings.Index(text, "["+strings.Join(path, ".")+"]"):] // the outer tables may exist already
+		text = text[max(0, strings.Index(text, "["+strings.Join(path, ".")+"]")):] // the outer tables may exist already
 	}
 	return f.set(path, strings.ReplaceAll(text, "\n", f.newline))
 }

@@ -124,7 +124,7 @@ func outline(protocol llm.Protocol, body []byte) string {
 }
 
 func TestTheLeastIsMended(t *testing.T) {
-	all := append(pairing, llm.Gemini)
+	all := append([]llm.Protocol{llm.Gemini}, pairing...)
 	for _, c := range []struct {
 		protocols        []llm.Protocol
 		faults           repair.Fault

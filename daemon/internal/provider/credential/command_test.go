@@ -62,8 +62,9 @@ func want(t *testing.T, got, want any) {
 	}
 }
 
-func response(status int, body string) *http.Response {
-	return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(body))}
+func unauthorized(t *testing.T, c *Credential) (renewed bool) {
+	renewed, _ = c.Refused(t.Context(), &http.Response{StatusCode: http.StatusUnauthorized, Body: http.NoBody}, nil)
+	return renewed
 }
 
 func TestOneRunServesACrowdAndOneMoreMendsItsRefusals(t *testing.T) {
@@ -75,8 +76,7 @@ func TestOneRunServesACrowdAndOneMoreMendsItsRefusals(t *testing.T) {
 				c := v.credential()
 				want(t, c.Complete(t.Context(), Caller{}, nil), nil)
 				time.Sleep(time.Duration(i+1) * 100 * time.Millisecond) // Some are refused after the second run.
-				renewed, _ := c.Refused(t.Context(), response(http.StatusUnauthorized, ""), nil)
-				want(t, renewed, true)
+				want(t, unauthorized(t, c), true)
 				want(t, c.Redact("key-1 key-2"), "… …")
 			})
 		}
@@ -125,11 +125,11 @@ func TestFailuresAndBadKeysDoNotPromptForEveryRequest(t *testing.T) {
 		c := v.credential()
 		_ = c.Complete(t.Context(), Caller{}, nil)
 		for range 5 {
-			_, _ = c.Refused(t.Context(), response(http.StatusUnauthorized, ""), nil)
+			unauthorized(t, c)
 		}
 		want(t, key(), "key-3")
 		c.Accepted()
-		_, _ = c.Refused(t.Context(), response(http.StatusUnauthorized, ""), nil)
+		unauthorized(t, c)
 		want(t, key(), "key-4")
 	})
 }
@@ -141,7 +141,8 @@ func TestOnlyARefusalOfTheKeyRunsTheCommandAgain(t *testing.T) {
 	} {
 		v := &vault{}
 		inVirtualTime(t, v, func(t *testing.T, _ func() string) {
-			c, reply := v.credential(), response(http.StatusBadRequest, body)
+			c := v.credential()
+			reply := &http.Response{StatusCode: http.StatusBadRequest, Body: io.NopCloser(strings.NewReader(body))}
 			_ = c.Complete(t.Context(), Caller{}, nil)
 			renewed, _ := c.Refused(t.Context(), reply, nil)
 			left, _ := io.ReadAll(reply.Body)

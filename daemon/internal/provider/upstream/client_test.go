@@ -96,13 +96,8 @@ func TestCancellationIsRecognised(t *testing.T) {
 		cancel()
 		<-r.Context().Done()
 	}))
-	if _, err := newClient(
-		t,
-		nil,
-	).Do(ctx, post(server.URL)); !errors.Is(
-		err,
-		context.Canceled,
-	) { //nolint:bodyclose // there is none
+	_, err := newClient(t, nil).Do(ctx, post(server.URL)) //nolint:bodyclose // there is none
+	if !errors.Is(err, context.Canceled) {
 		t.Errorf("error = %v", err)
 	}
 }

@@ -124,13 +124,13 @@ func notify[P any](w *window, name rpc.Notification[P], params P) {
 	}
 }
 
-func expectCode(t *testing.T, err error, code int64) *jsonrpc2.Error {
+func expectCode(t *testing.T, err error, code int64) jsonrpc2.Error {
 	t.Helper()
 	reply, isReply := errors.AsType[*jsonrpc2.Error](err)
 	if !isReply || reply.Code != code {
 		t.Fatalf("got %v, want the code %d", err, code)
 	}
-	return reply
+	return *reply
 }
 
 // withSleep adds a method that takes a minute unless it is cancelled.
