@@ -37,14 +37,17 @@ export async function handOver(services: Services, tool: Tool, routeName?: strin
   const title = `Belay: Connect ${tool.name}`;
   const route = await chooseRoute(services, title, routeName);
   if (!route) return;
-  const [{ gateway }, { token }] = await Promise.all([daemon.call("status/get", {}), daemon.call("gateway/token", {})]);
+  const [{ gateway, requests }, { token }] = await Promise.all([
+    daemon.call("status/get", {}),
+    daemon.call("gateway/token", {}),
+  ]);
   if (!gateway.url) {
     notify("Error", gateway.error ?? "", { "Open Settings": ["belay.openSettings"] });
     return;
   }
   const sheet = showFields(title, tool.instruction, fieldsOf(gateway.url, token, route));
   awaited?.dispose();
-  awaited = awaitFirstRequest(services, route, sheet);
+  awaited = awaitFirstRequest(services, route, sheet, new Set(requests.map(({ session }) => session)));
 }
 
 function fieldsOf(url: string, token: string, { name, contextWindow, estimated }: Route): Field[] {
@@ -88,9 +91,13 @@ function showFields(title: string, prompt: string, fields: Field[]) {
   return sheet;
 }
 
-/** Says when a request arrives, or why the gateway turned one away. */
-function awaitFirstRequest({ daemon, monitor }: Services, route: Route, sheet: ReturnType<typeof showFields>) {
-  const atWork = new Set(monitor.picture.status?.requests.map(({ session }) => session));
+/** Says when a request arrives from a session that is not at work yet, or why the gateway turned one away. */
+function awaitFirstRequest(
+  { daemon }: Services,
+  route: Route,
+  sheet: ReturnType<typeof showFields>,
+  atWork: Set<string | undefined>,
+) {
   const told = new Set<string>();
   const listeners = vscode.Disposable.from(
     daemon.onRefusal(({ message }) => {

@@ -148,6 +148,7 @@ export class Rig {
   async send(model: string, { url = `${this.gateway}/v1`, token = "", session = "", folder = "" } = {}) {
     this.token ??= (await this.belay("token")).trim();
     const content = `Mend the build.${folder && `\nPrimary working directory: /home/me/${folder}\n`}`;
+    const tools = [{ type: "function", function: { name: "build" } }];
     return fetch(`${url}/chat/completions`, {
       method: "POST",
       headers: {
@@ -156,7 +157,7 @@ export class Rig {
           ? { "user-agent": "claude-cli/2.1.358", "x-claude-code-session-id": session }
           : { "user-agent": "Agent/1.0", "x-belay-session": session || randomUUID() }),
       },
-      body: JSON.stringify({ model, stream: true, messages: [{ role: "user", content }] }),
+      body: JSON.stringify({ model, stream: true, messages: [{ role: "user", content }], tools }),
     });
   }
 

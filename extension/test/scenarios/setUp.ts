@@ -79,6 +79,7 @@ export function setUp(rig: Rig): void {
     await window.photograph("set-up-command");
     await window.answer("No such item.", 'vault "my key"');
     await window.row(/own\/claude-tiny.*32,768 tokens/).click();
+    await window.row("Done").waitFor();
     await window.pick("own/missing");
     await window.row("Done").click();
     await window.answer("Name the route", "sec\u200bond");
@@ -111,12 +112,14 @@ export function setUp(rig: Rig): void {
     await window.answer("Your Google Cloud project", "acme");
     await window.answer("The region to call", "europe-west1");
     await window.row("Use My ChatGPT Plan").click();
+    await window.picker.getByPlaceholder("Choose the model").waitFor();
     for (const target of ["chatgpt-plan/gpt-", "vertex/claude-", "bedrock/anthropic."]) {
       await window.picker.locator(".quick-input-box input").fill(target);
       await window.picker
         .locator(".monaco-list-row", { hasText: target, hasNotText: /Use as typed|Done/ })
         .first()
         .click();
+      await window.row(new RegExp(`Done.*${target}`)).waitFor();
     }
     await window.row("Done").click();
     await window.answer("Name the route", "second");
