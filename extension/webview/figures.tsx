@@ -96,7 +96,7 @@ function Target({ target, now }: { target: TargetStatus; now: number }) {
 }
 
 function silence({ openingMs, limitMs }: Habit): string {
-  return `Starts within ${duration(openingMs)}${limitMs ? `; hung after ${duration(limitMs)} of silence` : ""}`;
+  return `Starts within ${duration(openingMs)}${limitMs ? `; a silence of ${duration(limitMs)} counts as a hang` : ""}`;
 }
 
 export function Sessions({ status: { sessions = [], sessionNames }, now }: { status: Status; now: number }) {

@@ -64,7 +64,7 @@ export function robustness(rig: Rig): void {
     const team = rig.window.activity.getByRole("region", { name: "Team today" });
     await team.getByText("Sharing", { exact: true }).waitFor();
     expect(await textOf(rig.send("coding"))).toBe(greeting);
-    await team.getByRole("row", { name: /^relay 1 0 1 \$0\.06$/ }).waitFor();
+    await expect.poll(() => team.innerText()).toMatch(/relay\s+1\s+0\s+1\s+\$0\.0645$/);
     await rig.window.photograph("team");
     await rig.configure({ "belay.team.redisUrl": undefined });
     await team.waitFor({ state: "hidden" });
