@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/belay-llm/belay/daemon/internal/config/agents"
+	"github.com/belay-llm/belay/daemon/internal/daemon"
 	"github.com/belay-llm/belay/daemon/internal/display"
 	"github.com/belay-llm/belay/daemon/internal/display/safe"
 	"github.com/belay-llm/belay/daemon/internal/platform/paths"
@@ -36,6 +37,10 @@ func action(run func(invocation) error) func(*cobra.Command, []string) error {
 		where, err := paths.Resolve()
 		if err != nil {
 			return err
+		}
+		if err := daemon.AdoptFormerState(where); err != nil {
+			fmt.Fprintf(os.Stderr, "belay: some files in %s could not be moved to %s, and are left out: %v\n",
+				where.FormerState, where.State, err)
 		}
 		asJSON, _ := cmd.Flags().GetBool("json") // false without such a flag
 		return run(invocation{cmd.Context(), cmd, args, where, asJSON})

@@ -118,6 +118,9 @@ func (d *Daemon) assemble(token string) {
 	d.names = newSessionNames()
 	d.settings, _ = config.Open(p, d.settingsChanged)
 	d.keys, d.tokens, d.upstream = keystore.NewRing(d.options.Keychain), access.NewTokens(token, env), upstream.New(env)
+	if former := localtoken.Former(p); former != "" {
+		d.tokens.AlsoAccept(former)
+	}
 	d.journal, d.usage = journal.Open(p.State, warnOfStorage), usage.Open(p.State, warnOfStorage)
 	d.metrics = metrics.New(func() []rpc.TargetStatus { return d.targets(d.settings.Current()) })
 	d.local = health.NewLocal(health.Options{

@@ -2,6 +2,7 @@
 import type { Provider, Route, TargetStatus } from "../protocol.generated";
 import { keyState } from "../setup/keyState";
 import { health, worstOf } from "../status/health";
+import { moment } from "../text/words";
 
 export type Node =
   | { kind: "route"; route: Route }
@@ -55,7 +56,8 @@ function looks(label: string, usual: string, worst: TargetStatus | undefined, no
   const { icon, words } = health(worst, now);
   return {
     label,
-    description: words,
+    // A side bar has no room for the time behind the state, which the icon shows.
+    description: worst.until && worst.state !== "probing" ? `Out until ${moment(worst.until, now)}` : words,
     tooltip: `${worst.target}: ${words}\n${worst.message ?? ""}`,
     icon,
     trouble: true,

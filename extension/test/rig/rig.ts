@@ -155,7 +155,7 @@ export class Rig {
         authorization: `Bearer ${token || this.token}`,
         ...(folder
           ? { "user-agent": "claude-cli/2.1.358", "x-claude-code-session-id": session }
-          : { "user-agent": "Agent/1.0", "x-belay-session": session || randomUUID() }),
+          : { "user-agent": "Agent/1.0", [session ? "x-belay-session" : "x-session-id"]: session || randomUUID() }),
       },
       body: JSON.stringify({ model, stream: true, messages: [{ role: "user", content }], tools }),
     });

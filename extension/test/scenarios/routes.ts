@@ -17,8 +17,8 @@ export function routes(rig: Rig): void {
     provider.script("large", refuse(429, "Rate limit reached.", 60));
     await (await rig.send("coding")).text();
     await window.command("Belay: Edit Routes");
-    await window.routeRow(/^relay\/large Cooling down until/).waitFor();
-    await window.routeRow(/^relay Cooling down/).waitFor();
+    await window.routeRow(/^relay\/large Out until \d/).waitFor();
+    await window.routeRow(/^relay Out until/).waitFor();
 
     await button(/^coding/, "Add Model");
     await window.pick("relay/medium");

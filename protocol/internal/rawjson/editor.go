@@ -17,7 +17,6 @@ type Editor struct {
 type edit struct {
 	removed     bool
 	replacement string
-	before      []string
 	// appended holds an array's new items, or an object's new fields with their keys in keys.
 	appended, keys []string
 }
@@ -63,12 +62,6 @@ func (e *Editor) Remove(v Value) { e.of(v, 0).removed = true }
 // Removed reports whether v was taken out.
 func (e *Editor) Removed(v Value) bool {
 	return v.doc != nil && e.edits[v.at] != nil && e.edits[v.at].removed
-}
-
-// InsertBefore adds raw JSON to an array ahead of one of its items, even a removed one.
-func (e *Editor) InsertBefore(item Value, raw string) {
-	change := e.of(item, len(raw))
-	change.before = append(change.before, raw)
 }
 
 // Append adds raw JSON to the end of an array.
@@ -167,11 +160,7 @@ func (e *Editor) render(out *Builder, v Value, edited []int32) {
 func (e *Editor) renderArray(out *Builder, array Value, edited []int32) {
 	out.Open('[')
 	for _, item := range array.Items() {
-		change := e.pending(item)
-		for _, raw := range change.before {
-			out.Raw(raw)
-		}
-		if !change.removed {
+		if !e.pending(item).removed {
 			e.render(out, item, edited)
 		}
 	}

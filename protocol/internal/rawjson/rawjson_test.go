@@ -75,14 +75,13 @@ func TestEditing(t *testing.T) {
 	e.Set(v, "model", `"c"`)
 	e.Delete(v, "gone")
 	e.Remove(list.At(0))
-	e.InsertBefore(list.At(0), `"first"`)
 	e.Set(list.At(2), "added", "1")
 	e.Set(list.At(2), "added", "2")
 	e.Append(list, "null")
 	e.Set(v, "regretted", "1")
 	e.Delete(v, "regretted")
 	e.Remove(v.Get("absent"))
-	const want = `{"kept":[1.0, {"x" : "\u00e9"}],"model":"c","list":["first",2,{"k":0,"added":2},null]}`
+	const want = `{"kept":[1.0, {"x" : "\u00e9"}],"model":"c","list":[2,{"k":0,"added":2},null]}`
 	if got := e.String(); got != want {
 		t.Fatalf("got  %s\nwant %s", got, want)
 	}

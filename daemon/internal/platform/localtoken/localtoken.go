@@ -21,6 +21,9 @@ const (
 	// Variable replaces the generated token.
 	Variable = "BELAY_TOKEN"
 
+	// File holds the token, and FormerFile one that agents were given from another state folder.
+	File, FormerFile = "token.json", "token-former.json"
+
 	version = 1
 )
 
@@ -53,7 +56,7 @@ func LoadWithWarning(p paths.Paths, env func(string) string) (token, warning str
 	if err := lock.Lock(); err == nil {
 		defer lock.Close()
 	}
-	return loadOrMake(filepath.Join(p.State, "token.json"))
+	return loadOrMake(filepath.Join(p.State, File))
 }
 
 // ForDaemon is LoadWithWarning, but makes do with a token that cannot be saved: a running daemon tells it to its clients.
@@ -63,6 +66,12 @@ func ForDaemon(p paths.Paths, env func(string) string) (token, warning string, e
 		return New(), fmt.Sprintf("The output of `belay token` holds only until the daemon stops, because %v.", err), nil
 	}
 	return token, warning, err
+}
+
+// Former returns the token of FormerFile, or "".
+func Former(p paths.Paths) (token string) {
+	_, _ = statefile.Load(filepath.Join(p.State, FormerFile), version, &token) // without it, the usual 401 gives the fix
+	return token
 }
 
 func loadOrMake(file string) (token, warning string, err error) {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 
 	"github.com/adrg/xdg"
 )
@@ -19,6 +20,8 @@ type Paths struct {
 	Config string
 	// State is the folder of the journal, health and the local token.
 	State string
+	// FormerState is where Belay 0.1.0 put that on macOS and Windows when XDG_CONFIG_HOME was set, or "".
+	FormerState string
 	// Runtime is the folder of the lock and, where its path is short enough, the socket.
 	Runtime string
 	// Socket is a unix socket's path, or on Windows a pipe's name.
@@ -36,13 +39,28 @@ func Resolve() (Paths, error) {
 	if !filepath.IsAbs(xdg.ConfigHome) || !filepath.IsAbs(xdg.StateHome) {
 		return Paths{}, fmt.Errorf("cannot find a home folder: set HOME, or set BELAY_HOME to a folder for Belay's files")
 	}
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return desktop(xdg.ConfigHome, xdg.StateHome, os.Getenv("XDG_STATE_HOME") != ""), nil
+	}
 	return standard(xdg.ConfigHome, xdg.StateHome, xdg.RuntimeDir), nil
+}
+
+// desktop is for systems with one folder for everything. A terminal there often has XDG_CONFIG_HOME
+// and the editor has not, so that must move nothing by which the two find the same daemon.
+func desktop(configHome, stateHome string, stateMoved bool) Paths {
+	state, former := filepath.Join(stateHome, name), ""
+	if !stateMoved || stateHome == configHome {
+		state, former = filepath.Join(state, "state"), state
+	}
+	p := assemble(filepath.Join(configHome, name), state, filepath.Join(state, "run"), name)
+	p.FormerState = former
+	return p
 }
 
 func standard(configHome, stateHome, runtimeDir string) Paths {
 	state, runtime := filepath.Join(stateHome, name), filepath.Join(runtimeDir, name)
 	if stateHome == configHome {
-		// On macOS and Windows. The journal's writes must not wake the settings' watcher.
+		// The journal's writes must not wake the settings' watcher.
 		state = filepath.Join(state, "state")
 	}
 	// Containers and many SSH sessions have no runtime folder, and su leaves another user's.

@@ -70,6 +70,19 @@ func TestStandardFolders(t *testing.T) {
 	}
 }
 
+func TestOnAMacTheSettingsMoveAlone(t *testing.T) {
+	for stateHome, want := range map[string]string{"/support": "/support/belay/state", "/moved": "/moved/belay"} {
+		moved := stateHome != "/support"
+		editor, terminal := desktop("/support", stateHome, moved), desktop("/config", stateHome, moved)
+		if terminal.Config != "/config/belay/config.json" || terminal.State != want || terminal.Runtime != want+"/run" {
+			t.Errorf("got %+v", terminal)
+		}
+		if terminal.Config = editor.Config; terminal != editor || (editor.FormerState == "/support/belay") == moved {
+			t.Errorf("a terminal has %+v, and the editor %+v", terminal, editor)
+		}
+	}
+}
+
 func TestAHomeKeepsItsKeychainEntriesFromOneReleaseToTheNext(t *testing.T) {
 	if got := Under("/nonexistent/belay").Keychain; got != "belay-477d32203c8a5a99" {
 		t.Fatalf("its entries are looked for under %s", got)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"time"
 
@@ -110,6 +111,37 @@ func (l *Ledger) saveDay(date string) error {
 	delete(l.saving, date)
 	l.saved[date] = whole.Total.Spent.Cost
 	return nil
+}
+
+// Adopt adds the days of another state folder to those of state, and removes them there.
+func Adopt(other, state string) error {
+	from, to := Open(other, nil), Open(state, nil)
+	if dates, err := from.files.dates(); len(dates) == 0 {
+		return err
+	}
+	unlock, err := to.files.lock()
+	if errors.Is(err, errBusy) {
+		return nil // the next command will
+	}
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	dates, err := from.files.dates()
+	for _, date := range dates {
+		part, err := from.load(date)
+		if err == nil {
+			to.saving = map[string]*day{date: part}
+			err = to.saveDay(date)
+		}
+		if err != nil {
+			return err
+		}
+		if err := os.RemoveAll(from.files.path(date)); err != nil {
+			return err
+		}
+	}
+	return err
 }
 
 // load returns an empty day for a file that is missing, damaged or unreadable.

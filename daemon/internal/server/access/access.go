@@ -68,6 +68,13 @@ func NewTokens(local string, env func(string) string) *Tokens {
 	}
 }
 
+// AlsoAccept lets another token stand for the user.
+func (t *Tokens) AlsoAccept(token string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.callers[sha256.Sum256([]byte(token))] = t.User
+}
+
 // Find returns nil for a token that is not good.
 func (t *Tokens) Find(token string) *Caller {
 	t.mu.RLock()
