@@ -93,11 +93,8 @@ func Choose(now time.Time, route []Candidate, limits Limits) (Choice, bool) {
 	} else if !chosen.Busy {
 		choice.ReadyAt = chosen.readyAt(now)
 	}
-	if leave := later(
-		limits.PatientUntil,
-		chosen.readyAt(now).Add(reconsider),
-	); options > 1 &&
-		leave.Before(choice.LeaveAt) {
+	leave := later(limits.PatientUntil, chosen.readyAt(now).Add(reconsider))
+	if options > 1 && leave.Before(choice.LeaveAt) {
 		choice.LeaveAt = leave
 	}
 	choice.LeaveAt = later(choice.LeaveAt, now.Add(reconsider))

@@ -67,11 +67,8 @@ var outageRules = []rule{
 	{
 		class:  llm.ClassServer,
 		reason: "the message tells of a passing fault, though its type blames the request",
-		on: status(
-			400,
-			422,
-		),
-		says: anyOf("internal error|try again later|retry later|try again in a|temporary|transient|稍后重试|稍后再试"),
+		on:     status(400, 422),
+		says:   anyOf("internal error|try again later|retry later|try again in a|temporary|transient|稍后重试|稍后再试"),
 		when: func(e *evidence) bool {
 			return pointsAtNothing(e) && !wording.Of(e.message).Says(blamesRequest, "download|fetching")
 		},

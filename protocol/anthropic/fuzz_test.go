@@ -73,16 +73,7 @@ func BenchmarkAgentTurn(b *testing.B) {
 			1,
 		)
 	}
-	stream := opened + start(
-		0,
-		textStart,
-	) + strings.Repeat(
-		text(0, "a few words "),
-		500,
-	) + stop(
-		0,
-	) + closing(
-		"end_turn",
-	) + over
+	stream := opened + start(0, textStart) + strings.Repeat(text(0, "a few words "), 500) + stop(0) +
+		closing("end_turn") + over
 	wiretest.Benchmark(b, format, request(messages), wiretest.Frames(stream))
 }

@@ -70,10 +70,8 @@ func TestParseNamesTheFaultyField(t *testing.T) {
 }
 
 func TestParseMeasuresTheCall(t *testing.T) {
-	image := `{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + strings.Repeat(
-		"A",
-		9000,
-	) + `"}}`
+	image := `{"type":"image","source":{"type":"base64","media_type":"image/png","data":"` + strings.Repeat("A", 9000) +
+		`"}}`
 	call := wiretest.Parse(t, format, request(
 		hello+","+assistant(`{"type":"redacted_thinking","data":"`+strings.Repeat("B", 9000)+`"}`)+","+
 			user(`{"type":"tool_result","tool_use_id":"a","content":[`+image+`]}`),

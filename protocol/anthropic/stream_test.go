@@ -94,10 +94,8 @@ var quirks = map[string]struct {
 }{
 	"no start": {text(0, "a") + closing("end_turn") + over, "a|finished", want{"content.#.text": `["a"]`}},
 	"no usage": {
-		`{"type":"message_start","message":{}}` + "\n" + text(
-			0,
-			"a",
-		) + `{"type":"message_delta","delta":{"stop_reason":"end_turn"}}` + "\n" + over,
+		`{"type":"message_start","message":{}}` + "\n" + text(0, "a") +
+			`{"type":"message_delta","delta":{"stop_reason":"end_turn"}}` + "\n" + over,
 		"a|finished",
 		want{"usage.output_tokens": "0"},
 	},
@@ -118,65 +116,20 @@ var quirks = map[string]struct {
 		want{"stop_sequence": `"X"`},
 	},
 	"skipped and reused indices": {
-		opened + start(
-			3,
-			textStart,
-		) + text(
-			3,
-			"a",
-		) + stop(
-			3,
-		) + start(
-			3,
-			textStart,
-		) + text(
-			3,
-			"b",
-		) + stop(
-			3,
-		) + closing(
-			"pause_turn",
-		) + over,
+		opened + start(3, textStart) + text(3, "a") + stop(3) + start(3, textStart) + text(3, "b") + stop(3) +
+			closing("pause_turn") + over,
 		"a|b|paused",
 		want{"content.#.text": `["a","b"]`},
 	},
 	"every stop at the end": {
-		opened + start(
-			0,
-			thinkingStart,
-		) + think(
-			0,
-			"t",
-		) + start(
-			1,
-			textStart,
-		) + text(
-			1,
-			"a",
-		) + stop(
-			0,
-		) + stop(
-			1,
-		) + closing(
-			"end_turn",
-		) + over,
+		opened + start(0, thinkingStart) + think(0, "t") + start(1, textStart) + text(1, "a") + stop(0) + stop(1) +
+			closing("end_turn") + over,
 		"~t|sign:|a|finished",
 		want{"content.#.type": `["thinking","text"]`},
 	},
 	"content in the starts": {
-		opened + start(
-			0,
-			words,
-		) + stop(
-			0,
-		) + start(
-			1,
-			`{"type":"tool_use","name":"f","input":{"a":1}}`,
-		) + stop(
-			1,
-		) + closing(
-			"end_turn",
-		) + over,
+		opened + start(0, words) + stop(0) + start(1, `{"type":"tool_use","name":"f","input":{"a":1}}`) + stop(1) +
+			closing("end_turn") + over,
 		`words|f{"a":1}|calls`,
 		want{
 			"content.0":                    words,
@@ -191,21 +144,8 @@ var quirks = map[string]struct {
 		want{"content.0": callStart},
 	},
 	"calls side by side": {
-		opened + start(
-			0,
-			callStart,
-		) + start(
-			1,
-			callStart,
-		) + input(
-			1,
-			`{"b":2}`,
-		) + input(
-			0,
-			`{"a":1}`,
-		) + closing(
-			"tool_use",
-		) + over,
+		opened + start(0, callStart) + start(1, callStart) + input(1, `{"b":2}`) + input(0, `{"a":1}`) +
+			closing("tool_use") + over,
 		`f{"a":1}|f{"b":2}|calls`,
 		want{"content.#.input": `[{"a":1},{"b":2}]`},
 	},
@@ -216,34 +156,14 @@ var quirks = map[string]struct {
 	},
 	"a call begun at the limit": {opened + start(0, callStart) + stop(0) + closing("max_tokens") + over, "limit", nil},
 	"a hosted tool": {
-		opened + start(
-			0,
-			`{"type":"server_tool_use","input":{}}`,
-		) + input(
-			0,
-			`{"q":1}`,
-		) + stop(
-			0,
-		) + closing(
-			"end_turn",
-		) + over,
+		opened + start(0, `{"type":"server_tool_use","input":{}}`) + input(0, `{"q":1}`) + stop(0) + closing("end_turn") +
+			over,
 		`{"type":"server_tool_use","input":{"q":1}}|finished`,
 		nil,
 	},
 	"a compaction": {
-		opened + start(
-			0,
-			`{"type":"compaction","content":null}`,
-		) + delta(
-			0,
-			"compaction",
-			"content",
-			"gist",
-		) + stop(
-			0,
-		) + closing(
-			"compaction",
-		) + over,
+		opened + start(0, `{"type":"compaction","content":null}`) + delta(0, "compaction", "content", "gist") + stop(0) +
+			closing("compaction") + over,
 		`{"type":"compaction","content":"gist"}|paused`,
 		nil,
 	},

@@ -63,20 +63,9 @@ func BenchmarkAgentTurn(b *testing.B) {
 			1,
 		)
 	}
-	stream := opened + done(
-		0,
-		thinking,
-	) + added(
-		1,
-		messageStart,
-	) + event(
-		"content_part.added",
-		inText+`"part":`+emptyText,
-	) +
-		strings.Repeat(
-			text("a few words "),
-			500,
-		) + completed(
+	stream := opened + done(0, thinking) + added(1, messageStart) +
+		event("content_part.added", inText+`"part":`+emptyText) +
+		strings.Repeat(text("a few words "), 500) + completed(
 		"",
 	)
 	wiretest.Benchmark(b, format, request(items), wiretest.Frames(stream))

@@ -61,23 +61,15 @@ var (
 	opened = event("created", `"response":{"id":"resp_1","model":"g","output":[]}`)
 	sound  = numbered(opened + event("in_progress", `"response":{"id":"resp_1", "output":[]}`) +
 		added(0, thinkStart) + event("reasoning_summary_part.added", inThinking+`"part":{"type":"summary_text","text":""}`) +
-		event(
-			"reasoning_summary_text.delta",
-			inThinking+`"delta":"hm"`,
-		) + event("reasoning_summary_text.done", inThinking+`"text":"hm"`) +
+		event("reasoning_summary_text.delta", inThinking+`"delta":"hm"`) +
+		event("reasoning_summary_text.done", inThinking+`"text":"hm"`) +
 		event("reasoning_summary_part.done", inThinking+`"part":`+summary) + done(0, thinking) +
-		added(
-			1,
-			messageStart,
-		) + event("content_part.added", inText+`"part":`+emptyText) + text("Hel") + event("novel", `"x": 1`) + text("lo") +
-		event(
-			"output_text.done",
-			inText+`"text":"Hello"`,
-		) + event("content_part.done", inText+`"part":`+wholeText) + done(1, message) +
-		added(
-			2,
-			callStart,
-		) + input(`{"a"`) + input(`:1}`) + event("function_call_arguments.done", inCall+`"arguments":"{\"a\":1}"`) + done(2, call) +
+		added(1, messageStart) + event("content_part.added", inText+`"part":`+emptyText) + text("Hel") +
+		event("novel", `"x": 1`) + text("lo") +
+		event("output_text.done", inText+`"text":"Hello"`) + event("content_part.done", inText+`"part":`+wholeText) +
+		done(1, message) +
+		added(2, callStart) + input(`{"a"`) + input(`:1}`) +
+		event("function_call_arguments.done", inCall+`"arguments":"{\"a\":1}"`) + done(2, call) +
 		completed(thinking+","+message+","+call))
 )
 
@@ -155,15 +147,8 @@ var quirks = map[string]struct {
 		want{`output.#(call_id%"call_*").arguments`: `"{}"`},
 	},
 	"a new id in every frame": {
-		opened + added(
-			1,
-			strings.Replace(messageStart, "msg_1", "x", 1),
-		) + text(
-			"Hello",
-		) + done(
-			1,
-			strings.Replace(message, "msg_1", "y", 1),
-		) +
+		opened + added(1, strings.Replace(messageStart, "msg_1", "x", 1)) + text("Hello") +
+			done(1, strings.Replace(message, "msg_1", "y", 1)) +
 			strings.Replace(
 				completed(strings.Replace(message, "msg_1", "z", 1)),
 				"resp_1",
@@ -174,49 +159,26 @@ var quirks = map[string]struct {
 		want{"id": `"resp_1"`, "output.#.id": `["x"]`},
 	},
 	"no indices, and every done at the end": {
-		event(
-			"created",
-			`"response":{"id":"resp_1"}`,
-		) + event(
-			"output_item.added",
-			`"item":{"id":"rs_1","type":"reasoning","summary":[],"content":[]}`,
-		) +
-			event(
-				"reasoning_text.delta",
-				`"item_id":"rs_1","delta":"t"`,
-			) + event(
+		event("created", `"response":{"id":"resp_1"}`) +
+			event("output_item.added", `"item":{"id":"rs_1","type":"reasoning","summary":[],"content":[]}`) +
+			event("reasoning_text.delta", `"item_id":"rs_1","delta":"t"`) + event(
 			"output_item.added",
 			`"item":`+messageStart,
 		) +
-			event(
-				"output_text.delta",
-				`"item_id":"msg_1","delta":"Hello"`,
-			) +
-			event(
-				"output_item.added",
-				`"item":{"type":"function_call","call_id":"c1","name":"f"}`,
-			) + event(
+			event("output_text.delta", `"item_id":"msg_1","delta":"Hello"`) +
+			event("output_item.added", `"item":{"type":"function_call","call_id":"c1","name":"f"}`) + event(
 			"function_call_arguments.delta",
 			`"item_id":"c1","delta":"{}"`,
 		) +
-			event(
-				"output_item.added",
-				`"item":{"type":"function_call","call_id":"c2","name":"g"}`,
-			) + event(
+			event("output_item.added", `"item":{"type":"function_call","call_id":"c2","name":"g"}`) + event(
 			"function_call_arguments.delta",
 			`"item_id":"c2","delta":"{ }"`,
 		) +
-			event(
-				"output_item.done",
-				`"item":{"id":"rs_1","type":"reasoning"}`,
-			) + event(
+			event("output_item.done", `"item":{"id":"rs_1","type":"reasoning"}`) + event(
 			"output_item.done",
 			`"item":`+message,
 		) +
-			event(
-				"output_item.done",
-				`"item":{"type":"function_call","call_id":"c1"}`,
-			) + event(
+			event("output_item.done", `"item":{"type":"function_call","call_id":"c1"}`) + event(
 			"output_item.done",
 			`"item":{"type":"function_call","call_id":"c2"}`,
 		) + completed(

@@ -67,16 +67,8 @@ func (r *record) known() policy.Health {
 	h.CoolUntil = latest(h.CoolUntil, team.CoolUntil)
 	if !team.OpenedAt.IsZero() {
 		h.Failures, h.FailedProbes = max(h.Failures, team.Failures), max(h.FailedProbes, team.FailedProbes)
-		h.OpenedAt, h.RecoverAt, h.ProbeAt = latest(
-			h.OpenedAt,
-			team.OpenedAt,
-		), latest(
-			h.RecoverAt,
-			team.RecoverAt,
-		), latest(
-			h.ProbeAt,
-			team.ProbeAt,
-		)
+		h.OpenedAt, h.RecoverAt = latest(h.OpenedAt, team.OpenedAt), latest(h.RecoverAt, team.RecoverAt)
+		h.ProbeAt = latest(h.ProbeAt, team.ProbeAt)
 	}
 	if team.ParkedUntil.After(h.ParkedUntil) {
 		h.ParkedAt, h.ParkedUntil = team.ParkedAt, team.ParkedUntil

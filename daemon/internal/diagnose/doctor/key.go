@@ -139,9 +139,8 @@ func (e *exam) keyFix() string {
 func (e *exam) commandFix() string {
 	switch settings := e.Settings.Settings.Providers[e.provider.Name]; {
 	case len(settings.APIKeyCommand) > 0:
-		return "Run the command in " + e.setting(
-			"apiKeyCommand",
-		) + " yourself: it must print the right key, and ask nothing in the terminal."
+		return "Run the command in " + e.setting("apiKeyCommand") +
+			" yourself: it must print the right key, and ask nothing in the terminal."
 	case settings.AWSProfile != "":
 		return "Install version 2 of the AWS command line, and sign in with `aws sso login` or `aws configure` for that profile."
 	}

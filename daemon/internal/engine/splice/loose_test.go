@@ -145,7 +145,8 @@ func TestWhatAModelSaysAtASeam(t *testing.T) {
 			"Then if err != nil {\nreturns the error to its caller, if err != nil {",
 			"\nQUOTE }", " }", 1,
 		},
-		"names something": {sentence + " in ", "Go grows so fast for all of its users.", "SAID", 1},
+		"may say a phrase again": {sentence + " grows, and grows on and on, a", "nd grows on and on, at last.", "t last.", 2},
+		"names something":        {sentence + " in ", "Go grows so fast for all of its users.", "SAID", 1},
 	} {
 		got, calls := mended(c.delivered, func(quote string) []string {
 			return characters(strings.Replace(c.said, "QUOTE", quote, 1))

@@ -182,11 +182,22 @@ func (s *seam) exactRepeat(text string, final bool) (length int, v verdict) {
 		if len(text) < withSpace+periodEvidence && !final {
 			return 0, undecided
 		}
-		if !repetitive(s.delivered, start, text[min(withSpace, len(text)):]) {
+		switch {
+		case repetitive(s.delivered, start, text[min(withSpace, len(text)):]):
+		case s.mayAskAgain && length < 2*shortestOverlap && s.mayEndCutWord(start):
+			return 0, doubtful
+		default:
 			return length, repeated
 		}
 	}
 	return 0, fresh
+}
+
+// mayEndCutWord reports whether text that is repeated from start would also read well as new, by ending the word that was cut.
+func (s *seam) mayEndCutWord(start int) bool {
+	lastWord := func(text string) string { return text[len(strings.TrimRightFunc(text, isLetter)):] }
+	cutWord := lastWord(s.delivered)
+	return cutWord != "" && cutWord == lastWord(s.delivered[:start])
 }
 
 // overlaps reports whether the continuation begins with the delivered text's end. If that is no repeat, it is honest.

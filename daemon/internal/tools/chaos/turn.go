@@ -87,7 +87,7 @@ var withoutCode = strings.NewReplacer("`", "", "\t", "", "    ", "", `"`, "")
 
 func prose(dice *rand.Rand, words int) string {
 	var text strings.Builder
-	fence, nextFence := "```go\n", "```\n"
+	fence, nextFence := "\n```go\n", "\n```\n"
 	for range words {
 		word := pick(dice, vocabulary...)
 		if word == "```" {
