@@ -52,7 +52,9 @@ func (r *request) look(t *target) {
 		t.view = r.engine.Board.Look(&t.claim)
 		r.parkUntilReset(&t.view)
 		v := &t.view
-		t.state.Health = retry.Health{Outlook: v.Outlook, StatedUntil: v.StatedUntil, Hung: v.Hung, OverCap: v.OverCap}
+		t.state.Health = retry.Health{
+			Outlook: v.Outlook, StatedUntil: v.StatedUntil, AnsweredAt: v.AnsweredAt, Hung: v.Hung, OverCap: v.OverCap,
+		}
 	}
 }
 

@@ -67,6 +67,7 @@ type View struct {
 	Last *llm.Failure
 	// StatedUntil is the end of the latest wait that the provider stated, unless it has answered since.
 	StatedUntil time.Time
+	AnsweredAt  time.Time
 	// Hung says that requests pass it by because it hung.
 	Hung bool
 	// OverCap says that the day's spend leaves no room for the call.

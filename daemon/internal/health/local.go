@@ -50,6 +50,7 @@ type record struct {
 	hangs       int
 	probe       *permit
 	usedAt      time.Time
+	answeredAt  time.Time
 	running     int
 	queued      int
 	unlisted    bool
@@ -166,7 +167,7 @@ func (l *Local) Look(claim *Claim) View {
 	defer l.unlock()
 	r := l.record(claim.Subject, now)
 	view := View{Outlook: r.outlook(now, nil), Last: r.latestFailure(now), OverCap: l.overCap(claim)}
-	view.Hung, view.StatedUntil = view.Shunned && r.hangs > 0, r.statedUntil
+	view.Hung, view.StatedUntil, view.AnsweredAt = view.Shunned && r.hangs > 0, r.statedUntil, r.answeredAt
 	if coolUntil := r.known().CoolUntil; coolUntil.After(latest(now, r.statedUntil)) {
 		view.StatedUntil = coolUntil
 	}

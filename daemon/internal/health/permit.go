@@ -118,6 +118,7 @@ func (p *permit) release(outcome Outcome, now time.Time) {
 
 func (p *permit) succeed(usage llm.Usage, now time.Time) {
 	r := p.record
+	r.answeredAt = now
 	if r.health.CoolUntil.Equal(p.overruled) {
 		r.health.CoolUntil = time.Time{} // the answer shows that it is over
 	}

@@ -48,6 +48,8 @@ type Health struct {
 	policy.Outlook
 	// StatedUntil is the end of a wait that the provider stated.
 	StatedUntil time.Time
+	// AnsweredAt is when it last answered any request.
+	AnsweredAt time.Time
 	// Hung says that its breaker is open because it hung.
 	Hung bool
 	// OverCap says that the day's spend leaves no room for a call.

@@ -261,6 +261,33 @@ func TestAWaitForASlotEndsOnlyAtAMaxWaitThatTheUserSet(t *testing.T) {
 	}
 }
 
+func TestATargetThatAnswersOthersIsNotGivenUpAfterAFewCalls(t *testing.T) {
+	for name, c := range map[string]struct {
+		answersOthers, capped bool
+		calls                 int
+	}{
+		"it answers others":    {answersOthers: true, calls: 12},
+		"it answers nobody":    {calls: 1},
+		"the user set maxWait": {answersOthers: true, capped: true, calls: 1},
+	} {
+		settings := defaults()
+		settings.WaitCapped = c.capped
+		s := New(settings, 1, epoch)
+		for now, found := epoch, true; found; _, found = s.Next(now, Budget{}) {
+			now = now.Add(settings.MaxWait)
+			if c.answersOthers {
+				s.Targets[0].Health.AnsweredAt = now.Add(-time.Second)
+			}
+			s.Targets[0].heldBack = false
+			s.Begin(0, now)
+			s.Record(0, away.Setback, now)
+		}
+		if calls := s.Targets[0].Calls; calls != c.calls {
+			t.Errorf("%s: %d calls", name, calls)
+		}
+	}
+}
+
 func TestAProbeThatHangsHoldsOthersOnlySoLong(t *testing.T) {
 	s := New(defaults(), 1, epoch)
 	s.Targets[0].Health.Probing = true

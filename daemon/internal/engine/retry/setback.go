@@ -70,6 +70,10 @@ func (s *State) Record(index int, setback Setback, now time.Time) {
 	if t.hung && t.timeouts == 1 && !s.settings.WaitCapped && !setback.Output {
 		t.deadline = t.deadline.Add(now.Sub(s.began))
 	}
+	// A request that others' waits have left few calls may only be unlucky, if the target answers those others.
+	if !s.began.Before(t.deadline) && t.Calls < s.settings.MaxRetries && !s.settings.WaitCapped && !s.settled {
+		t.deadline = later(t.deadline, t.Health.AnsweredAt.Add(s.settings.MaxWait))
+	}
 	overdue := !s.began.Before(t.deadline) || (t.hung && !now.Before(t.deadline))
 	t.spent = overdue && !setback.Output
 	s.backOff(t, failure, setback.Luck, now)

@@ -146,7 +146,11 @@ func TestWhatAModelSaysAtASeam(t *testing.T) {
 			"\nQUOTE }", " }", 1,
 		},
 		"may say a phrase again": {sentence + " grows, and grows on and on, a", "nd grows on and on, at last.", "t last.", 2},
-		"names something":        {sentence + " in ", "Go grows so fast for all of its users.", "SAID", 1},
+		"opens a fence that it quotes": {
+			"Here is how it goes, all in all: package main has it.\n```go\npackage main ",
+			"```go\nQUOTE// ends", "// ends", 1,
+		},
+		"names something": {sentence + " in ", "Go grows so fast for all of its users.", "SAID", 1},
 	} {
 		got, calls := mended(c.delivered, func(quote string) []string {
 			return characters(strings.Replace(c.said, "QUOTE", quote, 1))

@@ -174,6 +174,16 @@ func (s *seam) exactRepeat(text string, final bool) (length int, v verdict) {
 			return len(s.solid) - start, repeated
 		}
 	}
+	// A block that is opened again can begin like the delivered one, and the quote behind it is the better evidence.
+	if fence := s.newFence(text); fence > 0 && len(s.complete) > 0 && s.quoted != "" {
+		quote := s.solid[s.quoteAt:]
+		if strings.HasPrefix(text[fence:], quote) {
+			return fence + len(quote), repeated
+		}
+		if !final && strings.HasPrefix(quote, text[fence:]) {
+			return 0, undecided
+		}
+	}
 	for _, start := range s.complete {
 		length, withSpace := len(s.solid)-start, len(s.delivered)-start
 		if length < shortestOverlap && start > 0 {
