@@ -128,6 +128,7 @@ func (r *run) prepare() (err error) {
 		r.Belay = filepath.Join(r.scratch, "belay.exe")
 		const command = "github.com/belay-llm/belay/daemon/cmd/belay"
 		build := exec.CommandContext(r.ctx, "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", r.Belay, command)
+		build.Env = append(os.Environ(), "CGO_ENABLED=0") // as it is released
 		if output, err := build.CombinedOutput(); err != nil {
 			return fmt.Errorf("building Belay (run in the checkout, or pass -belay): %w\n%s", err, output)
 		}
