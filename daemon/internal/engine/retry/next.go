@@ -142,7 +142,8 @@ func (s *State) candidate(t *Target, now time.Time, budget Budget) policy.Candid
 		c.NotBefore = later(c.NotBefore, budget.RefillAt)
 	}
 	queuedTooLong := c.TurnAt.After(end) || (c.Busy && !s.awaitsSlot(t) && !now.Before(t.deadline))
-	if queuedTooLong || s.exhausted(t) || (s.doubted && (c.Called || !t.ready(now))) {
+	hasNoOpinion := s.doubted && (c.Called && !t.repaired || !t.ready(now))
+	if queuedTooLong || s.exhausted(t) || hasNoOpinion {
 		c.Out = true
 	}
 	return c

@@ -75,6 +75,8 @@ type Target struct {
 	// insists says that its next call does not wait for the breaker.
 	insists bool
 	hung    bool
+	// repaired says that the request was mended after its last call, and has yet to be put to it.
+	repaired bool
 	// strikes counts failures of the classes that get only a few retries.
 	waits, statedWaits, strikes, breaks, timeouts int
 	// kept counts its answers that were refused, but kept in reserve.

@@ -149,6 +149,7 @@ func TestWhoIsCalledWhen(t *testing.T) {
 		"but not from a fallback":              {route: route{{limited(time.Minute), answers}, {invalid}}, want: "a@0s b@0s a@1m0s"},
 		"a safety filter is always final":      {route: route{{limited(time.Minute), answers}, {filtered}, {answers}}, want: "a@0s b@0s fails"},
 		"a 400 with no reason asks the others": {route: route{{noReason}, {invalid}, {answers}}, want: "a@0s b@0s c@0s"},
+		"even one that needs a repair first":   {route: route{{noReason}, {mended, answers}}, want: "a@0s b@0s b@0s"},
 		"once each":                            {route: route{{noReason}, {away, answers}, {noReason}}, want: "a@0s b@0s c@0s fails"},
 	} {
 		settings := defaults()

@@ -42,6 +42,7 @@ func (s *State) Record(index int, setback Setback, now time.Time) {
 	if setback.Advanced && s.advances < mostAdvances {
 		s.advance(t)
 	}
+	t.repaired = setback.Repaired
 	if failure == nil || setback.Repaired {
 		return
 	}
