@@ -150,7 +150,8 @@ func TestWhatAModelSaysAtASeam(t *testing.T) {
 			"Here is how it goes, all in all: package main has it.\n```go\npackage main ",
 			"```go\nQUOTE// ends", "// ends", 1,
 		},
-		"names something": {sentence + " in ", "Go grows so fast for all of its users.", "SAID", 1},
+		"fences a few letters": {"Run:\n```go\n0", "```go\nQUOTE, 1", ", 1", 1},
+		"names something":      {sentence + " in ", "Go grows so fast for all of its users.", "SAID", 1},
 	} {
 		got, calls := mended(c.delivered, func(quote string) []string {
 			return characters(strings.Replace(c.said, "QUOTE", quote, 1))

@@ -175,7 +175,7 @@ func (s *seam) exactRepeat(text string, final bool) (length int, v verdict) {
 		}
 	}
 	// A block that is opened again can begin like the delivered one, and the quote behind it is the better evidence.
-	if fence := s.newFence(text); fence > 0 && len(s.complete) > 0 && s.quoted != "" {
+	if fence := s.newFence(text); fence > 0 && s.quoted != "" {
 		quote := s.solid[s.quoteAt:]
 		if strings.HasPrefix(text[fence:], quote) {
 			return fence + len(quote), repeated
