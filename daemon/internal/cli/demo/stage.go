@@ -45,7 +45,8 @@ func (s *stage) run(ctx context.Context, use func() error) error {
 			s.onEvent(event)
 		}
 	}
-	return sandbox.Run(settings("http://"+listener.Addr().String()), publish, func(daemon sandbox.Sandbox) error {
+	origin := "http://" + listener.Addr().String()
+	return sandbox.Run(settings(origin), sandbox.Options{OnEvent: publish}, func(daemon sandbox.Sandbox) error {
 		direct := &http.Transport{} // no proxy
 		defer direct.CloseIdleConnections()
 		s.agent = fake.Client{URL: daemon.URL(), Token: daemon.Token(), Transport: direct}

@@ -11,6 +11,9 @@ import (
 	"github.com/belay-llm/belay/protocol/rpc"
 )
 
+// Options are the daemon's. Its place, address and environment are the sandbox's own.
+type Options = daemon.Options
+
 // Sandbox is a running daemon.
 type Sandbox struct {
 	*daemon.Daemon
@@ -18,7 +21,7 @@ type Sandbox struct {
 }
 
 // Run gives use a daemon with these settings and no environment, and then removes every trace of it.
-func Run(settings any, onEvent func(rpc.Event), use func(Sandbox) error) error {
+func Run(settings any, options Options, use func(Sandbox) error) error {
 	home, err := os.MkdirTemp("", "belay-sandbox-")
 	if err != nil {
 		return err
@@ -28,8 +31,8 @@ func Run(settings any, onEvent func(rpc.Event), use func(Sandbox) error) error {
 	if err := s.Configure(settings); err != nil {
 		return err
 	}
-	noEnv := func(string) string { return "" }
-	s.Daemon, err = daemon.Start(daemon.Options{Paths: s.Paths, Listen: "127.0.0.1:0", Env: noEnv, OnEvent: onEvent})
+	options.Paths, options.Listen, options.Env = s.Paths, "127.0.0.1:0", func(string) string { return "" }
+	s.Daemon, err = daemon.Start(options)
 	if err != nil {
 		return err
 	}

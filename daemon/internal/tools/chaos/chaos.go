@@ -90,7 +90,8 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		defer server.Close()
 		v.origin, check.servers = server.URL, append(check.servers, server)
 	}
-	err = sandbox.Run(r.weather.begin(r), r.event, func(daemon sandbox.Sandbox) error {
+	scaled := sandbox.Options{Defaults: r.defaults, OnEvent: r.event}
+	err = sandbox.Run(r.weather.begin(r), scaled, func(daemon sandbox.Sandbox) error {
 		check.begin(&http.Transport{MaxIdleConnsPerHost: r.Agents})
 		client := fake.Client{URL: daemon.URL(), Token: daemon.Token(), Transport: check.agents}
 		if r.tamper != nil {

@@ -2,7 +2,6 @@ package chaos
 
 import (
 	"bytes"
-	"encoding/json"
 	"io"
 	"net"
 	"net/http"
@@ -29,14 +28,10 @@ func TestAWholeDaemonAltersNothingAndLeaksNothing(t *testing.T) {
 }
 
 func TestOnlyDurationsDifferFromTheDefaults(t *testing.T) {
-	text, _ := json.Marshal((&run{Options: Options{Speed: 10}}).durations())
-	got, want := rpc.Defaults(), rpc.Defaults()
-	if err := json.Unmarshal(text, &got); err != nil {
-		t.Fatal(err)
-	}
+	got, want := (&run{Options: Options{Speed: 10}}).defaults(), rpc.Defaults()
 	if got.Retry.MaxWait != want.Retry.MaxWait/10 || got.Timeouts.Idle != want.Timeouts.Idle/10 ||
 		got.Retry.MaxRetries != want.Retry.MaxRetries || got.Budget != want.Budget || got.Stream != want.Stream {
-		t.Errorf("the settings are %s", text)
+		t.Errorf("the settings are %+v", got)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
-	"strings"
 	"sync"
 	"time"
 
@@ -96,34 +95,22 @@ func (w *weather) settings() object {
 		}
 		routes[routeName(i)] = targets
 	}
-	settings := w.run.durations()
-	settings["providers"], settings["routes"] = providers, routes
-	settings["stream"] = object{"hold": pick(w.dice, "toolCalls", "toolCalls", "toolCalls", "all")}
-	return settings
+	hold := pick(w.dice, "toolCalls", "toolCalls", "toolCalls", "all")
+	return object{"providers": providers, "routes": routes, "stream": object{"hold": hold}}
 }
 
-// durations has each default that is a duration, scaled. At the true speed it sets none.
-func (r *run) durations() object {
-	settings := object{}
-	if r.Speed == 1 {
-		return settings
-	}
-	for group, defaults := range reflect.ValueOf(rpc.Defaults()).Fields() {
-		if defaults.Kind() != reflect.Struct {
+// defaults are Belay's own, with every duration scaled.
+func (r *run) defaults() rpc.Settings {
+	settings := rpc.Defaults()
+	for _, group := range reflect.ValueOf(&settings).Elem().Fields() {
+		if group.Kind() != reflect.Struct {
 			continue
 		}
-		scaled := object{}
-		for field, value := range defaults.Fields() {
+		for _, value := range group.Fields() {
 			if d, ok := value.Interface().(rpc.Duration); ok {
-				scaled[jsonName(field)] = r.scaled(time.Duration(d)).String()
+				value.SetInt(int64(r.scaled(time.Duration(d))))
 			}
 		}
-		settings[jsonName(group)] = scaled
 	}
 	return settings
-}
-
-func jsonName(field reflect.StructField) string {
-	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-	return name
 }
