@@ -11,6 +11,6 @@ export default defineConfig({
     bail: 1,
     testTimeout: 300_000,
     hookTimeout: 900_000,
-    expect: { poll: { timeout: Number(process.env.TMP_WAIT ?? 90_000), interval: 100 } },
+    expect: { poll: { timeout: 90_000, interval: 100 } },
   },
 });

@@ -64,7 +64,7 @@ export class Rig {
       locale: "en-US",
       permissions: ["clipboard-read", "clipboard-write"],
     });
-    this.context.setDefaultTimeout(Number(process.env.TMP_WAIT ?? 90_000));
+    this.context.setDefaultTimeout(90_000);
     this.window = await this.open("project");
   }
 
