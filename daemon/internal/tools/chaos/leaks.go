@@ -13,9 +13,9 @@ import (
 	"go.uber.org/goleak"
 )
 
-// memoryAllowance is what the heap may grow by after the first act, while the
-// daemon's tables of thought signatures, stored responses and retries fill to their bounds.
-func memoryAllowance(turns int) int64 { return min(max(100*int64(turns), 1<<20), 8<<20) }
+// memoryAllowance is what the heap may grow by after the first act. The daemon's tables of sessions
+// and repairs take about 300 bytes a turn until they are full, and signatures and output items 12 MiB at most.
+func memoryAllowance(turns int) int64 { return min(max(400*int64(turns), 1<<20), 16<<20) }
 
 // leakCheck compares a daemon that serves nobody with what it had running and open when it began.
 type leakCheck struct {
