@@ -13,7 +13,7 @@ import (
 func newDemoCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Watch Belay rescue five requests from simulated providers; needs no key",
+		Short: "Watch Belay rescue requests from simulated providers; needs no key",
 		Long: "Send real requests through the real gateway to simulated providers that fail on cue,\n" +
 			"and check that each answer arrives whole. Your settings, keys and daemon are not used.",
 		Args: cobra.NoArgs,
