@@ -28,7 +28,7 @@ func Sequence(steps ...Step) Script {
 }
 
 // Provider answers in the protocol that a request's path names. Set its fields
-// before the first call.
+// before it listens.
 type Provider struct {
 	Script Script
 	// Key, if set, is the only key that is accepted.
@@ -52,6 +52,20 @@ type Provider struct {
 
 // New returns a provider that follows script.
 func New(script Script) *Provider { return &Provider{Script: script} }
+
+// Follow changes the script of a provider that is listening, before its first call.
+func (p *Provider) Follow(script Script) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.Script = script
+}
+
+// Require does the same for its key.
+func (p *Provider) Require(key string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.Key = key
+}
 
 // Calls returns every call for an answer so far, rejected ones included.
 func (p *Provider) Calls() []*Call {

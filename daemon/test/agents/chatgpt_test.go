@@ -38,7 +38,7 @@ func TestCodexFinishesOnAKeyWhenItsPlanRunsOutHalfway(t *testing.T) {
 		return fakeprovider.Reply{Status: 429, Header: http.Header{"Content-Type": {"application/json"}}, Body: body}
 	}, llm.Responses)
 	// Each provider refuses any key but its own, so the login must reach the plan and nobody else.
-	m.first.Key = m.signInToChatGPT()
+	m.first.Require(m.signInToChatGPT())
 	m.Configure(map[string]any{
 		"providers": map[string]any{
 			"chatgpt-plan": map[string]any{"baseUrl": m.firstURL},

@@ -144,12 +144,12 @@ func TestAConnectedAgentReplacesADaemonThatIsKilledInMidTask(t *testing.T) {
 		t.Run(agent[0], func(t *testing.T) {
 			m := toConnect(t)
 			var killed atomic.Bool
-			m.second.Script = func(call *fakeprovider.Call) fakeprovider.Step {
+			m.second.Follow(func(call *fakeprovider.Call) fakeprovider.Step {
 				if len(call.Results()) > 0 && killed.CompareAndSwap(false, true) {
 					m.killDaemon()
 				}
 				return doTask(call)
-			}
+			})
 			m.succeed("connect", agent[0], "-m", "second/model-b", "--yes")
 			m.expectFinished(m.plain(agent, prompt).Wait())
 			if !killed.Load() || m.first.Count() > 0 {
@@ -165,13 +165,13 @@ func TestAnOpenSessionStartsADaemonThatHasEnded(t *testing.T) {
 		t.Run(agent[0], func(t *testing.T) {
 			m := toConnect(t)
 			var stopped atomic.Int64
-			m.second.Script = func(call *fakeprovider.Call) fakeprovider.Step {
+			m.second.Follow(func(call *fakeprovider.Call) fakeprovider.Step {
 				if len(call.Tools) > 0 && len(call.Results()) == 0 {
 					stopped.Store(int64(m.daemon()))
 					m.Run("stop")
 				}
 				return doTask(call)
-			}
+			})
 			m.succeed("connect", agent[0], "-m", "second/model-b", "--yes")
 			m.write(file, regexp.MustCompile(`\b10000\b`).ReplaceAllString(m.read(file), "1")) // the helper's interval
 			m.expectFinished(m.plain(agent, prompt).Wait())
