@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 import { notify } from "../notify";
 import { codeCancelled, type Problem } from "../protocol.generated";
 import { edits } from "../routes/edit";
-import type { Node } from "../routes/nodes";
+import { rowsMeant, type Node } from "../routes/nodes";
 import type { Services } from "../services";
 import { openSettings } from "../settings";
 import { connectAgent } from "../setup/agents";
@@ -50,9 +50,9 @@ export function registerCommands(services: Services, context: vscode.ExtensionCo
   return [
     ...Object.entries(commands).map(([id, run]) => register(id, (name) => run(services, nameIn(name)))),
     ...Object.entries(edits).map(([id, edit]) =>
-      register(id, async (row, onto) => {
-        const node = (row as Node | undefined) ?? (await services.routes.focused());
-        if (node) await edit(services, node, onto as Node | undefined);
+      register(id, async (...rows) => {
+        const [node, onto] = await rowsMeant(rows, () => services.routes.focused());
+        if (node) await edit(services, node, onto);
       }),
     ),
     register("openSettings", (problem) =>

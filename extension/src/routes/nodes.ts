@@ -68,3 +68,14 @@ function looks(label: string, usual: string, worst: TargetStatus | undefined, no
 export function placed(targets: string[], target: string, index: number): string[] {
   return targets.filter((other) => other !== target).toSpliced(Math.max(index, 0), 0, target);
 }
+
+/**
+ * The rows that a command is for. A key names none, and means the focused one. A button that is pressed
+ * during a redraw names one that the editor has forgotten, and must not hit the focused one instead.
+ */
+export async function rowsMeant(
+  given: unknown[],
+  focused: () => Promise<Node | undefined>,
+): Promise<(Node | undefined)[]> {
+  return given.length > 0 ? (given as (Node | undefined)[]) : [await focused()];
+}

@@ -67,6 +67,8 @@ export function routes(rig: Rig): void {
     await window.answer("Paste your key", provider.key);
     await window.notification("The key for spare is in the keychain").waitFor();
     expect(file()).toContain(provider.url);
+    await window.routeRow(/^spare key sk-/).waitFor();
+    await window.routeRow(/^spare\/x Ready/).waitFor();
 
     await button(/^spare /, "Remove Provider");
     await window.agree(/Its models leave the route drafts.*Its stored key is deleted/s, "Remove");
