@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { rowsMeant, type Node } from "./nodes";
 
-const route = { name: "coding", targets: ["a/large", "b/small"] };
+const route = { name: "coding", targets: ["a/large", "b/small"], tools: true, images: true };
 const large: Node = { kind: "model", route, target: "a/large" };
 const small: Node = { kind: "model", route, target: "b/small" };
 const focused = () => Promise.resolve(large);
