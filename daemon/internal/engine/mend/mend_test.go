@@ -235,6 +235,7 @@ func FuzzMend(f *testing.F) {
 	for _, protocol := range pairing {
 		f.Add(string(protocol), write(protocol, "r:7 c:1={ u:wait r:1 c:2"))
 	}
+	f.Add(string(llm.Chat), []byte(`{"messages":[{"role":"assistant","content":"Hi."},{"role":"system"}]}`))
 	f.Fuzz(func(t *testing.T, name string, body []byte) {
 		protocol := llm.Protocol(name)
 		if _, known := dialects[protocol]; !known || !gjson.ValidBytes(body) {

@@ -1,6 +1,7 @@
 package mend
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/tidwall/gjson"
@@ -33,7 +34,7 @@ func (h *conversation) alternateRoles() {
 		role, isMessage := h.role(message), message.Get("role").Exists()
 		if role == system && begun && isMessage {
 			h.note("sent a later system message as the user's")
-			role, message = user, h.message(user, message.Get(h.content).Raw)
+			role, message = user, h.message(user, cmp.Or(message.Get(h.content).Raw, h.textContent(user, noContent)))
 		}
 		switch {
 		case role == previous && role != tool && isMessage && ordered[len(ordered)-1].Get("role").Exists():
