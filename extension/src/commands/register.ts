@@ -53,6 +53,7 @@ export function registerCommands(services: Services, context: vscode.ExtensionCo
       register(id, async (...rows) => {
         const [node, onto] = await rowsMeant(rows, () => services.routes.focused());
         if (node) await edit(services, node, onto);
+        else if (rows.length > 0) vscode.window.setStatusBarMessage("The list was changing. Please try again.", 4000);
       }),
     ),
     register("openSettings", (problem) =>

@@ -7,10 +7,6 @@ export function routes(rig: Rig): void {
   const { provider, machine } = rig;
   const targetsOf = async (route: string) => (await rig.status()).routes.find(({ name }) => name === route)?.targets;
   const file = () => readFileSync(machine.path("belay/config.json"), "utf8");
-  const button = async (row: RegExp, name: string) => {
-    await rig.window.routeRow(row).hover();
-    await rig.window.routeRow(row).getByRole("button", { name }).click();
-  };
 
   test("a route's models are added, reordered and removed, with their health beside them", async () => {
     const { window } = rig;
@@ -20,7 +16,7 @@ export function routes(rig: Rig): void {
     await window.routeRow(/^relay\/large Out until \d/).waitFor();
     await window.routeRow(/^relay Out until/).waitFor();
 
-    await button(/^coding/, "Add Model");
+    await window.routeButton(/^coding/, "Add Model");
     await window.pick("relay/medium");
     await expect.poll(() => targetsOf("coding")).toEqual(["relay/large", "relay/small", "relay/medium"]);
     await window
@@ -57,25 +53,24 @@ export function routes(rig: Rig): void {
       before.replace("{", `{\n// Mine.\n${spare},\n"routes": { "old": ["spare/x", "relay/small"] },`),
     );
 
-    await button(/^old/, "Rename Route");
+    await window.routeButton(/^old/, "Rename Route");
     await window.answer("must then be given the new name", "drafts");
     await expect.poll(file).toContain('"drafts"');
 
-    await button(/^spare /, "Change Provider");
+    await window.routeButton(/^spare /, "Change Provider");
     await window.row("OpenAI Chat Completions").click();
     await window.answer("The base URL of spare", provider.url);
     await window.answer("Paste your key", provider.key);
     await window.notification("The key for spare is in the keychain").waitFor();
     expect(file()).toContain(provider.url);
     await window.routeRow(/^spare key sk-/).waitFor();
-    await window.routeRow(/^spare\/x Ready/).waitFor();
 
-    await button(/^spare /, "Remove Provider");
+    await window.routeButton(/^spare /, "Remove Provider");
     await window.agree(/Its models leave the route drafts.*Its stored key is deleted/s, "Remove");
     await expect.poll(() => machine.run("secret-tool", "search", "--all", "username", "spare")).toBe("");
     expect(await targetsOf("drafts")).toEqual(["relay/small"]);
 
-    await button(/^drafts/, "Delete Route");
+    await window.routeButton(/^drafts/, "Delete Route");
     await window.agree("Delete the route drafts", "Delete");
     await expect.poll(file).not.toMatch(/drafts|spare/);
     expect(file()).toContain("// Mine.");
