@@ -69,15 +69,19 @@ export class Window {
   /** Presses a row's button that opens a list or a dialog, and again if Belay says that a redraw took the row away. */
   async routeButton(row: RegExp, name: string): Promise<void> {
     const redrawn = this.page.locator(".statusbar").getByText("The list was changing");
-    const opened = this.picker.or(this.page.locator(".monaco-dialog-box"));
+    const outcome = this.picker
+      .or(this.page.locator(".monaco-dialog-box"))
+      .or(redrawn)
+      .filter({ visible: true })
+      .first();
     do {
-      await redrawn.waitFor({ state: "hidden" });
+      await outcome.waitFor({ state: "hidden" });
       await vi.waitFor(async () => {
         await this.routeRow(row).hover();
         const button = this.routeRow(row).getByRole("button", { name });
         expect(await button.evaluate(clickIfShown, undefined, { timeout: 5000 })).toBe(true);
       }, patience);
-      await opened.or(redrawn).filter({ visible: true }).first().waitFor();
+      await outcome.waitFor();
     } while (await redrawn.isVisible());
   }
 
