@@ -26,6 +26,7 @@ afterEach(async ({ task }) => {
   }
   rig.provider.reset();
   if (rig.window.page.isClosed()) return;
+  await rig.window.restPointer();
   await rig.belay("reset");
   await rig.window.command("Notifications: Clear All Notifications");
 });

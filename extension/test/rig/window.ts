@@ -66,6 +66,11 @@ export class Window {
     return this.page.locator(".sidebar").getByRole("treeitem", { name }).first();
   }
 
+  /** A pointer that stays on a row opens a tooltip, which lies over the next. */
+  async restPointer(): Promise<void> {
+    await this.page.mouse.move(0, 0);
+  }
+
   /** Presses a row's button that opens a list or a dialog, and again if Belay says that a redraw took the row away. */
   async routeButton(row: RegExp, name: string): Promise<void> {
     const redrawn = this.page.locator(".statusbar").getByText("The list was changing");
@@ -77,7 +82,8 @@ export class Window {
     do {
       await outcome.waitFor({ state: "hidden" });
       await vi.waitFor(async () => {
-        await this.routeRow(row).hover();
+        await this.restPointer();
+        await this.routeRow(row).hover({ timeout: 5000 });
         const button = this.routeRow(row).getByRole("button", { name });
         expect(await button.evaluate(clickIfShown, undefined, { timeout: 5000 })).toBe(true);
       }, patience);

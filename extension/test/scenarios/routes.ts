@@ -30,6 +30,7 @@ export function routes(rig: Rig): void {
       .routeRow(/^relay\/medium/)
       .and(window.page.locator('[aria-posinset="2"]'))
       .waitFor();
+    await window.restPointer();
     await window.routeRow(/^relay\/medium/).dragTo(window.routeRow(/^relay\/large/));
     await expect.poll(() => targetsOf("coding")).toEqual(["relay/medium", "relay/large", "relay/small"]);
 
@@ -38,6 +39,7 @@ export function routes(rig: Rig): void {
       .routeRow(/^relay\/medium/)
       .and(window.page.locator('[aria-posinset="1"]'))
       .waitFor();
+    await window.restPointer();
     await window.routeRow(/^relay\/large/).click({ position: { x: 60, y: 10 } });
     await window.page.keyboard.press("ArrowUp");
     await window.page.keyboard.press("Delete");
