@@ -1,6 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { buildDaemon, hostTarget } from "../../scripts/project.mjs";
-import { freePort, onPath } from "../rig/machine";
+import { freePort, onPath, patience } from "../rig/machine";
 import { answer, greeting, heldAnswer } from "../rig/provider";
 import { textOf, type Rig } from "../rig/rig";
 
@@ -93,9 +93,14 @@ export function robustness(rig: Rig): void {
     await window.pick("relay");
     await window.answer("Paste your key", provider.key);
     await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
+    const { pid } = (await rig.status()).server;
     await other.command("Belay: Restart Daemon");
-    await other.command("Belay: Show Status");
-    await other.preview.getByText("has been running").waitFor();
+    await expect.poll(async () => (await rig.status().catch(() => undefined))?.server.pid ?? pid).not.toBe(pid);
+    // The page shows that this window has joined the new daemon, so it is asked for until it comes.
+    await vi.waitFor(async () => {
+      await other.command("Belay: Show Status");
+      await other.preview.getByText("has been running").waitFor({ timeout: 20_000 });
+    }, patience);
     await expect.poll(() => textOf(rig.send("coding"))).toBe(greeting);
     await other.page.close({ runBeforeUnload: true });
 
